@@ -1,0 +1,3 @@
+from pytest_xcb.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,44 @@
+"""Parses the command line and turns errors into exit codes.
+
+Each other public module of this package has `register(commands)`, which adds its commands through
+`add_command`. They import the engine inside their handlers, so that `xcb --help` stays quick.
+"""
+
+import argparse
+import importlib
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+
+from pytest_xcb import __version__, cli
+from pytest_xcb.cli._common import add_global_options, print_json
+from pytest_xcb.diagnostics import XcbError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = arguments.handler(arguments)
+    except XcbError as error:
+        if arguments.json:
+            print_json({"diagnostic": error.diagnostic})
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="xcb", description="Prove whether tests catch real faults.")
+    parser.add_argument("--version", action="version", version=f"pytest-xcb {__version__}")
+    add_global_options(parser)
+    parser.set_defaults(json=False, state=None)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(cli.__path__):
+        if found.name != "main" and not found.name.startswith("_"):
+            importlib.import_module(f"{cli.__name__}.{found.name}").register(commands)
+    return parser

@@ -1,0 +1,1 @@
+"""Contracts: loading, locking, faults, controls and the demonstration."""

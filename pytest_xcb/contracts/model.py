@@ -1,0 +1,66 @@
+"""A contract as read from disk, once. Later steps use this snapshot and never the user's files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces the characters `start:end` of one source file."""
+
+    path: str
+    start: int
+    end: int
+    replacement: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Kept as edits, so that thousands of faults do not each hold a copy of the source."""
+
+    id: str
+    edits: tuple[Edit, ...]
+    patch: str
+    """A unified diff with `a/` and `b/`, whatever form the fault's file has."""
+    open: bool = False
+    """The reference does not catch it, so it is in no denominator."""
+
+    def apply(self, sources: Mapping[str, str]) -> dict[str, str]:
+        """All the sources, with this fault in them."""
+        faulted = dict(sources)
+        for edit in sorted(self.edits, key=lambda edit: edit.start, reverse=True):
+            text = faulted[edit.path]
+            faulted[edit.path] = text[: edit.start] + edit.replacement + text[edit.end :]
+        return faulted
+
+
+@dataclass(frozen=True, eq=False)
+class Contract:
+    """Paths in keys are POSIX and relative to `root`. Texts have LF line ends and no BOM."""
+
+    name: str
+    project: Path
+    """The folder that holds `contracts/`."""
+    root: Path
+    sources: Mapping[str, str]
+    requirements: str
+    functions: tuple[str, ...]
+    """Where not empty, the only functions and classes under contract."""
+    pythonpath: tuple[str, ...]
+    support: Mapping[str, bytes]
+    reference: Mapping[str, bytes]
+    """The reference tests and their private helpers, by the path at which they are staged."""
+    reference_tests: tuple[str, ...]
+    """The staged files to give to pytest. Empty in an observed-only contract."""
+    tests_dir: str
+    """Where a candidate's files are staged, so that the support's `conftest.py` applies to them."""
+    exclude: tuple[str, ...]
+    """Glob patterns of files to leave out of the staged copy."""
+    faults: tuple[Fault, ...]
+    """Open faults included."""
+    min_detection: float
+    digests: Mapping[str, str]
+    """The SHA-256 of each locked file, by its path relative to `project`."""
+    digest: str
+    """One digest over all that the lock holds."""

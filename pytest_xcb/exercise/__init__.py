@@ -1,0 +1,1 @@
+"""The qualification of candidates against contracts."""

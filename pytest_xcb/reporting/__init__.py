@@ -1,0 +1,1 @@
+"""Reports. They read receipts and nothing else."""

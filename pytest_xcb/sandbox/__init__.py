@@ -1,0 +1,1 @@
+"""The one launcher of child processes: confinement, limits and joining."""

@@ -1,0 +1,33 @@
+"""What a child process may do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ResourceLimits:
+    memory_bytes: int = 1024 * 1024 * 1024
+    file_bytes: int = 256 * 1024 * 1024
+    processes: int = 128
+    cpu_seconds: int | None = None
+    """For each process. The runner leaves it unset and watches each test's own limit instead."""
+
+
+@dataclass(frozen=True)
+class Jail:
+    """For untrusted code: no network, and no files but the system's, Python's and those named here."""
+
+    writable: tuple[Path, ...]
+    readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    """Unreadable even inside a readable folder. A Python installation inside one stays readable."""
+    shared_memory: Path | None = None
+    """A folder to stand as `/dev/shm`. The caller empties it between runs."""
+    limits: ResourceLimits = ResourceLimits()  # noqa: RUF009 (frozen)
+
+
+@dataclass(frozen=True)
+class Blindfold:
+    """For a vendor's CLI: all that the user may do, except to read or change these paths."""
+
+    hidden: tuple[Path, ...]

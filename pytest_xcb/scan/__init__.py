@@ -1,0 +1,1 @@
+"""Scans of a project's own suite with generated mutants."""

@@ -1,0 +1,58 @@
+"""What one run of a suite showed."""
+
+from typing import Literal
+
+import msgspec
+
+Status = Literal["passed", "failed", "skipped", "xfailed"]
+FailureKind = Literal["assertion", "exception", "fixture", "cpu", "memory", "wall"]
+Ending = Literal["complete", "collection_failed", "crashed", "tampered", "wrong_import"]
+Purpose = Literal["correct", "reordered", "control", "fault"]
+
+
+class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Why a test failed. Its texts are capped and hold no absolute path, but the test chose them."""
+
+    kind: FailureKind
+    message: str = ""
+    path: str = ""
+    """The test file that failed, named as in test ids."""
+    line: int = 0
+    statement: str = ""
+    actual: str | None = None
+    """The left side of a failed comparison."""
+    expected: str | None = None
+    """Its right side."""
+
+
+class CaseResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    status: Status
+    failure: Failure | None = None
+    cpu_seconds: float = 0.0
+    wall_seconds: float = 0.0
+    properties: dict[str, str] = {}
+    """What the test gave to `record_property`; kept for probes only."""
+
+
+class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    ending: Ending
+    tests: dict[str, CaseResult] = {}
+    """By test id, in the order run. A test that the run never finished is absent."""
+    collected: tuple[str, ...] = ()
+    culprit: str = ""
+    """The test or file at which an incomplete run ended, where known."""
+    error: str = ""
+    """What ended it; as untrusted as a failure's message."""
+    collection_seconds: float = 0.0
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A run with what it was for. The child that made it never knew."""
+
+    purpose: Purpose
+    hash_seed: int
+    result: RunResult
+    variant: str = ""
+    """The id of the fault or control."""
+    digest: str = ""
+    """SHA-256 over the source bytes that were staged."""

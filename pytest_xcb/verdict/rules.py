@@ -1,0 +1,156 @@
+"""Sound tests and a fault's outcome."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import msgspec
+
+from pytest_xcb.diagnostics import Code, Diagnostic
+from pytest_xcb.diagnostics import judging as codes
+from pytest_xcb.verdict.results import Run, RunResult
+
+Outcome = Literal["caught", "missed", "unstable", "inconclusive", "not_run"]
+
+
+class Soundness(msgspec.Struct, frozen=True):
+    """What the runs on the correct source and the controls say of each test."""
+
+    collected: tuple[str, ...] = ()
+    sound: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    unsound: dict[str, str] = {}
+    """The diagnostic code of each unsound test."""
+    problem: Diagnostic | None = None
+    """The first reason why the suite as a whole cannot qualify."""
+
+
+class FaultVerdict(msgspec.Struct, frozen=True):
+    id: str
+    outcome: Outcome
+    caught_by: tuple[str, ...] = ()
+    suspects: tuple[str, ...] = ()
+    """The tests or files that made the outcome unstable or inconclusive."""
+    reason: str = ""
+
+
+_TEST_PROBLEMS = (
+    codes.TEST_FAILS_ON_CORRECT,
+    codes.TEST_UNSTABLE,
+    codes.TEST_FAILS_ON_CONTROL,
+    codes.TEST_ORDER_DEPENDENT,
+)
+_ENDINGS = {
+    "collection_failed": "collection failed",
+    "crashed": "the process died or exited early",
+    "tampered": "a test tampered with the run",
+    "wrong_import": "another copy of the source was imported",
+}
+
+
+def judge_soundness(runs: Sequence[Run]) -> Soundness:
+    """Sort the tests by every run in `runs` that is not a fault's."""
+    clean = [run for run in runs if run.purpose != "fault"]
+    if not clean:
+        return Soundness()
+    collected = clean[0].result.collected
+    sound, ignored, unsound = [], [], {}
+    for test in dict.fromkeys(test for run in clean for test in run.result.collected):
+        statuses = {_status(run.result, test) for run in clean}
+        if statuses == {"passed"}:
+            sound.append(test)
+        elif statuses <= {"skipped", "xfailed"}:
+            ignored.append(test)
+        else:
+            unsound[test] = _why_unsound(test, clean).name
+    problem = _run_problem(clean) or _test_problem(unsound)
+    if problem is None and not sound:
+        problem = codes.CANDIDATE_NO_TESTS.about(*dict.fromkeys(test.split("::")[0] for test in ignored))
+    return Soundness(collected, tuple(sound), tuple(ignored), unsound, problem)
+
+
+def judge_fault(fault: str, results: Sequence[RunResult], soundness: Soundness) -> FaultVerdict:
+    """A fault's outcome, from the statuses of the sound tests in its two runs."""
+    if len(results) != 2:
+        return FaultVerdict(fault, "not_run")
+    first, second = results
+    flaws = [_flaw(result, soundness.collected) for result in results]
+    if any(flaws):
+        suspects = tuple(dict.fromkeys(result.culprit for result in results if result.culprit))
+        return FaultVerdict(fault, "inconclusive", suspects=suspects, reason=flaws[0] or flaws[1])
+    if not soundness.sound:
+        return FaultVerdict(fault, "inconclusive", reason="no test is sound")
+    if differing := tuple(test for test in soundness.sound if _status(first, test) != _status(second, test)):
+        return FaultVerdict(fault, "unstable", suspects=differing, reason="the two runs disagree")
+    if failing := tuple(test for test in soundness.sound if _status(first, test) == "failed"):
+        return FaultVerdict(fault, "caught", caught_by=failing)
+    if evading := tuple(test for test in soundness.sound if _status(first, test) != "passed"):
+        return FaultVerdict(fault, "inconclusive", suspects=evading, reason="tests skipped or xfailed")
+    return FaultVerdict(fault, "missed")
+
+
+def judge_faults(
+    faults: Collection[str], runs: Sequence[Run], soundness: Soundness
+) -> tuple[FaultVerdict, ...]:
+    results: dict[str, list[RunResult]] = {fault: [] for fault in faults}
+    for run in runs:
+        if run.purpose == "fault" and run.variant in results:
+            results[run.variant].append(run.result)
+    return tuple(judge_fault(fault, pair, soundness) for fault, pair in results.items())
+
+
+def _status(result: RunResult, test: str) -> str | None:
+    case = result.tests.get(test)
+    return case.status if case else None
+
+
+def _flaw(result: RunResult, collected: Sequence[str]) -> str:
+    if result.ending != "complete":
+        return _ENDINGS[result.ending]
+    if set(result.collected) != set(collected):
+        return "other tests were collected than on the correct source"
+    if result.tests.keys() != set(collected):
+        return "a test has no result"
+    return ""
+
+
+def _why_unsound(test: str, clean: Sequence[Run]) -> Code:
+    def statuses(*purposes: str) -> set[str | None]:
+        return {_status(run.result, test) for run in clean if run.purpose in purposes}
+
+    for run in clean:
+        if test not in run.result.tests:
+            if run.result.ending == "tampered":
+                return codes.TEST_TAMPERED
+            return codes.TEST_ENDED_RUN if run.result.ending == "crashed" else codes.TESTS_VARY
+    if statuses("correct") == {"failed"}:
+        return codes.TEST_FAILS_ON_CORRECT
+    if len(statuses("correct")) > 1:
+        return codes.TEST_UNSTABLE
+    if len(statuses("correct", "control")) > 1:
+        return codes.TEST_FAILS_ON_CONTROL
+    return codes.TEST_ORDER_DEPENDENT
+
+
+def _run_problem(clean: Sequence[Run]) -> Diagnostic | None:
+    expected = set(clean[0].result.collected)
+    for run in clean:
+        result = run.result
+        subjects = [result.culprit] if result.culprit else []
+        if result.ending == "wrong_import":
+            return codes.SOURCE_NOT_IMPORTED.about(*subjects)
+        if result.ending == "tampered":
+            return codes.TEST_TAMPERED.about(*subjects)
+        if result.ending == "crashed":
+            return codes.TEST_ENDED_RUN.about(*subjects)
+        if result.ending == "collection_failed":
+            return (codes.CANDIDATE_NOT_COLLECTED if run is clean[0] else codes.TESTS_VARY).about(*subjects)
+        if varying := expected.symmetric_difference(result.collected):
+            return codes.TESTS_VARY.about(*sorted(varying))
+    return None
+
+
+def _test_problem(unsound: dict[str, str]) -> Diagnostic | None:
+    for code in (*_TEST_PROBLEMS, codes.TESTS_VARY):
+        if tests := [test for test, name in unsound.items() if name == code.name]:
+            return code.about(*tests)
+    return None
