@@ -22,7 +22,7 @@ FORMAT = 1
 FOLDER = "receipts"
 
 
-class Planned(Fact, tag="planned"):
+class Planned(Fact, frozen=True, tag="planned"):
     """The first receipt of a run."""
 
     run_id: str
@@ -31,7 +31,7 @@ class Planned(Fact, tag="planned"):
     """Shareable: versions, limits, the runner's mode, the sandbox choice, the shard and the gate."""
 
 
-class Expected(Fact, tag="expected"):
+class Expected(Fact, frozen=True, tag="expected"):
     """An attempt that the run means to make. One without a `started` fact is unstarted."""
 
     contract: str
@@ -39,13 +39,13 @@ class Expected(Fact, tag="expected"):
     repeat: int
 
 
-class Withheld(Fact, tag="withheld"):
+class Withheld(Fact, frozen=True, tag="withheld"):
     """Why an expected attempt was not started."""
 
     reason: Diagnostic
 
 
-class Closed(Fact, tag="closed"):
+class Closed(Fact, frozen=True, tag="closed"):
     """The last receipt of a run that ended by itself or was interrupted politely."""
 
     seconds: float

@@ -23,7 +23,7 @@ class Jail:
     """Unreadable even inside a readable folder. A Python installation inside one stays readable."""
     shared_memory: Path | None = None
     """A folder to stand as `/dev/shm`. The caller empties it between runs."""
-    limits: ResourceLimits = ResourceLimits()  # noqa: RUF009 (frozen)
+    limits: ResourceLimits = ResourceLimits()
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Fact(msgspec.Struct, frozen=True, tag_field="kind"):
     pass
 
 
-class Started(Fact, tag="started"):
+class Started(Fact, frozen=True, tag="started"):
     contract: str
     arm: Arm
     repeat: int
@@ -57,7 +57,7 @@ class Started(Fact, tag="started"):
     retest: bool = False
 
 
-class Inputs(Fact, tag="inputs"):
+class Inputs(Fact, frozen=True, tag="inputs"):
     """The contract as it was when its lock had been checked."""
 
     digest: str
@@ -71,7 +71,7 @@ class Inputs(Fact, tag="inputs"):
     commit: str | None = None
 
 
-class Demonstrated(Fact, tag="demonstrated"):
+class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     runs: tuple[Run, ...]
     disguise: dict[str, str]
     """For each source file, the level of rewriting that its controls and faults get."""
@@ -79,11 +79,11 @@ class Demonstrated(Fact, tag="demonstrated"):
     dropped_controls: tuple[str, ...] = ()
 
 
-class Opened(Fact, tag="opened"):
+class Opened(Fact, frozen=True, tag="opened"):
     """A provider is about to be probed or a candidate run: from here on every fault counts."""
 
 
-class Launched(Fact, tag="launched"):
+class Launched(Fact, frozen=True, tag="launched"):
     """Written before a role starts, so that a crash cannot hide an invocation."""
 
     role: Role
@@ -92,7 +92,7 @@ class Launched(Fact, tag="launched"):
     schema: dict[str, Any]
 
 
-class Answered(Fact, tag="answered"):
+class Answered(Fact, frozen=True, tag="answered"):
     role: Role
     seconds: float
     answer: dict[str, Any] | None = None
@@ -109,13 +109,13 @@ class Answered(Fact, tag="answered"):
     """Private: limits, digests and raw streams. No report may show it."""
 
 
-class Proposed(Fact, tag="proposed"):
+class Proposed(Fact, frozen=True, tag="proposed"):
     """The accepted candidate."""
 
     files: dict[str, str]
 
 
-class Ran(Fact, tag="ran"):
+class Ran(Fact, frozen=True, tag="ran"):
     run: Run
 
 
@@ -126,7 +126,7 @@ class FileCoverage(msgspec.Struct, frozen=True):
     missing_branches: tuple[tuple[int, int], ...]
 
 
-class Covered(Fact, tag="covered"):
+class Covered(Fact, frozen=True, tag="covered"):
     """What the candidate executed of the correct source. Information, never a detection."""
 
     files: dict[str, FileCoverage]
@@ -147,13 +147,13 @@ class Verdict(msgspec.Struct, frozen=True):
     open_faults: tuple[FaultVerdict, ...]
 
 
-class Ended(Fact, tag="ended"):
+class Ended(Fact, frozen=True, tag="ended"):
     seconds: float
     stopped: Diagnostic | None = None
     """What cut the attempt short, or the drift found at its end."""
 
 
-class Judged(Fact, tag="judged"):
+class Judged(Fact, frozen=True, tag="judged"):
     """The verdict as first given. Reports show this one; `xcb verify` derives it again."""
 
     verdict: Verdict

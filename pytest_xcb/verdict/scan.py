@@ -11,7 +11,7 @@ from pytest_xcb.verdict.results import Ending, Failure
 from pytest_xcb.verdict.rules import Outcome
 
 
-class ScanStarted(Fact, tag="scan-started"):
+class ScanStarted(Fact, frozen=True, tag="scan-started"):
     mode: Literal["mutate", "since"]
     sources: dict[str, str]
     confinement: Confinement
@@ -37,7 +37,7 @@ class Sighting(msgspec.Struct, frozen=True, omit_defaults=True):
     """Sound tests that skipped or xfailed."""
 
 
-class MutantJudged(Fact, tag="mutant"):
+class MutantJudged(Fact, frozen=True, tag="mutant"):
     id: str
     path: str
     line: int
@@ -71,7 +71,7 @@ class NewTest(msgspec.Struct, frozen=True):
     newly_caught: int = 0
 
 
-class ScanEnded(Fact, tag="scan-ended"):
+class ScanEnded(Fact, frozen=True, tag="scan-ended"):
     seconds: float
     stopped: Diagnostic | None = None
     sampled: bool = False
