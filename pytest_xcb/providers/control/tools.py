@@ -1,0 +1,26 @@
+"""The seam for tools that the host owns. A call of any other tool rejects the turn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    input_schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolReply:
+    success: bool
+    text: str
+
+
+class HostTools(Protocol):
+    @property
+    def specs(self) -> Sequence[ToolSpec]: ...
+
+    def call(self, name: str, arguments: Mapping[str, Any], call_id: str) -> ToolReply:
+        """Run one of `specs`, with arguments that nobody has checked. An `XcbError` ends the turn."""
