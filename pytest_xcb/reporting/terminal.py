@@ -1,0 +1,150 @@
+"""The summary that pytest and `xcb report` print. Our own words are ASCII; a user's are made printable."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_xcb.diagnostics import Diagnostic, printable
+from pytest_xcb.reporting import wording
+from pytest_xcb.reporting.groups import group_attempts, split_by
+from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry, UnstartedEntry
+from pytest_xcb.reporting.wording import count, some
+
+Line = tuple[str, str]
+
+_COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
+_BLANK = ("", "")
+_ATTEMPTS_SHOWN = 30
+_MUTANTS_SHOWN = 20
+_TESTS_SHOWN = 20
+_DIFF_LINES_SHOWN = 8
+_WIDEST_LINE = 400
+
+
+def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
+    """Each line with its colour: `green`, `red`, `yellow`, `bold` or none."""
+    blocks = [
+        _group(group, attempts, statistics)
+        for group, (_, attempts) in zip(report.summary, group_attempts(report.attempts), strict=True)
+    ]
+    mutants = split_by(report.mutants, lambda mutant: mutant.run)
+    blocks += [_scan(scan, mutants.get(scan.run, [])) for scan in report.scans]
+    blocks += [_comparisons(report), _unstarted(report.unstarted), _next_actions(report.attempts)]
+    blocks.append((caution, "yellow") for caution in report.cautions)
+    lines = [line for block in map(list, blocks) if block for line in (_BLANK, *block)][1:]
+    return [(printable(text), colour) for text, colour in lines] or [("Nothing was measured.", "yellow")]
+
+
+def _group(group: Group, attempts: Sequence[AttemptEntry], statistics: bool) -> Iterator[Line]:
+    yield group.label, "bold"
+    yield from _attempts(attempts)
+    if group.observed_only:
+        yield "  Observed only: with no reference tests, nothing can qualify.", "yellow"
+    else:
+        figure = wording.fraction(group.qualified_detections, group.fault_opportunities)
+        yield f"  Qualified detections: {figure}", _COLOURS[wording.group_tone(group)]
+        partial = group.partial_observations
+        yield f"  Partial observations: {partial}" + f" ({wording.PARTIAL})" * bool(partial), ""
+    if any(attempt.open_faults for attempt in attempts):
+        yield f"  Newly caught: {group.newly_caught} ({wording.NEWLY_CAUGHT})", ""
+    yield f"  {wording.group_effort(group)}", ""
+    if group.reported_tokens:
+        yield f"  Tokens, as reported by the CLI: {wording.tokens(group.reported_tokens)}", ""
+    if statistics:
+        yield from ((f"  {name}: {value}", "") for name, value in wording.group_statistics(group))
+
+
+def _attempts(attempts: Sequence[AttemptEntry]) -> Iterator[Line]:
+    shown = attempts
+    if len(attempts) > _ATTEMPTS_SHOWN:
+        shown = [attempt for attempt in attempts if not attempt.qualified][:_ATTEMPTS_SHOWN]
+    names = [printable(wording.attempt_name(attempt)) for attempt in shown]
+    width = max(map(len, names), default=0)
+    for name, attempt in zip(names, shown, strict=True):
+        status, tone = wording.status(attempt)
+        parts = [f"{status:13}", name.ljust(width), wording.attempt_figures(attempt)]
+        if found := attempt.diagnostic:
+            parts.append(_clip(f"{found.code}: {some(found.subjects, 3)}") if found.subjects else found.code)
+        yield "  " + "  ".join(filter(None, parts)).rstrip(), _COLOURS[tone]
+    if hidden := len(attempts) - len(shown):
+        yield f"  ... {count(hidden, 'other attempt')} in the report", ""
+
+
+def _next_actions(attempts: Sequence[AttemptEntry]) -> Iterator[Line]:
+    for found in {a.diagnostic.code: a.diagnostic for a in attempts if a.diagnostic}.values():
+        yield f"{found.code}: {found.message}", ""
+        yield f"  Next: {found.next_action}", ""
+
+
+def _comparisons(report: Report) -> Iterator[Line]:
+    for comparison in report.comparisons:
+        yield f"{comparison.first} against {comparison.second}: {wording.conclusion(comparison)}", "bold"
+        yield f"  {wording.comparison_figures(comparison)}", ""
+
+
+def _unstarted(unstarted: Sequence[UnstartedEntry]) -> Iterator[Line]:
+    for code, entries in split_by(unstarted, lambda entry: entry.reason and entry.reason.code).items():
+        contracts = some(entry.contract for entry in entries)
+        yield f"Not started, and in no figure: {len(entries):,} planned on {contracts}", "yellow"
+        if reason := entries[0].reason:
+            yield f"  {code}: {reason.message}", ""
+            yield f"  Next: {reason.next_action}", ""
+
+
+def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
+    yield f"{wording.scan_title(scan)} (observations, not qualified detections)", "bold"
+    attention = wording.needing_attention(mutants)
+    for mutant in attention[:_MUTANTS_SHOWN]:
+        yield from _mutant(mutant)
+    if len(attention) > _MUTANTS_SHOWN:
+        yield f"  ... {len(attention) - _MUTANTS_SHOWN:,} more that were not caught, in the report", ""
+        yield _BLANK
+    yield from _new_tests(scan)
+    if scan.unsound_tests:
+        yield _clip(f"  Left out as unsound: {some(scan.unsound_tests, 3)}"), "yellow"
+    if scan.note:
+        yield f"  {scan.note}", ""
+    if scan.judged:
+        yield f"  Mutants: {wording.scan_figures(scan)}", "yellow" if attention else "green"
+    if scan.judged and scan.mode == "since":
+        yield f"  Newly caught: {scan.newly_caught} (by a new or edited test, and by no unchanged one)", ""
+    if scan.no_longer_caught:
+        yield f"  No longer caught: {scan.no_longer_caught}", "red"
+    if scan.sampled:
+        yield f"  {wording.sample_notice(scan)}", "yellow"
+    for found in filter(None, (*scan.findings, scan.diagnostic)):
+        yield from diagnostic_lines(found)
+
+
+def _mutant(mutant: MutantEntry) -> Iterator[Line]:
+    reason = f": {mutant.reason}" if mutant.reason else ""
+    yield (
+        f"  {mutant.path}:{mutant.line}: {wording.mutant_status(mutant)[0]} ({mutant.operator}){reason}",
+        "bold",
+    )
+    changed = wording.changed_lines(mutant.patch)
+    for line in changed[:_DIFF_LINES_SHOWN]:
+        yield f"    {_clip(line.expandtabs(4))}", "red" if line.startswith("-") else "green"
+    if len(changed) > _DIFF_LINES_SHOWN:
+        yield f"    ... {count(len(changed) - _DIFF_LINES_SHOWN, 'more line')}", ""
+    if mutant.reproduce:
+        yield f"    $ {mutant.reproduce}", ""
+    yield _BLANK
+
+
+def _new_tests(scan: ScanEntry) -> Iterator[Line]:
+    order = list(wording.NEW_TEST_FINDINGS)
+    tests = sorted(scan.new_tests, key=lambda test: order.index(test.finding))
+    for test in tests[:_TESTS_SHOWN]:
+        finding, tone = wording.NEW_TEST_FINDINGS[test.finding]
+        figures = f" ({test.caught} caught, {test.newly_caught} newly)" if test.caught else ""
+        yield f"  {finding}: {_clip(test.id)}{figures}", _COLOURS[tone]
+    if len(tests) > _TESTS_SHOWN:
+        yield f"  ... {count(len(tests) - _TESTS_SHOWN, 'more new test')} in the report", ""
+
+
+def diagnostic_lines(diagnostic: Diagnostic) -> list[Line]:
+    first, *rest = str(diagnostic).split("\n")
+    return [(first, "red"), *((line, "") for line in rest)]
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= _WIDEST_LINE else f"{text[:_WIDEST_LINE]}..."
