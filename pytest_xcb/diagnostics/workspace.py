@@ -1,0 +1,112 @@
+"""Command tools, tasks and grants."""
+
+from pytest_xcb.diagnostics.core import Code
+
+WORKSPACE_CONFLICT = Code(
+    "WORKSPACE_CONFLICT",
+    "A file is no longer at the revision that was staged, so nothing was published and your edit stands.",
+    "Merge what you need from the kept result, or run the command again.",
+)
+WORKSPACE_PATH_UNSAFE = Code(
+    "WORKSPACE_PATH_UNSAFE",
+    "A path is a link or special file, or leads into `.git` or out of the workspace. Nothing was published.",
+    "Write ordinary files, in real folders of the workspace.",
+)
+WORKSPACE_UNWRITABLE = Code(
+    "WORKSPACE_UNWRITABLE",
+    "A file of the workspace cannot be written, so nothing was published.",
+    "Check the folder's permissions and the free space, then run the command again.",
+)
+HELPER_MISSING = Code(
+    "HELPER_MISSING",
+    "A program that the host needs is not in a trusted place.",
+    "Install it in a folder such as `/usr/local/bin` or `~/.local/bin` that others cannot write to.",
+)
+HOST_CREDENTIALS_UNAVAILABLE = Code(
+    "HOST_CREDENTIALS_UNAVAILABLE",
+    "The host has neither a `gh` login nor an SSH agent, so the command was not started.",
+    "Run `gh auth login` or start `ssh-agent`; `xcb doctor` shows where `gh` is found.",
+)
+HOST_COMMAND_UNCERTAIN = Code(
+    "HOST_COMMAND_UNCERTAIN",
+    "A host command did not provably succeed, and may already have acted on the checkout or a remote.",
+    "Look at the checkout and its remotes, then release the account with `xcb recover`. Nothing reruns.",
+    "host",
+)
+COMMAND_NOT_JOINED = Code(
+    "COMMAND_NOT_JOINED",
+    "A command's processes could not be proven gone, so nothing was published.",
+    "End what is left of them. If an account is held, release it with `xcb recover`.",
+    "host",
+)
+COMMAND_TIMED_OUT = Code(
+    "COMMAND_TIMED_OUT",
+    "The command ran past its deadline, so nothing was published.",
+    "Give it a longer timeout.",
+    "deadline",
+)
+COMMAND_MALFORMED = Code(
+    "COMMAND_MALFORMED",
+    "This is not a command that can be run.",
+    "Give `argv` as a list of strings, with the program first.",
+    "format",
+)
+TOOL_CALLS_SPENT = Code(
+    "TOOL_CALLS_SPENT",
+    "The model has used all the commands that it may run.",
+    "Answer with what is known. The user can raise the cap on tool calls.",
+    "format",
+)
+TOOL_NOT_FOR_EXERCISES = Code(
+    "TOOL_NOT_FOR_EXERCISES",
+    "In a qualification exercise only the author has a tool, and only `workspace_exec`.",
+    "Use `--xcb-author-tools` for that one, and a task (`xcb tasks new`) for the others.",
+    "format",
+)
+TOOL_BUILD_UNTESTED = Code(
+    "TOOL_BUILD_UNTESTED",
+    "This build of the CLI is untested, so it gets no command tool.",
+    "Install a build that `xcb doctor` calls supported, or go without tools.",
+)
+TOOL_PROVIDER_CHANGED = Code(
+    "TOOL_PROVIDER_CHANGED",
+    "The CLI's executable is no longer the one that was checked.",
+    "Let its update finish, then start a new session.",
+    "drift",
+)
+TOOL_CUSTODY_LOST = Code(
+    "TOOL_CUSTODY_LOST",
+    "This process no longer owns the run, or the account is held or stopped.",
+    "See `xcb native status` and `xcb recover`.",
+    "host",
+)
+TOOL_NEEDS_SANDBOX = Code(
+    "TOOL_NEEDS_SANDBOX",
+    "This tool runs only in a sandbox that has passed its self-check, never on the host.",
+    "Leave the sandbox switched on, and see `xcb doctor`.",
+)
+TOOL_NEEDS_TASK = Code(
+    "TOOL_NEEDS_TASK",
+    "This tool needs a session that belongs to a stored task for this workspace and provider.",
+    "Make one with `xcb tasks new`, and pass it to `xcb run --task`.",
+)
+HOST_TOOL_CODEX_ONLY = Code(
+    "HOST_TOOL_CODEX_ONLY",
+    "Only a managed Codex task may run commands on the host.",
+    "Make the task with `--provider codex`, or run the command yourself.",
+)
+HOST_TOOL_NOT_ENABLED = Code(
+    "HOST_TOOL_NOT_ENABLED",
+    "`XCB_HOST_CREDENTIALS_TASK` does not name this session's task.",
+    "Set it to the task's id in the environment of `xcb run`, if the task may act as you.",
+)
+NATIVE_NOT_REQUIRED = Code(
+    "NATIVE_NOT_REQUIRED",
+    "This session's task does not require native commands.",
+    "Make a task with `xcb tasks new --requires-native`.",
+)
+NATIVE_NOT_GRANTED = Code(
+    "NATIVE_NOT_GRANTED",
+    "There is no grant of native commands for this workspace and provider.",
+    "Run `xcb native grant --provider P --root DIR` in the workspace.",
+)

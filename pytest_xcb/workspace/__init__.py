@@ -1,0 +1,1 @@
+"""The commands that a session may run, and the publication of what they change."""
