@@ -1,0 +1,1 @@
+"""The Claude Code CLI, run with no tools and audited."""

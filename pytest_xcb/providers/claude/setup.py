@@ -1,0 +1,77 @@
+"""How Claude Code is started with no tools, none of the user's settings, and the right login."""
+
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.providers.native.builds import Ask, Login
+from pytest_xcb.providers.native.site import Site
+
+PLACEHOLDER_TOKEN = "xcb-placeholder"
+"""Sent to a custom endpoint, because the CLI makes no request without a token."""
+
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "DISABLE_AUTOUPDATER": "1",
+}
+
+
+class _Status(msgspec.Struct, rename="camel"):
+    logged_in: bool
+    auth_method: str = "none"
+    api_provider: str = "firstParty"
+    api_key_source: str | None = None
+
+
+def prepare(site: Site, login_home: Path | None) -> None:
+    """Point the CLI at the account's own folder, where it locks and rewrites the login on a refresh."""
+    site.env.update(_SWITCHES)
+    if site.endpoint is not None:
+        site.env.update(ANTHROPIC_BASE_URL=site.endpoint, CLAUDE_CODE_OAUTH_TOKEN=PLACEHOLDER_TOKEN)
+    if site.endpoint is not None or login_home is None:
+        site.env["CLAUDE_CONFIG_DIR"] = str(site.root / "claude")
+        return
+    # The usual login is found only with the variable unset, and macOS finds its keychain through HOME.
+    usual = login_home == Path.home() / ".claude" and not os.environ.get("CLAUDE_CONFIG_DIR")
+    if usual or sys.platform == "darwin":
+        site.env["HOME"] = str(Path.home())
+    if not usual:
+        site.env["CLAUDE_CONFIG_DIR"] = str(login_home.absolute())
+
+
+def probe_login(ask: Ask) -> Login:
+    """What the CLI says, which it does without asking its server."""
+    output = ask("--setting-sources", "", "auth", "status")
+    try:
+        status = msgspec.json.decode(output.stdout, type=_Status)
+    except (ValueError, RecursionError):
+        raise codes.CLI_UNUSABLE.error("claude", detail="It did not describe its login.") from None
+    if output.returncode != 0 or not status.logged_in:
+        return "none"
+    found = (status.auth_method, status.api_provider, status.api_key_source)
+    return "subscription" if found == ("claude.ai", "firstParty", None) else "api_key"
+
+
+def tool_less_arguments(*, model: str | None = None, effort: str | None = None) -> list[str]:
+    """A stream-JSON session with no built-in tool, setting, memory, hook or command."""
+    return [
+        *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+        *("--tools", "", "--setting-sources", "", "--strict-mcp-config", "--safe-mode"),
+        *("--disable-slash-commands", "--no-session-persistence"),
+        *("--settings", '{"crossSessionInbound":"refuse"}'),
+        *(("--model", model) if model else ()),
+        *(("--effort", effort) if effort else ()),
+    ]
+
+
+def user_message(prompt: str) -> bytes:
+    """One line for stdin. `client_composed` keeps `@path` and a leading `/` as text."""
+    message = {"role": "user", "content": prompt}
+    return msgspec.json.encode({"type": "user", "message": message, "client_composed": True}) + b"\n"

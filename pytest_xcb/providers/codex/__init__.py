@@ -1,0 +1,1 @@
+"""The Codex CLI, run with no tools and audited."""

@@ -1,0 +1,30 @@
+"""Checks of what a user asks of a CLI. They start nothing."""
+
+import re
+
+from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.providers.native.binary import Provider
+
+_ORIGIN = re.compile(r"(https?://(?:[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(?::(\d{1,5}))?)/?", re.I | re.A)
+_MODEL = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.A)
+_EFFORTS = {
+    "codex": ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
+    "claude": ("low", "medium", "high", "xhigh", "max"),
+}
+
+
+def check_endpoint(endpoint: str) -> str:
+    """The origin, in its plain form. The error does not repeat the text, which may hold a password."""
+    match = _ORIGIN.fullmatch(endpoint)
+    if match is None or not 0 < int(match[2] or 80) < 65536:
+        raise codes.ENDPOINT_INVALID.error()
+    return match[1].lower()
+
+
+def check_model(provider: Provider, model: str | None, effort: str | None = None) -> None:
+    if model is not None and not _MODEL.fullmatch(model):
+        detail = "A model's name has letters, digits and ._:/@+[]- only, and starts with a letter or digit."
+        raise codes.PROVIDER_OPTION_INVALID.error("model", detail=detail)
+    if effort is not None and effort not in _EFFORTS[provider]:
+        detail = f"For {provider} it is one of {', '.join(_EFFORTS[provider])}."
+        raise codes.PROVIDER_OPTION_INVALID.error("effort", detail=detail)
