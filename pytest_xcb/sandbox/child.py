@@ -1,0 +1,207 @@
+"""A running program, seen through its keeper."""
+
+import os
+import select
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+from pytest_xcb.sandbox.census import CLEARING_SECONDS, Census, ProcCensus, Usage
+from pytest_xcb.sandbox.keeper import plan as wire
+from pytest_xcb.sandbox.keeper.plan import Plan
+
+Stream = int | IO[bytes] | None
+
+_KEEPER = "import sys; sys.path.append(sys.argv[1]); from pytest_xcb.sandbox.keeper.main import main; main()"
+_IMPORT_ROOT = str(Path(__file__).parents[2])
+_INTERPRETER_NEEDS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_KILLED = -9
+
+
+class SetupFailed(Exception):
+    """The keeper could not carry out its plan, and started nothing."""
+
+
+class Child:
+    """In a session of its own. When the program ends, or we do, so does everything that it started."""
+
+    def __init__(
+        self, plan: Plan, streams: tuple[Stream, Stream, Stream], *, enforced: bool, memory_limit: int | None
+    ) -> None:
+        self.enforced = enforced
+        """Whether the operating system enforces the policy."""
+        self._has_pid_namespace = plan.jailed and plan.namespaces
+        self._status: int | None = None
+        self._gone: bool | None = None
+        self._keeper_ended = False
+        self._cpu_seconds = {False: 0.0, True: 0.0}
+        self._reading, self._joining, self._counting = threading.RLock(), threading.RLock(), threading.RLock()
+        self._start_keeper(plan, streams)
+        self.stdin, self.stdout, self.stderr = self._keeper.stdin, self._keeper.stdout, self._keeper.stderr
+        self._census: Census | None = None
+        try:
+            self.pid, has_own_proc = self._await_start(plan)
+            self._census = self._take_census(has_own_proc, memory_limit)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _start_keeper(self, plan: Plan, streams: tuple[Stream, Stream, Stream]) -> None:
+        # Their closing is the lifeline. A parent-death signal would fire when the launching thread ends.
+        self._orders, their_orders = socket.socketpair()
+        self._reports, their_reports = socket.socketpair()
+        with their_orders, their_reports:
+            channels = (their_orders.fileno(), their_reports.fileno())
+            for channel in (self._orders, self._reports, their_orders, their_reports):
+                channel.setblocking(True)  # Whatever default timeout the host program has set.
+            try:
+                self._keeper = subprocess.Popen(
+                    [sys.executable, "-I", "-S", "-c", _KEEPER, _IMPORT_ROOT, *map(str, channels)],
+                    env={name: os.environ[name] for name in _INTERPRETER_NEEDS if name in os.environ},
+                    cwd="/",
+                    stdin=streams[0],
+                    stdout=streams[1],
+                    stderr=streams[2],
+                    bufsize=0,
+                    pass_fds=(*channels, *plan.pass_fds),
+                    start_new_session=True,
+                )
+            except OSError as error:
+                self._orders.close()
+                self._reports.close()
+                raise SetupFailed(error.strerror) from error
+
+    def _await_start(self, plan: Plan) -> tuple[int, bool]:
+        with suppress(ConnectionError):
+            wire.send(self._orders.fileno(), vars(plan))
+        match wire.receive(self._reports.fileno()):
+            case (wire.STARTED, pid, has_own_proc):
+                return pid, has_own_proc
+            case (wire.EXEC_FAILED, number):
+                raise OSError(number, os.strerror(number), os.fsdecode(plan.argv[0]))
+            case (wire.SETUP_FAILED, number):
+                raise SetupFailed(os.strerror(number))
+        raise SetupFailed("The keeper process ended early")
+
+    def _take_census(self, has_own_proc: bool, memory_limit: int | None) -> Census:
+        if sys.platform != "linux":
+            from pytest_xcb.sandbox.census_portable import PortableCensus
+
+            return PortableCensus(self.pid)
+        if has_own_proc:
+            return ProcCensus(f"/proc/{self._keeper.pid}/root/proc", 1, 2, memory_limit)
+        keeper = self._keeper.pid
+        if self._has_pid_namespace:
+            keeper = parent_of(self.pid) or keeper
+        return ProcCensus("/proc", keeper, self.pid, memory_limit)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.join()
+        for stream in (self.stdin, self.stdout, self.stderr):
+            if stream:
+                stream.close()
+
+    def poll(self) -> int | None:
+        """The program's own exit status, negative for a signal; None while it runs."""
+        return self.wait(0)
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        """As `poll`, after at most `timeout` seconds."""
+        if self._status is None:
+            self._read_report(timeout)
+        return self._status
+
+    def fileno(self) -> int:
+        """Becomes readable when the program ends. Valid until `join`."""
+        return self._reports.fileno()
+
+    def _read_report(self, timeout: float | None) -> None:
+        _readable(self._reports, timeout)
+        with self._reading:
+            if self._keeper_ended or not _readable(self._reports, 0):
+                return
+            if report := wire.receive(self._reports.fileno()):
+                self._status = report[1]
+            else:
+                self._keeper_ended = True
+                self._status = _KILLED if self._status is None else self._status
+
+    def join(self, grace: float = 2.0) -> bool:
+        """TERM, then KILL. True only if every descendant, even one that left the session, is proven gone."""
+        with self._joining:
+            if self._gone is None:
+                try:
+                    if grace > 0 and self.poll() is None:
+                        self._order(wire.TERMINATE)
+                        self._await_keeper(grace)
+                finally:
+                    self._gone = self._kill()
+            return self._gone
+
+    def _kill(self) -> bool:
+        with suppress(OSError):
+            self._orders.shutdown(socket.SHUT_WR)
+        proven = self._await_keeper(CLEARING_SECONDS) and self._keeper.wait() == 0
+        if sys.platform != "linux":
+            proven &= self.clear_below()
+        with self._reading, self._counting:
+            self._keeper_ended, self._census = True, None
+            self._orders.close()
+            self._reports.close()
+        return proven
+
+    def _await_keeper(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self._keeper_ended and (left := deadline - time.monotonic()) > 0:
+            self._read_report(left)
+        return self._keeper_ended
+
+    def _order(self, order: bytes) -> None:
+        with suppress(OSError):
+            self._orders.send(order)
+
+    def usage(self, *, below: bool = False) -> Usage:
+        """Of the program and its descendants; `below` leaves out the program itself."""
+        with self._counting:
+            now = self._census.usage(below) if self._census else Usage()
+            # A process that is reaped during a count is missed by it.
+            spent = self._cpu_seconds[below] = max(self._cpu_seconds[below], now.cpu_seconds)
+        return Usage(spent, now.memory_bytes, now.processes, now.runnable)
+
+    def clear_below(self) -> bool:
+        """Kills all but the program itself. True once they are dead, zombies aside."""
+        with self._counting:
+            return self._census.clear_below() if self._census else bool(self._gone)
+
+    def scramble_pids(self) -> None:
+        """In a pid namespace, makes the next pid say nothing of how many came before.
+
+        Call it only while the program is not forking: a fork at that moment can fail.
+        """
+        if self._has_pid_namespace:
+            self._order(wire.REWIND_PIDS)
+            with suppress(OSError):
+                self._orders.recv(1)
+
+
+def parent_of(pid: int) -> int | None:
+    from pytest_xcb.sandbox.keeper import tree
+
+    fields = tree.status(f"/proc/{pid}")
+    return int(fields[tree.PARENT]) if fields else None
+
+
+def _readable(channel: socket.socket, timeout: float | None) -> bool:
+    if (fd := channel.fileno()) < 0:
+        return False
+    poller = select.poll()
+    poller.register(fd, select.POLLIN)
+    return bool(poller.poll(None if timeout is None else max(timeout, 0) * 1000))

@@ -1,0 +1,66 @@
+"""The user's own Git, unconfined, and never waiting for a person."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_xcb.diagnostics.sandbox import GIT_FAILED, GIT_MISSING, NOT_COMMITTED
+from pytest_xcb.sandbox.launcher import Completed, run_trusted
+
+_TIMEOUT_SECONDS = 120
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_PAGER": "cat", "LC_ALL": "C"}
+# A hook that runs pytest has these set, and they would point every command at the hook's repository.
+_OF_ANOTHER_REPOSITORY = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+}
+
+
+def git(cwd: Path, *args: str, input: bytes = b"", check: bool = True) -> Completed:
+    """With `check`, a failure is an error. A missing Git is one in any case."""
+    program = shutil.which("git")
+    if program is None:
+        raise GIT_MISSING.error()
+    env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
+    argv = [os.path.abspath(program), *args]
+    try:
+        done = run_trusted(argv, env=env | _UNATTENDED, cwd=cwd, input=input, timeout=_TIMEOUT_SECONDS)
+    except OSError as error:
+        raise GIT_FAILED.error(detail=f"Git could not be started: {error.strerror}.") from error
+    if done.timed_out or (check and done.returncode):
+        command = next((word for word in args if word.replace("-", "").isalpha() and word[0] != "-"), "")
+        ending = "did not end in time" if done.timed_out else f"ended with status {done.returncode}"
+        raise GIT_FAILED.error(detail=f"`git {command}` {ending}.")
+    return done
+
+
+def head_commit(project: Path) -> str | None:
+    """None without Git, outside a repository, and before the first commit."""
+    if shutil.which("git") is None:
+        return None
+    done = git(project, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", check=False)
+    return None if done.returncode else done.stdout.decode().strip()
+
+
+def require_clean_commit(project: Path, ignore: Sequence[Path] = ()) -> str:
+    """The commit, if no file under `project` is changed or untracked, apart from those under `ignore`."""
+    place = git(project, "rev-parse", "--show-prefix", check=False)
+    commit = head_commit(project)
+    if place.returncode or commit is None:
+        raise NOT_COMMITTED.error(detail="Git finds no commit here. A new project needs `git init` first.")
+    prefix = os.fsdecode(place.stdout).removesuffix("\n")
+    listing = git(project, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", ".")
+    names = [os.fsdecode(entry[3:]).removeprefix(prefix) for entry in listing.stdout.split(b"\0") if entry]
+    root = project.resolve()
+    ignored = [(root / path).resolve() for path in ignore]
+    if dirty := [name for name in names if not any((root / name).is_relative_to(path) for path in ignored)]:
+        raise NOT_COMMITTED.error(*sorted(set(dirty)))
+    if not git(project, "ls-files", "--", ".").stdout:
+        raise NOT_COMMITTED.error(detail="The repository around the project tracks none of its files.")
+    return commit

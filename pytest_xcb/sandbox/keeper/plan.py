@@ -1,0 +1,63 @@
+"""What the launcher and a keeper say to each other."""
+
+import marshal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Orders, one byte each. The end of the stream is the order to kill.
+TERMINATE, REWIND_PIDS = b"T", b"R"
+
+# Reports.
+STARTED, EXITED, SETUP_FAILED, EXEC_FAILED = "started", "exited", "setup failed", "exec failed"
+
+# What a grant allows.
+LIST, READ, WRITE, DEVICE = "list", "read", "write", "device"
+
+
+class Plan:
+    """Everything is decided by the launcher. The keeper carries it out or fails, and never does less."""
+
+    def __init__(self) -> None:
+        self.argv: list[bytes] = []
+        self.env: dict[bytes, bytes] = {}
+        self.cwd = b"/"
+        self.pass_fds: list[int] = []
+        self.rlimits: list[tuple[int, int]] = []
+
+        self.jailed = False
+        self.namespaces = False
+        self.landlock_abi = 0
+        """0 leaves Landlock out."""
+        self.grants: list[tuple[bytes, str]] = []
+        self.links: list[tuple[bytes, bytes]] = []
+        self.hidden: list[bytes] = []
+        self.shared_memory: bytes | None = None
+        self.processes = 0
+        self.seccomp = b""
+        self.brokered: dict[int, str] = {}
+        """System calls that the filter hands to the keeper, by number."""
+
+
+def send(fd: int, *message: "Any") -> None:
+    body = marshal.dumps(message)
+    data = len(body).to_bytes(4) + body
+    while data:
+        data = data[os.write(fd, data) :]
+
+
+def receive(fd: int) -> "tuple[Any, ...]":
+    """The next message, or an empty one if the other side has gone."""
+    size = int.from_bytes(_read(fd, 4))
+    body = _read(fd, size)
+    message: tuple[Any, ...] = marshal.loads(body) if size and len(body) == size else ()
+    return message
+
+
+def _read(fd: int, size: int) -> bytes:
+    data = b""
+    while len(data) < size and (chunk := os.read(fd, size - len(data))):
+        data += chunk
+    return data

@@ -1,0 +1,96 @@
+"""Finds and signals the descendants of a process, through Linux's `/proc`."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # `signal` itself imports `enum`
+
+# Positions in /proc/PID/stat, counted from the field after the command's name.
+STATE, PARENT, GROUP, OWN_TIME, REAPED_TIME, THREADS, BORN, RESIDENT = 0, 1, 2, 11, 13, 17, 19, 21
+
+
+def read(path: str) -> bytes:
+    """A small file of `/proc`; empty if its process has gone."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(fd, 4096)
+        finally:
+            os.close(fd)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def status(folder: str) -> list[bytes]:
+    return read(f"{folder}/stat").rpartition(b")")[2].split()
+
+
+def is_dead(fields: list[bytes]) -> bool:
+    # A process whose first thread has ended shows as a zombie while the others run on.
+    return not fields or (fields[STATE] in b"ZX" and int(fields[THREADS]) <= 1)
+
+
+class Tree:
+    """The processes below `root`, which must be a subreaper so that none can leave."""
+
+    def __init__(self, root: int, proc: str = "/proc") -> None:
+        self.root, self.proc = root, proc
+        self._born = int((status(f"{proc}/{root}") or [b"0"] * 20)[BORN])
+        # No process moves into or out of the tree, so each is looked at once.
+        # The inode tells a reused pid from its earlier owner.
+        self._inside: dict[tuple[str, int], bool] = {}
+        self.settled = False
+        """Whether the last scan met nothing that could have forked out of its sight."""
+
+    def scan(self) -> list[int]:
+        """Zombies too; older processes first."""
+        with os.scandir(self.proc) as entries:
+            listed = [(entry.name, entry.inode()) for entry in entries if entry.name.isdigit()]
+        present = set(listed)
+        inside = {key: ours for key, ours in self._inside.items() if key in present}
+        self.settled = True
+        for key in listed:
+            if key not in inside:
+                ours = self.holds(int(key[0]))
+                self.settled &= ours is False
+                if ours is not None:
+                    inside[key] = ours
+        self._inside = inside
+        return [int(name) for (name, _), ours in inside.items() if ours]
+
+    def holds(self, pid: int) -> bool | None:
+        """None if the process, or an ancestor, went away while we looked."""
+        while pid and pid != self.root:
+            fields = status(f"{self.proc}/{pid}")
+            if not fields:
+                return False if os.path.exists(f"{self.proc}/{pid}") else None
+            if int(fields[BORN]) < self._born:
+                return False
+            pid = int(fields[PARENT])
+            if pid == self.root:
+                return True
+        return False
+
+    def send(self, pid: int, number: int) -> None:
+        """The open folder pins the process, so a reused pid never gets the signal."""
+        try:
+            fd = os.open(f"{self.proc}/{pid}", os.O_RDONLY)
+            try:
+                if self.holds(pid):
+                    _signal_pinned(fd, number)
+            finally:
+                os.close(fd)
+        except (FileNotFoundError, ProcessLookupError, PermissionError):
+            pass
+
+
+def _signal_pinned(fd: int, number: int) -> None:
+    if hasattr(signal, "pidfd_send_signal"):
+        signal.pidfd_send_signal(fd, number)
+    else:  # A Python built against old kernel headers.
+        from pytest_xcb.sandbox.keeper.kernel import call
+
+        call("syscall", 424, fd, number, None, 0)
