@@ -1,0 +1,67 @@
+"""What a project's own configuration says of its layout. A file that cannot be read says nothing."""
+
+import configparser
+import posixpath
+import shlex
+import tomllib
+from pathlib import Path
+from typing import Any
+
+_PYTEST_TABLES = (
+    ("pytest.toml", "pytest"),
+    (".pytest.toml", "pytest"),
+    ("pytest.ini", "pytest"),
+    (".pytest.ini", "pytest"),
+    ("pyproject.toml", "tool", "pytest", "ini_options"),
+    ("pyproject.toml", "tool", "pytest"),
+    ("tox.ini", "pytest"),
+    ("setup.cfg", "tool:pytest"),
+)
+_PACKAGE_FOLDERS = (
+    ("pyproject.toml", "tool", "setuptools", "package-dir", ""),
+    ("pyproject.toml", "tool", "setuptools", "packages", "find", "where"),
+    ("pyproject.toml", "tool", "maturin", "python-source"),
+    ("pyproject.toml", "tool", "pdm", "build", "package-dir"),
+    ("pyproject.toml", "tool", "uv", "build-backend", "module-root"),
+    ("setup.cfg", "options.packages.find", "where"),
+)
+
+
+def pytest_setting(root: Path, key: str) -> list[str]:
+    for file, *keys in _PYTEST_TABLES:
+        if isinstance(table := _look_up(root / file, *keys), dict):
+            return _words(table.get(key))
+    return []
+
+
+def declared_import_roots(root: Path) -> list[str]:
+    folders = pytest_setting(root, "pythonpath")
+    for file, *keys in _PACKAGE_FOLDERS:
+        folders += _words(_look_up(root / file, *keys))
+    return [posixpath.normpath(folder) for folder in folders]
+
+
+def _look_up(path: Path, *keys: str) -> Any:
+    value: Any
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if path.suffix == ".toml":
+            value = tomllib.loads(text)
+        else:
+            parser = configparser.ConfigParser(interpolation=None, strict=False)
+            parser.read_string(text)
+            value = {section: dict(parser[section]) for section in parser.sections()}
+    except (OSError, ValueError, configparser.Error):
+        return None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _words(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    try:
+        return shlex.split(value) if isinstance(value, str) else []
+    except ValueError:
+        return []

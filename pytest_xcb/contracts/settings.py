@@ -1,0 +1,65 @@
+"""`contract.toml`: its keys, checked, and its paths, kept inside the root."""
+
+import difflib
+import os
+import posixpath
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from pytest_xcb.contracts import limits
+from pytest_xcb.contracts.text import decode_text
+from pytest_xcb.diagnostics import contracts as codes
+
+
+class Settings(msgspec.Struct, frozen=True):
+    sources: tuple[str, ...]
+    root: str = "."
+    pythonpath: tuple[str, ...] | None = None
+    """Found from the layout where it is not given."""
+    reference: tuple[str, ...] | None = None
+    support: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    min_detection: float = 1.0
+
+
+def parse_settings(data: bytes, file: str) -> Settings:
+    try:
+        table = tomllib.loads(decode_text(data, file))
+    except (ValueError, RecursionError) as error:
+        raise codes.CONTRACT_INVALID.error(file, detail=f"It is not TOML: {error}.") from None
+    for key in table:
+        if key not in Settings.__struct_fields__:
+            hint = difflib.get_close_matches(key, Settings.__struct_fields__, n=1)
+            detail = f"`{key}` is an unknown key." + (f" Did you mean `{hint[0]}`?" if hint else "")
+            raise codes.CONTRACT_INVALID.error(file, detail=detail)
+    try:
+        settings = msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        detail = (
+            str(error).replace("`$.", "`").replace(" | null", "").replace("Object missing", "Missing the")
+        )
+        raise codes.CONTRACT_INVALID.error(file, detail=f"{detail}.") from None
+    if not settings.sources:
+        raise codes.CONTRACT_INVALID.error(file, detail="`sources` names no file.")
+    if len(settings.sources) > limits.SOURCES:
+        raise codes.CONTRACT_TOO_LARGE.error(file, detail=f"The limit is {limits.SOURCES} sources.")
+    if not 0 < settings.min_detection <= 1:
+        raise codes.CONTRACT_INVALID.error(file, detail="`min_detection` must be above 0 and at most 1.")
+    return settings
+
+
+def path_within(base: Path, written: str, file: str, key: str) -> str:
+    """`written` in its plain form, relative to `base`, which it may not leave even through a link."""
+    path = written.replace("\\", "/")
+    if not path or not path.isprintable():
+        raise codes.CONTRACT_INVALID.error(file, detail=f"`{key}` has an empty or unprintable path.")
+    if posixpath.isabs(path) or path[1:3] == ":/":
+        detail = f"`{key}` has an absolute path, to {posixpath.basename(path)}."
+        raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=detail)
+    real = Path(os.path.realpath(base / path))
+    if not real.is_relative_to(base):
+        raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=f"`{key}` has {written}.")
+    return real.relative_to(base).as_posix()

@@ -1,0 +1,151 @@
+"""The bytes of a contract's files, read once and not yet interpreted."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_xcb.contracts import catalog, limits
+from pytest_xcb.contracts.faults import fault_paths
+from pytest_xcb.contracts.layout import import_roots
+from pytest_xcb.contracts.reference import helpers_of, is_named_as_test, module_patterns
+from pytest_xcb.contracts.settings import Settings, parse_settings, path_within
+from pytest_xcb.contracts.text import digest, read_file
+from pytest_xcb.contracts.walk import is_within, list_files
+from pytest_xcb.diagnostics import contracts as codes
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Every path is relative to the project, except those of `pythonpath`."""
+
+    name: str
+    project: Path
+    root: str
+    settings: Settings
+    pythonpath: tuple[str, ...]
+    sources: tuple[str, ...]
+    support: tuple[str, ...]
+    reference: tuple[str, ...]
+    """The tests, and the helpers and data that are not `support`."""
+    tests: tuple[str, ...]
+    files: Mapping[str, bytes]
+    """All that the lock covers, but the faults."""
+    faults: Mapping[str, bytes]
+
+    @property
+    def folder(self) -> str:
+        return f"{catalog.CONTRACTS}/{self.name}"
+
+    def digests(self) -> dict[str, str]:
+        return {path: digest(data) for path, data in sorted({**self.files, **self.faults}.items())}
+
+    def from_root(self, path: str) -> str:
+        return path.removeprefix(f"{self.root}/")
+
+
+def take_snapshot(project: Path, name: str) -> Snapshot:
+    project = project.resolve()
+    folder = f"{catalog.CONTRACTS}/{name}"
+    if name in ("", ".", "..") or "/" in name or not catalog.is_contract(project / folder):
+        raise codes.CONTRACT_NOT_FOUND.error(f"{folder}/{catalog.SETTINGS}")
+    file = f"{folder}/{catalog.SETTINGS}"
+    files = _read(project, [file])
+    settings = parse_settings(files[file], file)
+    root = _Root(project, path_within(project, posixpath.join(folder, settings.root), file, "root"), file)
+    sources = root.paths(settings.sources, "sources")
+    if strange := [source for source in sources if not source.endswith(".py")]:
+        raise codes.CONTRACT_INVALID.error(file, detail=f"`sources` takes .py files, not {strange[0]}.")
+    support = [path for entry in root.paths(settings.support, "support") for path in root.expand(entry)]
+    if settings.reference is None:
+        reference, tests = _reference_folder(project, name)
+    else:
+        reference, tests = _listed_reference(root, settings.reference, sources, support)
+    if settings.pythonpath is None:
+        pythonpath = import_roots(root.path, sources)
+    else:
+        pythonpath = tuple(root.paths(settings.pythonpath, "pythonpath"))
+    sources, support = root.from_project(sources), root.from_project(p for p in support if p not in sources)
+    reference = [path for path in reference if path in tests or path not in support]
+    _refuse_leaks([*sources, *support], tests, name)
+    files |= _read(project, [f"{folder}/{catalog.REQUIREMENTS}", *sources])
+    files |= _read(project, [*support, *reference], limits.LOCKED_BYTES)
+    faults = _read(project, fault_paths(project, name))
+    parts = tuple(sources), tuple(support), tuple(reference), tuple(tests)
+    return Snapshot(name, project, root.relative, settings, pythonpath, *parts, files, faults)
+
+
+@dataclass(frozen=True)
+class _Root:
+    project: Path
+    relative: str
+    settings_file: str
+
+    @property
+    def path(self) -> Path:
+        return self.project / self.relative
+
+    def paths(self, written: Iterable[str], key: str) -> list[str]:
+        """The entries of one key, relative to the root."""
+        paths = list(dict.fromkeys(path_within(self.path, path, self.settings_file, key) for path in written))
+        if missing := [path for path in paths if not os.path.exists(self.path / path)]:
+            detail = f"`{key}` in {self.settings_file} names it."
+            raise codes.CONTRACT_FILE_MISSING.error(*self.from_project(missing), detail=detail)
+        return paths
+
+    def expand(self, entry: str) -> list[str]:
+        return list_files(self.path, under=entry) if (self.path / entry).is_dir() else [entry]
+
+    def from_project(self, paths: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(posixpath.normpath(f"{self.relative}/{path}") for path in paths))
+
+
+def _reference_folder(project: Path, name: str) -> tuple[list[str], list[str]]:
+    folder = f"{catalog.REFERENCE_TESTS}/{name}"
+    files = list_files(project, under=folder)
+    tests = [path for path in files if is_named_as_test(path)]
+    if files and not tests:
+        raise codes.REFERENCE_EMPTY.error(folder)
+    return files, tests
+
+
+def _listed_reference(
+    root: _Root, written: Iterable[str], sources: list[str], support: list[str]
+) -> tuple[list[str], list[str]]:
+    files: list[str] = []
+    tests: list[str] = []
+    patterns = module_patterns(root.path)
+    for entry in root.paths(written, "reference"):
+        inside = root.expand(entry)
+        if inside == [entry]:
+            found = inside
+        else:
+            found = [path for path in inside if is_named_as_test(path, patterns) and path not in sources]
+        if not found:
+            raise codes.REFERENCE_EMPTY.error(*root.from_project([entry]))
+        tests += found
+        # Where tests lie among the code, the rest of their folder is not theirs.
+        files += found if entry == "." or any(is_within(source, entry) for source in sources) else inside
+    files += helpers_of(root.path, [*tests, *support], sources) if tests else []
+    return root.from_project(files), root.from_project(tests)
+
+
+def _refuse_leaks(shown: list[str], tests: list[str], name: str) -> None:
+    hidden = (f"{catalog.FAULTS}/{name}", f"{catalog.CONTRACTS}/{name}/{catalog.LOCK}", *tests)
+    if leaks := [path for path in shown if any(is_within(path, place) for place in hidden)]:
+        raise codes.SUPPORT_LEAKS.error(*leaks)
+
+
+def _read(project: Path, paths: Iterable[str], limit: int = limits.TEXT_BYTES) -> dict[str, bytes]:
+    files = {}
+    total = 0
+    for path in paths:
+        if not Path(os.path.realpath(project / path)).is_relative_to(project):
+            raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(path, detail="It is a link to elsewhere.")
+        files[path] = read_file(project / path, path, limit)
+        total += len(files[path])
+        if total > limits.LOCKED_BYTES:
+            detail = f"With it, the contract's files pass {limits.LOCKED_BYTES // limits.MIB} MiB."
+            raise codes.CONTRACT_TOO_LARGE.error(path, detail=detail)
+    return files

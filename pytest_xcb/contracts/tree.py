@@ -1,0 +1,127 @@
+"""The copies of a project in which tests run, and the real places that they must not see."""
+
+import glob
+import os
+import posixpath
+import site
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pytest_xcb.contracts import catalog
+from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.reference import (
+    Likeness,
+    defines_tests,
+    folder_of_tests,
+    is_named_as_test,
+    module_patterns,
+)
+from pytest_xcb.contracts.text import encode_source
+from pytest_xcb.contracts.walk import BUILD_FOLDERS, holds_our_files, is_within, list_files
+
+
+def project_files(root: Path, *, exclude: Sequence[str] = ()) -> dict[str, bytes]:
+    """What a staged copy of a project holds. A file that cannot be read is left out."""
+    files = {}
+    for path in list_files(root, exclude):
+        try:
+            files[path] = (root / path).read_bytes()
+        except OSError:
+            continue
+    return files
+
+
+def reference_files(contract: Contract) -> dict[str, bytes]:
+    """The whole staged tree for a reference run."""
+    return (
+        project_files(contract.root, exclude=contract.exclude) | _public(contract) | dict(contract.reference)
+    )
+
+
+def candidate_files(contract: Contract) -> dict[str, bytes]:
+    """The staged tree with no reference test, no other test of the project, and no copy of one."""
+    files = project_files(contract.root, exclude=contract.exclude)
+    for path in list(_withheld(contract, files)):
+        if posixpath.basename(path) == "__init__.py":
+            files[path] = b""  # Its folder stays a package, so that helpers import as they did.
+        else:
+            del files[path]
+    return files | _public(contract)
+
+
+def hidden_paths(contract: Contract) -> tuple[Path, ...]:
+    """Real places that hold faults, reference tests (installed copies too), contracts, runs or history."""
+    project, root = contract.project, contract.root
+    files = project_files(root, exclude=contract.exclude)
+    tests = [path for path in {*contract.reference, *_withheld(contract, files)} if _is_telling(path, files)]
+    places = {*_our_folders(project), *_repositories(project)}
+    places |= {root / name for name in BUILD_FOLDERS if not (root / name / "__init__.py").exists()}
+    for path in tests:
+        whole = folder_of_tests(path, contract.sources) or path
+        places |= {*_with_bytecode(root / whole), *_installed_copies(whole, contract.pythonpath)}
+    found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
+    return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
+
+
+def _public(contract: Contract) -> dict[str, bytes]:
+    return dict(contract.support) | {path: encode_source(text) for path, text in contract.sources.items()}
+
+
+def _withheld(contract: Contract, files: dict[str, bytes]) -> Iterator[str]:
+    public = _public(contract)
+    tests = {
+        path: data
+        for path, data in contract.reference.items()
+        if path in contract.reference_tests or defines_tests(data)
+    }
+    likeness = Likeness(tests, public.values())
+    patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
+    names = [posixpath.basename(source).encode() for source in contract.sources]
+    for path, data in files.items():
+        if path in public:
+            continue
+        among_tests = folder_of_tests(path, contract.sources) is not None
+        if (
+            path in contract.reference
+            or (among_tests and (path.endswith(".py") or is_named_as_test(path, ["test*.txt", "test*.rst"])))
+            or (is_named_as_test(path, patterns) and defines_tests(data))
+            or (path.endswith((".patch", ".diff")) and any(name in data for name in names))
+            or likeness.is_copy(path, data)
+        ):
+            yield path
+
+
+def _is_telling(path: str, files: dict[str, bytes]) -> bool:
+    return bool(files.get(path, b"excluded, or staged from elsewhere").strip())
+
+
+def _our_folders(project: Path) -> Iterator[Path]:
+    for name in (catalog.CONTRACTS, catalog.FAULTS, catalog.REFERENCE_TESTS, catalog.REPORTS):
+        folder = project / name
+        if any(folder.glob("*.py")):  # the project's own package of that name
+            yield from (child for child in folder.iterdir() if child.is_dir() and holds_our_files(child))
+        else:
+            yield folder
+
+
+def _repositories(project: Path) -> Iterator[Path]:
+    for folder in (project, *project.parents):
+        yield from (folder / name for name in (".git", ".hg", ".jj"))
+        if os.path.isfile(folder / ".git"):  # A linked work tree or a submodule keeps its history elsewhere.
+            pointer = (folder / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+            if pointer:
+                store = folder / pointer
+                yield store.parent.parent if store.parent.name == "worktrees" else store
+
+
+def _with_bytecode(place: Path) -> Iterator[Path]:
+    yield place
+    yield from (place.parent / "__pycache__").glob(f"{glob.escape(place.stem)}.*.pyc")
+
+
+def _installed_copies(path: str, pythonpath: Sequence[str]) -> Iterator[Path]:
+    names = {path, *(path.removeprefix(f"{entry}/") for entry in pythonpath if is_within(path, entry))}
+    for folder in (*site.getsitepackages(), site.getusersitepackages()):
+        for name in names:
+            # A folder named `test` or `tests` inside another package has another path than this.
+            yield from _with_bytecode(Path(folder, name))
