@@ -1,0 +1,118 @@
+"""The table behind a fully disguised module: its constants, operators, attribute names and global names.
+
+The module's first statement decodes the table and keeps only a bound `dict.__getitem__`, under a dunder
+name, which is never mangled and which `import *` and most listings pass over. Each entry is kept as Python
+source, so the compiler interns and merges the constants just as it did in the original.
+"""
+
+import ast
+from random import Random
+
+from pytest_xcb.contracts.disguise.scopes import Names
+
+# Works even in a module that is reloaded after it has defined its own `eval`.
+_BUILTINS = "(lambda:0).__builtins__"
+# Locals of the `eval` that builds the table. The lambdas in the table cannot see them.
+_HELPERS = f"b:={_BUILTINS},o:=b['__import__']('_operator'),a:=o.attrgetter"
+_ALWAYS = (
+    *"None True False 0 1 -1 2 0.0 1.0 '' b'' ()".split(),
+    *(f"o.{name}" for name in "lt le gt ge eq ne is_ is_not not_ truth neg pos invert".split()),
+    *(f"o.{name}" for name in "add sub mul truediv floordiv mod pow lshift rshift and_ or_ xor".split()),
+)
+
+SETATTR = "b['setattr']"
+DELATTR = "b['delattr']"
+ATTRIBUTE_TARGET = (
+    "b['type']('',(p:=b['__import__']('_functools').partial,),"
+    "{'__setitem__':p.__call__,'__delitem__':p.__call__})"
+)
+"""`T(setattr, x)[name] = v` sets an attribute with no Python frame, wherever a target may stand."""
+
+
+class Pool:
+    def __init__(self, names: Names, rng: Random) -> None:
+        self._names = names
+        self._rng = rng
+        self._name = names.fresh("__k{}__")
+        self._patterns_name = names.fresh("__m{}__")
+        self._first_key = rng.randrange(10_000, 90_000)
+        self._step = rng.randrange(3, 40)
+        self._entries: list[str] = []
+        self._lookups: dict[str, str] = {}
+        self._pattern_values: dict[str, str] = {}
+        for source in rng.sample(_ALWAYS, len(_ALWAYS)):
+            self.entry(source)
+        self._flags = {value: [self._append(str(value)) for _ in range(6)] for value in (False, True)}
+        for _ in range(rng.randrange(8, 48)):
+            self._append(repr(rng.randbytes(rng.randrange(12)).hex()))
+
+    def entry(self, source: str) -> str:
+        """An expression that looks up the value of `source`."""
+        if source not in self._lookups:
+            self._lookups[source] = self._append(source)
+        return self._lookups[source]
+
+    def constant(self, value: object) -> str:
+        source = _source(value)
+        if source not in self._lookups:
+            group = [source, *map(_source, _near_misses(value))]
+            for member in self._rng.sample(group, len(group)):
+                self.entry(member)
+        return self._lookups[source]
+
+    def flag(self, value: bool) -> str:
+        return self._rng.choice(self._flags[value])
+
+    def anything(self) -> str:
+        return self._lookup(self._rng.randrange(len(self._entries)))
+
+    def dotted(self, source: str) -> str:
+        """A dotted name for a value, which is all that a `case` pattern can look up."""
+        name = self._names.fresh()
+        self._pattern_values[name] = source
+        return f"{self._patterns_name}.{name}"
+
+    def globals(self) -> str:
+        return f"{self._name}, {self._patterns_name}"
+
+    def definitions(self) -> list[str]:
+        """The statements that must run before any lookup."""
+        keys = f"b['range']({self._first_key},1<<40,{self._step})"
+        table = f"b['dict'](b['zip']({keys},({','.join(self._entries)},))).__getitem__"
+        lines = [f"{self._name} = {self._encoded(table)}"]
+        if self._pattern_values:
+            values = ",".join(f"{name}={source}" for name, source in self._pattern_values.items())
+            namespace = f"b['__import__']('types').SimpleNamespace({values})"
+            holder = f"b['type']('',(),{{'__getattr__':{namespace}.__getattribute__}})()"
+            lines.append(f"{self._patterns_name} = {self._encoded(holder)}")
+        return lines
+
+    def _append(self, source: str) -> str:
+        self._entries.append(source)
+        return self._lookup(len(self._entries) - 1)
+
+    def _lookup(self, index: int) -> str:
+        return f"{self._name}({self._first_key + index * self._step})"
+
+    def _encoded(self, expression: str) -> str:
+        key = bytes(self._rng.sample(range(256), 256))
+        data = f"({_HELPERS},{expression})[-1]".encode().translate(bytes.maketrans(key, bytes(range(256))))
+        decoded = f"b''.fromhex('{data.hex()}').translate(b''.fromhex('{key.hex()}'))"
+        return f"{_BUILTINS}['eval']({decoded}, None, {{}})"
+
+
+def _source(value: object) -> str:
+    if type(value) is int:
+        return hex(value) if value.bit_length() > 64 else str(value)  # Decimal digits are limited.
+    if isinstance(value, str | bytes):
+        return ascii(value)
+    return ast.unparse(ast.Constant(value))  # type: ignore[arg-type]
+
+
+def _near_misses(value: object) -> list[object]:
+    """What the value may have been before a small fault, so that finding it in the table proves little."""
+    if type(value) is int or type(value) is float:
+        return [value - 1, value + 1]
+    if isinstance(value, str) and len(value) < 200:
+        return [value.removeprefix("XX").removesuffix("XX"), value.lower(), value.upper()]
+    return []
