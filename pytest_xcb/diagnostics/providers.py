@@ -42,6 +42,12 @@ LOGIN_IS_API_KEY = Code(
     "Sign in with a ChatGPT or Claude subscription: `codex login` or `claude auth login`.",
     "host",
 )
+LOGIN_SETS_ENVIRONMENT = Code(
+    "LOGIN_SETS_ENVIRONMENT",
+    "The login's state file sets environment variables, which could send a run to another server or bill it.",
+    "Move the `env` entry of the named file into Claude Code's `settings.json`, which roles do not read.",
+    "host",
+)
 MODEL_UNAVAILABLE = Code(
     "MODEL_UNAVAILABLE",
     "The CLI or its server does not offer that model at that effort.",
@@ -148,6 +154,18 @@ RESPONSE_PREEXISTING = Code(
     "The response file existed before the role was launched.",
     "Find what writes into the role's private temporary folder.",
     "format",
+)
+MODEL_REFUSED = Code(
+    "MODEL_REFUSED",
+    "The model, or its vendor's safeguards, refused the request.",
+    "Read the prompts with `--xcb-dry-run`, and reword the requirements or choose another model.",
+    "host",
+)
+CLI_RETRIED = Code(
+    "CLI_RETRIED",
+    "The CLI asked the model to try again, and roles are never retried.",
+    "Make another attempt. The role's private receipt holds the CLI's reason.",
+    "host",
 )
 MODEL_SWAPPED = Code(
     "MODEL_SWAPPED",

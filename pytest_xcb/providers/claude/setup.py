@@ -1,5 +1,6 @@
 """How Claude Code is started with no tools, none of the user's settings, and the right login."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -44,6 +45,18 @@ def prepare(site: Site, login_home: Path | None) -> None:
         site.env["HOME"] = str(Path.home())
     if not usual:
         site.env["CLAUDE_CONFIG_DIR"] = str(login_home.absolute())
+    _refuse_stored_environment((Path.home() if usual else login_home) / ".claude.json")
+    _refuse_stored_environment(login_home / ".config.json")
+
+
+def _refuse_stored_environment(state_file: Path) -> None:
+    """The CLI applies this file's `env` whatever the flags say, which would undo the allow-list."""
+    try:
+        state = json.loads(state_file.read_bytes().decode("utf-8-sig", errors="replace"))
+    except (OSError, ValueError):
+        return
+    if isinstance(state, dict) and state.get("env"):
+        raise codes.LOGIN_SETS_ENVIRONMENT.error(state_file.name)
 
 
 def probe_login(ask: Ask) -> Login:

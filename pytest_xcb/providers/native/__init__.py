@@ -1,1 +1,15 @@
-"""What the adapters of the vendors' CLIs share."""
+"""What the adapters of the vendors' CLIs share, and the way in for the pipeline."""
+
+from typing import Literal
+
+from pytest_xcb.providers.session import NativeOptions, RoleSession
+
+__all__ = ["open_session"]
+
+
+def open_session(provider: Literal["codex", "claude"], options: NativeOptions) -> RoleSession:
+    """Check all that can be checked without starting a process; raises `XcbError`."""
+    # Late, because the vendors' packages import this one's modules.
+    from pytest_xcb.providers.native.session import NativeSession
+
+    return NativeSession(provider, options)

@@ -47,6 +47,11 @@ _CLAUDE_API_ERRORS = {
     "usage_limit_reached": codes.HOST_USAGE_LIMIT,
     "connection_failed": codes.HOST_CONNECTIVITY,
 }
+_CLAUDE_RETRIES = (
+    ("[structured-output-enforce]", codes.ANSWER_MISSING),
+    ("Output token limit hit", codes.HOST_OUTPUT_LIMIT),
+    ("Your response above was cut off", codes.HOST_CONNECTIVITY),
+)
 
 
 def classify_codex(message: str) -> Code:
@@ -56,7 +61,7 @@ def classify_codex(message: str) -> Code:
 
 
 def classify_claude(event: Mapping[str, Any]) -> Code:
-    """The category of an `assistant` event that has an `error`, an `api_retry` notice or a failed `result`."""
+    """The category of an `assistant` event's `error`, an `api_retry` notice or a failed `result`."""
     parameters = event.get("api_error_params")
     if event.get("terminal_reason") == "prompt_too_long" or (
         isinstance(parameters, dict) and "context_full" in parameters
@@ -64,6 +69,13 @@ def classify_claude(event: Mapping[str, Any]) -> Code:
         return codes.HOST_CONTEXT_LIMIT
     specific = _CLAUDE_API_ERRORS.get(str(event.get("api_error")))
     return specific or _CLAUDE_ERRORS.get(str(event.get("error")), codes.HOST_ERROR)
+
+
+def classify_claude_retry(event: Mapping[str, Any], words: str) -> Code:
+    """Why the CLI, in a `user` event of its own making, asks the model to try again."""
+    if event.get("refusal_retry"):
+        return codes.MODEL_REFUSED
+    return next((code for start, code in _CLAUDE_RETRIES if words.startswith(start)), codes.CLI_RETRIED)
 
 
 def unknown_kind(kind: str) -> Diagnostic:

@@ -28,3 +28,9 @@ def check_model(provider: Provider, model: str | None, effort: str | None = None
     if effort is not None and effort not in _EFFORTS[provider]:
         detail = f"For {provider} it is one of {', '.join(_EFFORTS[provider])}."
         raise codes.PROVIDER_OPTION_INVALID.error("effort", detail=detail)
+
+
+def check_limits(timeout_ms: int, max_answer_bytes: int) -> None:
+    for name, value in (("--xcb-timeout-ms", timeout_ms), ("xcb_max_answer_bytes", max_answer_bytes)):
+        if not 0 < value < 2**31:
+            raise codes.PROVIDER_OPTION_INVALID.error(name, detail=f"It is a number from 1 to {2**31 - 1}.")
