@@ -50,6 +50,10 @@ def symbol(operator: ast.AST) -> str:
     return OPERATORS[type(operator)][0]
 
 
+def in_place(operator: type[ast.AST]) -> str:
+    return f"i{OPERATORS[operator][1].rstrip('_')}"
+
+
 class Expressions:
     def __init__(self, names: Names, rng: Random) -> None:
         self.names = names
@@ -263,8 +267,8 @@ class Expressions:
         )
 
     def _GeneratorExp(self, node: Any) -> str:
-        opening, closing = {ast.ListComp: "[]", ast.SetComp: "{}"}.get(type(node), "()")  # type: ignore[misc]
-        return f"{opening}{self._padded(node.elt)}{self._clauses(node.generators)}{closing}"
+        brackets = {ast.ListComp: "[]", ast.SetComp: "{}"}.get(type(node), "()")
+        return f"{brackets[0]}{self._padded(node.elt)}{self._clauses(node.generators)}{brackets[1]}"
 
     _ListComp = _SetComp = _GeneratorExp
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from random import Random
 
-from pytest_xcb.contracts.disguise.expressions import OPERATORS, Expressions, symbol
+from pytest_xcb.contracts.disguise.expressions import OPERATORS, Expressions, in_place, symbol
 from pytest_xcb.contracts.disguise.pool import ATTRIBUTE_TARGET, DELATTR, SETATTR, Pool
 from pytest_xcb.contracts.disguise.scopes import Names
 
@@ -74,7 +74,7 @@ class IndirectExpressions(Expressions):
 
     def augmented(self, node: ast.AugAssign) -> list[str]:
         target, value, sign = node.target, self.write(node.value), symbol(node.op)
-        function = self._pool.entry(f"o.i{OPERATORS[type(node.op)][1].rstrip('_')}")
+        function = self._pool.entry(f"o.{in_place(type(node.op))}")
         if isinstance(target, ast.Name):
             # Only a real `+=` extends a string in place, and a loop may depend on that for its speed.
             spellings = [f"{target.id} += {value}", f"{target.id} = {function}({target.id}, {value})"]

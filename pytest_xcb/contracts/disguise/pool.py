@@ -8,16 +8,19 @@ source, so the compiler interns and merges the constants just as it did in the o
 import ast
 from random import Random
 
+from pytest_xcb.contracts.disguise.expressions import OPERATORS, in_place
 from pytest_xcb.contracts.disguise.scopes import Names
 
 # Works even in a module that is reloaded after it has defined its own `eval`.
 _BUILTINS = "(lambda:0).__builtins__"
 # Locals of the `eval` that builds the table. The lambdas in the table cannot see them.
 _HELPERS = f"b:={_BUILTINS},o:=b['__import__']('_operator'),a:=o.attrgetter"
+_COMMON_VALUES = ("None", "True", "False", "0", "1", "-1", "2", "0.0", "1.0", "''", "b''", "()")
 _ALWAYS = (
-    *"None True False 0 1 -1 2 0.0 1.0 '' b'' ()".split(),
-    *(f"o.{name}" for name in "lt le gt ge eq ne is_ is_not not_ truth neg pos invert".split()),
-    *(f"o.{name}" for name in "add sub mul truediv floordiv mod pow lshift rshift and_ or_ xor".split()),
+    *_COMMON_VALUES,
+    "o.truth",
+    *(f"o.{function}" for _, function in OPERATORS.values() if function),
+    *(f"o.{in_place(kind)}" for kind in OPERATORS if issubclass(kind, ast.operator)),
 )
 
 SETATTR = "b['setattr']"

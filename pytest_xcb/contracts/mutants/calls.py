@@ -44,7 +44,7 @@ def decorators(site: Site) -> Iterator[Change]:
         following = listed[index + 1] if index + 1 < len(listed) else site.node
         if name_of(getattr(decorator, "func", decorator)) in _TYPING_ONLY or _same(decorator, following):
             continue
-        first = source.start(decorator) - source.position(source.start(decorator))[1] + 1
+        first = source.start(decorator) - source.position(source.start(decorator))[1]
         if source.text[first : source.start(decorator)].strip() == "@":  # Not one inside parentheses.
             end = source.end(decorator)
             yield Change("decorator", first, end, "\n" * source.lost_lines(first, end))

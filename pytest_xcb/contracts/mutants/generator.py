@@ -49,7 +49,7 @@ _EXEMPTION = re.compile(r"#.*?(?:xcb:\s*no-mutate|pragma:.*no mutate)")
 
 @dataclass(frozen=True)
 class Mutant:
-    """Lines and columns count from 1, and `end_column` is that of the first character left alone."""
+    """Lines count from 1 and columns, in characters, from 0; the end is excluded."""
 
     id: str
     edit: Edit
@@ -145,11 +145,9 @@ def _identify(path: str, function: str, change: Change, line: str, column: int, 
     prefix = "-".join([*filter(None, words), change.operator])
     indent = len(line) - len(line.lstrip())
     first_line = change.replacement.partition("\n")[0].strip()
-    width = min(change.end - change.start, len(line) - column)
     digest = hashlib.sha256(
-        repr((path, function, line.strip(), max(column - indent, 1), first_line)).encode()
+        repr((path, function, line.strip(), max(column - indent, 0), first_line)).encode()
     )
-    digest.update(b"%d" % (width - indent if column <= indent else width))
     while (name := f"{prefix}-{digest.hexdigest()[:8]}") in taken:
         digest.update(b"+")
     taken.add(name)

@@ -32,9 +32,9 @@ class Source:
             self._starts.pop()
 
     def position(self, offset: int) -> tuple[int, int]:
-        """The line and the column, both counted from 1."""
+        """The line, counted from 1, and the column, in characters from 0."""
         line = bisect_right(self._starts, offset)
-        return line, offset - self._starts[line - 1] + 1
+        return line, offset - self._starts[line - 1]
 
     def start(self, node: Any) -> int:
         return self._offset(node.lineno, node.col_offset)
