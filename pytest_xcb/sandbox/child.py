@@ -13,14 +13,25 @@ from typing import IO, Self
 
 from pytest_xcb.sandbox.census import CLEARING_SECONDS, Census, ProcCensus, Usage
 from pytest_xcb.sandbox.keeper import plan as wire
+from pytest_xcb.sandbox.keeper import tree
 from pytest_xcb.sandbox.keeper.plan import Plan
 
 Stream = int | IO[bytes] | None
+Streams = tuple[Stream, Stream, Stream]
 
-_KEEPER = "import sys; sys.path.append(sys.argv[1]); from pytest_xcb.sandbox.keeper.main import main; main()"
 _IMPORT_ROOT = str(Path(__file__).parents[2])
 _INTERPRETER_NEEDS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _KILLED = -9
+
+
+def python_command(module: str) -> list[str]:
+    """Runs `main` of one of our modules in a bare interpreter, from cached bytecode."""
+    code = f"import sys; sys.path.append(sys.argv[1]); from {module} import main; main()"
+    return [sys.executable, "-I", "-S", "-c", code, _IMPORT_ROOT]
+
+
+def interpreter_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INTERPRETER_NEEDS if name in os.environ}
 
 
 class SetupFailed(Exception):
@@ -30,9 +41,7 @@ class SetupFailed(Exception):
 class Child:
     """In a session of its own. When the program ends, or we do, so does everything that it started."""
 
-    def __init__(
-        self, plan: Plan, streams: tuple[Stream, Stream, Stream], *, enforced: bool, memory_limit: int | None
-    ) -> None:
+    def __init__(self, plan: Plan, streams: Streams, *, enforced: bool, memory_limit: int | None) -> None:
         self.enforced = enforced
         """Whether the operating system enforces the policy."""
         self._has_pid_namespace = plan.jailed and plan.namespaces
@@ -45,13 +54,13 @@ class Child:
         self.stdin, self.stdout, self.stderr = self._keeper.stdin, self._keeper.stdout, self._keeper.stderr
         self._census: Census | None = None
         try:
-            self.pid, has_own_proc = self._await_start(plan)
-            self._census = self._take_census(has_own_proc, memory_limit)
+            self.pid, inner_pid, self.abilities = self._await_start(plan)
+            self._census = self._take_census(inner_pid, memory_limit)
         except BaseException:
             self.__exit__()
             raise
 
-    def _start_keeper(self, plan: Plan, streams: tuple[Stream, Stream, Stream]) -> None:
+    def _start_keeper(self, plan: Plan, streams: Streams) -> None:
         # Their closing is the lifeline. A parent-death signal would fire when the launching thread ends.
         self._orders, their_orders = socket.socketpair()
         self._reports, their_reports = socket.socketpair()
@@ -61,8 +70,8 @@ class Child:
                 channel.setblocking(True)  # Whatever default timeout the host program has set.
             try:
                 self._keeper = subprocess.Popen(
-                    [sys.executable, "-I", "-S", "-c", _KEEPER, _IMPORT_ROOT, *map(str, channels)],
-                    env={name: os.environ[name] for name in _INTERPRETER_NEEDS if name in os.environ},
+                    [*python_command("pytest_xcb.sandbox.keeper.main"), *map(str, channels)],
+                    env=interpreter_environment(),
                     cwd="/",
                     stdin=streams[0],
                     stdout=streams[1],
@@ -76,28 +85,28 @@ class Child:
                 self._reports.close()
                 raise SetupFailed(error.strerror) from error
 
-    def _await_start(self, plan: Plan) -> tuple[int, bool]:
+    def _await_start(self, plan: Plan) -> tuple[int, int, list[str]]:
         with suppress(ConnectionError):
             wire.send(self._orders.fileno(), vars(plan))
         match wire.receive(self._reports.fileno()):
-            case (wire.STARTED, pid, has_own_proc):
-                return pid, has_own_proc
+            case (wire.STARTED, pid, inner_pid, abilities):
+                return pid, inner_pid, abilities
             case (wire.EXEC_FAILED, number):
                 raise OSError(number, os.strerror(number), os.fsdecode(plan.argv[0]))
             case (wire.SETUP_FAILED, number):
                 raise SetupFailed(os.strerror(number))
         raise SetupFailed("The keeper process ended early")
 
-    def _take_census(self, has_own_proc: bool, memory_limit: int | None) -> Census:
+    def _take_census(self, inner_pid: int, memory_limit: int | None) -> Census:
         if sys.platform != "linux":
             from pytest_xcb.sandbox.census_portable import PortableCensus
 
             return PortableCensus(self.pid)
-        if has_own_proc:
-            return ProcCensus(f"/proc/{self._keeper.pid}/root/proc", 1, 2, memory_limit)
+        if "own proc" in self.abilities:
+            return ProcCensus(f"/proc/{self._keeper.pid}/root/proc", 1, inner_pid, memory_limit)
         keeper = self._keeper.pid
-        if self._has_pid_namespace:
-            keeper = parent_of(self.pid) or keeper
+        if self._has_pid_namespace and (fields := tree.status(f"/proc/{self.pid}")):
+            keeper = int(fields[tree.PARENT])  # The namespace's init.
         return ProcCensus("/proc", keeper, self.pid, memory_limit)
 
     def __enter__(self) -> Self:
@@ -190,13 +199,6 @@ class Child:
             self._order(wire.REWIND_PIDS)
             with suppress(OSError):
                 self._orders.recv(1)
-
-
-def parent_of(pid: int) -> int | None:
-    from pytest_xcb.sandbox.keeper import tree
-
-    fields = tree.status(f"/proc/{pid}")
-    return int(fields[tree.PARENT]) if fields else None
 
 
 def _readable(channel: socket.socket, timeout: float | None) -> bool:

@@ -1,29 +1,79 @@
 """The one place where child processes start."""
 
+import copy
 import errno
+import functools
 import os
 import shutil
 import signal
 import subprocess
+import sys
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
+from typing import Literal
 
-from pytest_xcb.diagnostics.sandbox import LAUNCH_FAILED
+from pytest_xcb.diagnostics.sandbox import (
+    LAUNCH_FAILED,
+    PLATFORM_UNSUPPORTED,
+    SANDBOX_CHECK_FAILED,
+    SANDBOX_UNAVAILABLE,
+)
+from pytest_xcb.sandbox import backends
+from pytest_xcb.sandbox.backends import Sandbox
 from pytest_xcb.sandbox.capture import Capture, Completed
 from pytest_xcb.sandbox.census import Usage
-from pytest_xcb.sandbox.child import Child, SetupFailed, Stream
+from pytest_xcb.sandbox.child import Child, SetupFailed, Stream, Streams
 from pytest_xcb.sandbox.keeper.plan import Plan
 from pytest_xcb.sandbox.policy import Blindfold, Jail
 
-__all__ = ["DEVNULL", "PIPE", "STDOUT", "Child", "Completed", "Usage", "launch", "run"]
+__all__ = ["DEVNULL", "PIPE", "STDOUT", "Child", "Completed", "Sandbox", "Usage", "admit", "launch", "run"]
 
 Argv = Sequence[str | os.PathLike[str]]
 
 _MAX_OUTPUT = 16 * 1024 * 1024
 _WATCH_SECONDS = 0.05
+_admitting = threading.Lock()
+
+
+def admit(choice: Literal["auto", "none"]) -> Sandbox:
+    """The strongest back end that this machine offers, if it passes its self-check. Never the host instead."""
+    _require_supported_platform()
+    if choice == "none":
+        return Sandbox(backends.NONE, ("Tests ran unconfined, with all the user's rights.",))
+    with _admitting:
+        return _strongest_backend()
+
+
+@functools.cache
+def _strongest_backend() -> Sandbox:
+    refusals = []
+    for sandbox in backends.candidates():
+        try:
+            return self_check(sandbox)
+        except SetupFailed as failure:
+            refusals.append(f"The `{sandbox.backend}` back end: {failure}.")
+    raise SANDBOX_UNAVAILABLE.error(detail="\n".join(refusals) or "It needs 64-bit x86 or ARM.")
+
+
+def self_check(sandbox: Sandbox) -> Sandbox:
+    from pytest_xcb.sandbox.selfcheck import check
+
+    def start(argv: Argv, env: Mapping[str, str], cwd: Path, jail: Jail) -> Child:
+        return _start_jailed(_plain_plan(argv, env, cwd, ()), (DEVNULL, PIPE, DEVNULL), jail, sandbox)
+
+    try:
+        return check(sandbox, start)
+    except OSError as error:
+        raise SANDBOX_CHECK_FAILED.error(detail=f"It could not be run: {error.strerror}.") from error
+
+
+def _require_supported_platform() -> None:
+    if sys.platform not in ("linux", "darwin"):
+        raise PLATFORM_UNSUPPORTED.error()
 
 
 def launch(
@@ -32,20 +82,39 @@ def launch(
     env: Mapping[str, str],
     cwd: Path,
     policy: Jail | Blindfold | None = None,
-    sandbox: None = None,
+    sandbox: Sandbox | None = None,
     stdin: Stream = DEVNULL,
     stdout: Stream = DEVNULL,
     stderr: Stream = DEVNULL,
     pass_fds: Sequence[int] = (),
 ) -> Child:
     """Returns once the program runs. As with `subprocess`, one that cannot be executed is an `OSError`."""
-    if isinstance(policy, Jail):
-        raise ValueError("a Jail needs the sandbox that admit() returns")
-    plan = _plain_plan(argv, env, cwd, pass_fds)
+    _require_supported_platform()
+    plan, streams = _plain_plan(argv, env, cwd, pass_fds), (stdin, stdout, stderr)
     try:
-        return Child(plan, (stdin, stdout, stderr), enforced=False, memory_limit=None)
+        if isinstance(policy, Jail):
+            if sandbox is None:
+                raise ValueError("a Jail needs the sandbox that admit() returns")
+            return _start_jailed(plan, streams, policy, sandbox)
+        if policy and (child := _start_blindfolded(plan, streams, policy)):
+            return child
+        return Child(plan, streams, enforced=False, memory_limit=None)
     except SetupFailed as failure:
         raise LAUNCH_FAILED.error(detail=f"{failure}.") from failure
+
+
+def _start_jailed(plan: Plan, streams: Streams, jail: Jail, sandbox: Sandbox) -> Child:
+    backends.add_jail(plan, jail, sandbox)
+    return Child(plan, streams, enforced=plan.jailed, memory_limit=jail.limits.memory_bytes)
+
+
+def _start_blindfolded(plain: Plan, streams: Streams, blindfold: Blindfold) -> Child | None:
+    for sandbox in backends.candidates():
+        plan = copy.copy(plain)
+        backends.add_blindfold(plan, blindfold, sandbox)
+        with suppress(SetupFailed):
+            return Child(plan, streams, enforced=True, memory_limit=None)
+    return None
 
 
 def _plain_plan(argv: Argv, env: Mapping[str, str], cwd: Path, pass_fds: Sequence[int]) -> Plan:
@@ -67,7 +136,7 @@ def run(
     env: Mapping[str, str],
     cwd: Path,
     policy: Jail | Blindfold | None = None,
-    sandbox: None = None,
+    sandbox: Sandbox | None = None,
     input: bytes = b"",
     timeout: float,
     max_output: int = _MAX_OUTPUT,

@@ -18,9 +18,12 @@ class Jail:
     """For untrusted code: no network, and no files but the system's, Python's and those named here."""
 
     writable: tuple[Path, ...]
+    """They must exist. Empty them between runs, but never replace them: the jail holds the folder itself."""
     readable: tuple[Path, ...] = ()
+    """One that lies inside a writable folder is writable."""
     hidden: tuple[Path, ...] = ()
-    """Unreadable even inside a readable folder. A Python installation inside one stays readable."""
+    """Unreadable even inside a readable folder. A Python installation inside one stays readable, and so
+    does a path inside one that is named above."""
     shared_memory: Path | None = None
     """A folder to stand as `/dev/shm`. The caller empties it between runs."""
     limits: ResourceLimits = ResourceLimits()

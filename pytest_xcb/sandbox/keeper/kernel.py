@@ -5,7 +5,7 @@ import os
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
-PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_CAPBSET_DROP = 1, 4, 24
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE = 1, 4
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS = 36, 38, 39
 
 Argument = int | bytes | bytearray | None
@@ -39,10 +39,6 @@ def words(*values: int, size: int = 8) -> bytes:
 
 def address_of(buffer: bytearray) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
-
-
-def function_address(name: str) -> int:
-    return ctypes.c_size_t.from_buffer(getattr(_libc, name)).value
 
 
 def drop_capabilities(dropped: range | tuple[int, ...] = range(64)) -> None:

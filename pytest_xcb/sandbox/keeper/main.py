@@ -116,7 +116,7 @@ class Keeper:
             for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and `exec` keeps that.
                 signal.signal(number, signal.SIG_DFL)
             self._confine(hand_over)
-            wire.send(tell, wire.STARTED, pid, self.is_init and self.namespaces.has_own_proc)
+            wire.send(tell, wire.STARTED, pid, os.getpid(), self.namespaces.abilities if self.is_init else [])
             stage = wire.EXEC_FAILED
             os.chdir(self.plan.cwd)
             os.execve(self.plan.argv[0], self.plan.argv[1:], self.plan.env)

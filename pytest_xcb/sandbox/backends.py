@@ -1,0 +1,101 @@
+"""What each back end makes of a policy, and what it leaves open."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_xcb.sandbox import grants, seatbelt
+from pytest_xcb.sandbox.keeper.plan import WRITE, Plan
+from pytest_xcb.sandbox.policy import Blindfold, Jail, ResourceLimits
+
+NAMESPACES, LANDLOCK, SEATBELT, NONE = "namespaces", "landlock", "seatbelt", "none"
+
+_SHIM = Path(__file__).with_name("shim")
+_SPARE_TASKS = 1024
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """A back end that passed its self-check on this machine. Get one from `admit`."""
+
+    backend: str
+    gaps: tuple[str, ...] = ()
+    """What stayed open, a sentence each."""
+    landlock_abi: int = 0
+
+
+def candidates() -> Iterator[Sandbox]:
+    """The back ends that might work here, strongest first."""
+    if sys.platform == "darwin":
+        yield Sandbox(SEATBELT)
+    elif sys.platform == "linux" and sys.maxsize > 2**32:
+        from pytest_xcb.sandbox.keeper import landlock, syscalls
+
+        if os.uname().machine in syscalls.MACHINES:
+            abi = landlock.abi()
+            # The first ABI forbids every move between folders, so the namespaces do without it.
+            yield Sandbox(NAMESPACES, landlock_abi=abi if abi >= landlock.ABI_REFER else 0)
+            if abi >= landlock.ABI_TRUNCATE:
+                yield Sandbox(LANDLOCK, landlock_abi=abi)
+
+
+def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
+    plan.rlimits = _rlimits(jail.limits, sandbox.backend)
+    if sandbox.backend == NONE:
+        return
+    plan.jailed = True
+    plan.env.setdefault(b"GIT_CONFIG_NOSYSTEM", b"1")  # It can hold credentials, and Git dies if refused it.
+    view = grants.jail_view(jail)
+    if sandbox.backend == SEATBELT:
+        seatbelt.wrap(plan, seatbelt.jail_profile(view))
+        return
+    from pytest_xcb.sandbox.filters import jail_filter
+
+    plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi
+    plan.grants = [(os.fsencode(path), right) for path, right in view.grants]
+    plan.links = [(os.fsencode(path), os.fsencode(target)) for path, target in view.links.items()]
+    plan.processes = jail.limits.processes
+    plan.seccomp, plan.brokered = jail_filter(plan.namespaces, plan.landlock_abi)
+    if jail.shared_memory:
+        plan.shared_memory = os.fsencode(jail.shared_memory.resolve(strict=True))
+        if not plan.namespaces:
+            plan.env[b"XCB_SHARED_MEMORY"] = plan.shared_memory
+            plan.env[b"PYTHONPATH"] = b":".join(filter(None, [bytes(_SHIM), plan.env.get(b"PYTHONPATH")]))
+
+
+def add_blindfold(plan: Plan, blindfold: Blindfold, sandbox: Sandbox) -> None:
+    hidden = grants.outermost_real(blindfold.hidden)
+    if sandbox.backend == SEATBELT:
+        seatbelt.wrap(plan, seatbelt.blindfold_profile(hidden))
+        return
+    plan.hidden = [os.fsencode(path) for path in hidden]
+    plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi
+    if not plan.namespaces:
+        plan.grants = [(os.fsencode(path), WRITE) for path in grants.all_but(hidden)]
+
+
+def _rlimits(limits: ResourceLimits, backend: str) -> list[tuple[int, int]]:
+    import resource  # Windows has none, and must get as far as our message.
+
+    wanted = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: limits.file_bytes}
+    if limits.cpu_seconds is not None:
+        wanted[resource.RLIMIT_CPU] = limits.cpu_seconds
+    if sys.platform == "linux":
+        # Not the address space: threads and numerical libraries reserve far more of it than they use.
+        wanted[resource.RLIMIT_DATA] = limits.memory_bytes
+        if backend == NAMESPACES and os.geteuid() != 0:
+            wanted[resource.RLIMIT_NPROC] = limits.processes + 2  # The keeper's two count as well.
+        else:
+            # Here the kernel counts all the user's tasks, so this only stops a flood between two samples.
+            wanted[resource.RLIMIT_NPROC] = _tasks_on_the_machine() + limits.processes + _SPARE_TASKS
+    ceilings = {kind: resource.getrlimit(kind)[1] for kind in wanted}
+    return [
+        (kind, value if ceilings[kind] == resource.RLIM_INFINITY else min(value, ceilings[kind]))
+        for kind, value in wanted.items()
+    ]
+
+
+def _tasks_on_the_machine() -> int:
+    return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])

@@ -1,0 +1,76 @@
+"""The seccomp filter of a jail: what Landlock and the namespaces leave open."""
+
+import errno
+import functools
+import socket
+
+from pytest_xcb.sandbox.keeper import landlock, syscalls
+from pytest_xcb.sandbox.keeper.bpf import ALLOW, ASK_KEEPER, Code, answer, assemble, refuse, when
+from pytest_xcb.sandbox.keeper.broker import METADATA_CALLS
+from pytest_xcb.sandbox.nested import SIGNAL_CALLS, SIGNAL_OWNER_FCNTLS, SIGNAL_OWNER_IOCTLS
+
+_REACH_INTO_PROCESSES = "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp"
+_OUTLIVE_A_RUN = """shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
+    mq_open mq_unlink add_key request_key keyctl"""
+_CHANGE_THE_WALLS = "unshare setns mount umount2 pivot_root chroot open_tree fsopen fspick mount_setattr"
+_REACH_INTO_THE_KERNEL = """io_uring_setup bpf perf_event_open userfaultfd syslog open_by_handle_at fanotify_init
+    migrate_pages move_pages"""
+_SET_ATTRIBUTES = "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"
+_SCHEDULE = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
+_NEW_NAMESPACES = 0x7E020000
+_TYPE_INTO_A_TERMINAL = [0x5412, 0x541C]  # TIOCSTI, TIOCLINUX
+# FS_IOC_SETFLAGS, FSSETXATTR, SETVERSION (two), ENABLE_VERITY and SET_ENCRYPTION_POLICY need no write access.
+_SET_FILE_FLAGS = [0x40086602, 0x401C5820, 0x40087602, 0x40086604, 0x40806685, 0x800C6613]
+
+_ALLOWED, _REFUSED = answer(ALLOW), refuse()
+
+
+@functools.cache
+def jail_filter(namespaces: bool, abi: int, machine: str | None = None) -> tuple[bytes, dict[int, str]]:
+    """The program, and the calls that it hands to the keeper."""
+    rules = _always()
+    brokered: list[str] = []
+    if namespaces:
+        families = [socket.AF_UNIX, socket.AF_INET, socket.AF_INET6]
+        rules["socket"] = rules["socketpair"] = when(0, [*families], _ALLOWED, refuse(errno.EAFNOSUPPORT))
+    else:
+        rules |= _without_namespaces(abi)
+        brokered += METADATA_CALLS
+        brokered += ["connect"] if abi < landlock.ABI_UNIX else []
+        brokered += SIGNAL_CALLS if abi < landlock.ABI_SCOPES else []
+    rules |= dict.fromkeys(brokered, answer(ASK_KEEPER))
+    numbers = syscalls.numbers(machine)
+    return assemble(rules, machine), {numbers[name]: name for name in brokered if name in numbers}
+
+
+def _always() -> dict[str, Code]:
+    denied = f"{_REACH_INTO_PROCESSES} {_OUTLIVE_A_RUN} {_CHANGE_THE_WALLS} {_REACH_INTO_THE_KERNEL}"
+    rules = dict.fromkeys(denied.split(), _REFUSED)
+    # As on a file system without extended attributes, which `shutil.copy2` accepts.
+    rules |= dict.fromkeys(_SET_ATTRIBUTES.split(), refuse(errno.ENOTSUP))
+    # A process may slow or limit itself, and no other.
+    rules |= dict.fromkeys(_SCHEDULE.split(), when(0, [0], _ALLOWED, _REFUSED))
+    rules["setpriority"] = when(0, [0], when(1, [0], _ALLOWED, _REFUSED), _REFUSED)
+    rules["ioprio_set"] = _REFUSED
+    rules["clone"] = when(0, [0], _ALLOWED, _REFUSED, mask=_NEW_NAMESPACES)
+    rules["clone3"] = refuse(
+        errno.ENOSYS
+    )  # Its flags are out of a filter's sight; libc falls back to `clone`.
+    rules["ioctl"] = when(1, _TYPE_INTO_A_TERMINAL + _SET_FILE_FLAGS, _REFUSED, _ALLOWED)
+    return rules
+
+
+def _without_namespaces(abi: int) -> dict[str, Code]:
+    rules = dict.fromkeys(["inotify_init", "inotify_init1"], _REFUSED)
+    rules |= dict.fromkeys(["getxattr", "lgetxattr"], refuse(errno.ENOTSUP))
+    rules |= dict.fromkeys(["utime", "utimes", "futimesat"], refuse(errno.ENOSYS))  # libc uses `utimensat`.
+    unix = _ALLOWED
+    if abi < landlock.ABI_UNIX:  # A datagram names its receiver without `connect`.
+        unix = when(1, [socket.SOCK_STREAM, socket.SOCK_SEQPACKET], _ALLOWED, _REFUSED, mask=0xF)
+    rules["socket"] = rules["socketpair"] = when(0, [socket.AF_UNIX], unix, refuse(errno.EACCES))
+    if abi < landlock.ABI_SCOPES:
+        rules["pidfd_send_signal"] = refuse(errno.ENOSYS)
+        rules["fcntl"] = when(1, SIGNAL_OWNER_FCNTLS, _REFUSED, _ALLOWED)
+        ioctls = _TYPE_INTO_A_TERMINAL + _SET_FILE_FLAGS + SIGNAL_OWNER_IOCTLS
+        rules["ioctl"] = when(1, ioctls, _REFUSED, _ALLOWED)
+    return rules

@@ -1,0 +1,171 @@
+"""Linux namespaces: a file system that holds only what was granted, and private pids, loopback and IPC."""
+
+import os
+
+from pytest_xcb.sandbox.keeper import kernel
+from pytest_xcb.sandbox.keeper.plan import LIST, WRITE, Plan
+
+MOUNTS, _IPC, _USER, _PIDS, _NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+_READ_ONLY, _NO_SUID, _NO_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 2, 4, 8, 0x1000, 0x4000, 0x40000
+_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _DETACH = 442, -100, 0x8000, 2
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+
+FIRST_PID = 300
+"""The kernel never reuses lower ones, so a namespace holds at most `pid_max - FIRST_PID` tasks."""
+
+
+def enter(kinds: int) -> None:
+    """Root needs no user namespace, and so works where those are forbidden. Anyone else keeps their ids."""
+    uid, gid = os.geteuid(), os.getegid()
+    try:
+        kernel.call("unshare", kinds)
+    except PermissionError:
+        kernel.call("unshare", kinds | _USER)
+        _write("/proc/self/setgroups", "deny")
+        _write("/proc/self/uid_map", f"{uid} {uid} 1")
+        _write("/proc/self/gid_map", f"{gid} {gid} 1")
+    _mount(None, b"/", None, _RECURSIVE | _PRIVATE)
+
+
+def cover(path: bytes) -> None:
+    """Puts something empty and read-only in the place of a file or a folder."""
+    if os.path.isdir(path):
+        _mount(b"tmpfs", path, b"tmpfs", _READ_ONLY, b"mode=0")
+    else:
+        _mount(b"/dev/null", path, None, _BIND)
+        _restrict_mount(path, _READ_ONLY | _NO_DEV)
+
+
+class Namespaces:
+    """Made by the keeper, then furnished by its child, which is their init."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        enter(MOUNTS | _IPC | _PIDS | _NETWORK)
+        self._outer_proc = os.open("/proc", os.O_PATH)
+        self.abilities: list[str] = []
+        """What a container may refuse although it grants the namespaces."""
+
+    def furnish(self) -> None:
+        _raise_loopback()
+        # A socket in TIME_WAIT would tell the next run that there was an earlier one.
+        if self._set("net/ipv4/tcp_max_tw_buckets", 0) and self._set("kernel/ns_last_pid", FIRST_PID - 1):
+            self.abilities.append("forgetting")
+        # Before Linux 6.14, `pid_max` belongs to the whole machine. It is the only limit that binds root.
+        if _kernel_version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.processes):
+            self.abilities.append("pid limit")
+        self._build_root()
+
+    def outer_pid(self) -> int:
+        return int(os.readlink("self", dir_fd=self._outer_proc))
+
+    def rewind_pids(self) -> None:
+        self._set("kernel/ns_last_pid", FIRST_PID)
+
+    def _set(self, name: str, value: int) -> bool:
+        try:
+            _write(f"sys/{name}", str(value), self._outer_proc)
+        except OSError:
+            return False
+        return True
+
+    def _build_root(self) -> None:
+        # Absolute paths go on naming the old root, and relative ones the new root that lies on top of it.
+        _mount(b"tmpfs", b"/", b"tmpfs", _NO_SUID, b"mode=755")
+        os.chdir("/..")
+        if os.path.samefile(".", "/"):
+            raise OSError(0, "the new root is out of reach")
+        plan = self._plan
+        binds = [(path, path, right == WRITE) for path, right in plan.grants if right != LIST]
+        if plan.shared_memory:
+            binds.append((plan.shared_memory, b"/dev/shm", True))
+        _make_skeleton(binds, plan.links)
+        for source, target, writable in binds:
+            if not writable:
+                _bind(source, target)
+        self._mount_proc()
+        _restrict_mount(b".", _READ_ONLY | _NO_SUID)
+        for source, target, writable in binds:
+            if writable:
+                _bind(source, target)
+        _mount_terminals()
+        kernel.call("pivot_root", b".", b".")
+        kernel.call("umount2", b".", _DETACH)
+        os.chdir("/")
+
+    def _mount_proc(self) -> None:
+        """The loader reads the link /proc/self/exe to find `$ORIGIN`. Landlock lets no file here be opened."""
+        try:
+            _mount(b"proc", b"proc", b"proc", _NO_SUID | _NO_DEV | _NO_EXEC, b"subset=pid")
+            self.abilities.append("own proc")
+        except PermissionError:  # A container that masks parts of its own.
+            if self._plan.landlock_abi:
+                _bind(b"/proc", b"/proc")
+
+
+def _make_skeleton(binds: list[tuple[bytes, bytes, bool]], links: list[tuple[bytes, bytes]]) -> None:
+    made = {b""}
+
+    def make_folder(path: bytes) -> None:
+        if path not in made:
+            make_folder(path.rpartition(b"/")[0])
+            os.mkdir(path[1:])
+            made.add(path)
+
+    for folder in (b"/proc", b"/dev/pts"):
+        make_folder(folder)
+    for source, target, _ in binds:
+        if os.path.isdir(source):
+            make_folder(target)
+        else:
+            make_folder(target.rpartition(b"/")[0])
+            os.close(os.open(target[1:], os.O_CREAT))
+    standard = [(b"/dev/std" + name, b"fd/%d" % fd) for fd, name in enumerate((b"in", b"out", b"err"))]
+    for path, target in [*links, *standard, (b"/dev/fd", b"/proc/self/fd"), (b"/dev/ptmx", b"pts/ptmx")]:
+        make_folder(path.rpartition(b"/")[0])
+        os.symlink(target, path[1:])
+
+
+def _bind(source: bytes, target: bytes) -> None:
+    try:
+        _mount(source, target[1:], None, _BIND | _RECURSIVE)
+    except FileNotFoundError:  # Removed since the plan was made.
+        return
+
+
+def _mount_terminals() -> None:
+    try:
+        _mount(b"devpts", b"dev/pts", b"devpts", _NO_SUID | _NO_EXEC, b"newinstance,ptmxmode=666,max=64")
+    except OSError:  # Tests go without terminals, as they do where there are no namespaces.
+        return
+
+
+def _mount(source: bytes | None, target: bytes, kind: bytes | None, flags: int, data: bytes = b"") -> None:
+    kernel.call("mount", source, target, kind, flags, data)
+
+
+def _restrict_mount(path: bytes, attributes: int) -> None:
+    kernel.call(
+        "syscall", _MOUNT_SETATTR, _AT_FDCWD, path, _AT_RECURSIVE, kernel.words(attributes, 0, 0, 0), 32
+    )
+
+
+def _raise_loopback() -> None:
+    handle = kernel.call("socket", 2, 2, 0)
+    kernel.call(
+        "ioctl", handle, _SIOCSIFFLAGS, bytearray(b"lo".ljust(16, b"\0") + kernel.words(_IFF_UP, 0, 0))
+    )
+    os.close(handle)
+
+
+def _kernel_version() -> tuple[int, ...]:
+    parts = os.uname().release.replace("-", ".").split(".")[:2]
+    return tuple([int(part) if part.isdigit() else 0 for part in parts])
+
+
+def _write(path: str, text: str, folder: int | None = None) -> None:
+    fd = os.open(path, os.O_WRONLY, dir_fd=folder)
+    try:
+        os.write(fd, text.encode())
+    finally:
+        os.close(fd)

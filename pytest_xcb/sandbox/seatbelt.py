@@ -1,0 +1,63 @@
+"""Seatbelt profiles for macOS. Their text is tested; they have not been run on a Mac."""
+
+import os
+from collections.abc import Iterable
+
+from pytest_xcb.sandbox.grants import View
+from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, Plan
+
+_SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
+
+_JAIL = """\
+(version 1)
+(deny default)
+(allow process-fork process-exec)
+(allow signal (target same-sandbox))
+(allow process-info* (target same-sandbox))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name "kern.argmax") (sysctl-name "kern.hostname") (sysctl-name "kern.maxfilesperproc")
+  (sysctl-name "kern.ngroups") (sysctl-name "kern.secure_kernel") (sysctl-name "kern.sysv.semmns")
+  (sysctl-name "kern.usrstack64") (sysctl-name "kern.version") (sysctl-name "sysctl.proc_translated"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read-metadata)
+(allow file-read-data (literal "/"))
+(allow file-read-data file-write-data (subpath "/dev/fd"))
+(allow ipc-posix-sem (ipc-posix-name-prefix "/mp-"))
+(allow ipc-posix-shm (ipc-posix-name-prefix "/psm_"))
+(allow system-socket (socket-domain AF_UNIX))
+"""
+_ALLOWED = {
+    LIST: ("file-read-data", "literal"),
+    READ: ("file-read* file-map-executable", "subpath"),
+    WRITE: (
+        "file-read* file-write* file-map-executable network-bind network-inbound network-outbound",
+        "subpath",
+    ),
+    DEVICE: ("file-read* file-write-data file-ioctl", "literal"),
+}
+
+Profile = tuple[str, list[str]]
+"""The text, and the paths that it refers to as parameters, so that no path is ever parsed as profile."""
+
+
+def jail_profile(view: View) -> Profile:
+    rules = [
+        f'(allow {_ALLOWED[right][0]} ({_ALLOWED[right][1]} (param "P{index}")))\n'
+        for index, (_, right) in enumerate(view.grants)
+    ]
+    return _JAIL + "".join(rules), [path for path, _ in view.grants]
+
+
+def blindfold_profile(hidden: Iterable[str]) -> Profile:
+    paths = list(hidden)
+    rules = [f'(deny file-read* file-write* (subpath (param "P{index}")))\n' for index in range(len(paths))]
+    return "(version 1)\n(allow default)\n" + "".join(rules), paths
+
+
+def wrap(plan: Plan, profile: Profile) -> None:
+    text, paths = profile
+    os.stat(os.path.join(plan.cwd, plan.argv[0]))  # A missing program is the same error as elsewhere.
+    parameters = [b"-DP%d=%s" % (index, os.fsencode(path)) for index, path in enumerate(paths)]
+    command = [plan.argv[0], *plan.argv[2:]]
+    plan.argv = [_SANDBOX_EXEC, _SANDBOX_EXEC, b"-p", text.encode(), *parameters, b"--", *command]

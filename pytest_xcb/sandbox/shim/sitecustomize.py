@@ -1,0 +1,122 @@
+"""Gives `multiprocessing` a private folder where the jail has no `/dev/shm` of its own.
+
+The C library keeps named semaphores and shared memory in `/dev/shm`, which all runs would share. This
+folder is put on `PYTHONPATH`, so every interpreter in such a jail keeps them in `XCB_SHARED_MEMORY` instead.
+It is a convenience and no barrier: without it they are refused.
+"""
+
+import os
+import sys
+from importlib.machinery import BuiltinImporter, ModuleSpec, PathFinder
+from types import ModuleType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FOLDER = os.environ.get("XCB_SHARED_MEMORY", "")
+_SEMAPHORE_BYTES = 128
+
+
+def _place(name: str, prefix: str = "") -> str:
+    return os.path.join(_FOLDER, prefix + name.lstrip("/"))
+
+
+def _map_semaphore(name: str, value: int | None) -> int:
+    """The address of the semaphore, made afresh if there is a `value`. It stays mapped for good."""
+    import ctypes
+    import mmap
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.mmap.restype = ctypes.c_ssize_t
+    fd = os.open(_place(name, "sem."), os.O_RDWR | (0 if value is None else os.O_CREAT | os.O_EXCL), 0o600)
+    try:
+        os.ftruncate(fd, _SEMAPHORE_BYTES)
+        size, access = ctypes.c_size_t(_SEMAPHORE_BYTES), mmap.PROT_READ | mmap.PROT_WRITE
+        address: int = libc.mmap(None, size, access, mmap.MAP_SHARED, fd, ctypes.c_long(0))
+    finally:
+        os.close(fd)
+    if address == -1 or (value is not None and libc.sem_init(ctypes.c_void_p(address), 1, value)):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return address
+
+
+def _redirect_semaphores(module: "Any") -> None:
+    original = module.SemLock
+    immortal = []  # Their destructor would hand our mapping to `sem_close`.
+
+    class SemLock(original):  # type: ignore[misc,valid-type]
+        name: str | None = None
+
+        def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> "Any":
+            lock = cls._rebuild(_map_semaphore(name, value), kind, maxvalue, None)
+            if unlink:
+                module.sem_unlink(name)
+            else:
+                lock.name = name
+            return lock
+
+        @classmethod
+        def _rebuild(cls, handle: int, kind: int, maxvalue: int, name: str | None) -> "Any":
+            # Given no name, the original takes the handle for the semaphore's address.
+            lock = super()._rebuild(_map_semaphore(name, None) if name else handle, kind, maxvalue, None)
+            lock.name = name
+            immortal.append(lock)
+            return lock
+
+    module.SemLock = SemLock
+    module.sem_unlink = lambda name: os.unlink(_place(name, "sem."))
+
+
+def _redirect_shared_memory(module: "Any") -> None:
+    module.shm_open = lambda path, flags, mode=0o777: os.open(_place(path), flags, mode)
+    module.shm_unlink = lambda path: os.unlink(_place(path))
+
+
+def _redirect_heap(module: "Any") -> None:
+    module.Arena._dir_candidates = [_FOLDER]
+
+
+_REDIRECTS = {
+    "_multiprocessing": _redirect_semaphores,
+    "_posixshmem": _redirect_shared_memory,
+    "multiprocessing.heap": _redirect_heap,
+}
+
+
+class _Redirector:
+    """A finder, and a loader that wraps the real one, so that nothing is imported until a test does it."""
+
+    def __init__(self, loader: "Any" = None) -> None:
+        self._loader = loader
+
+    def find_spec(self, name: str, path: "Any" = None, target: object = None) -> ModuleSpec | None:
+        if name not in _REDIRECTS:
+            return None
+        spec = BuiltinImporter.find_spec(name) or PathFinder.find_spec(name, path)
+        if spec:
+            loader: Any = _Redirector(spec.loader)
+            spec.loader = loader
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> "Any":
+        return self._loader.create_module(spec)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        _REDIRECTS[module.__name__](module)
+
+
+def _run_the_one_we_shadow() -> None:
+    here = os.path.dirname(__file__)
+    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
+    if spec and spec.loader:
+        from importlib.util import module_from_spec
+
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+if __name__ == "sitecustomize":
+    if _FOLDER:
+        sys.meta_path.insert(0, _Redirector())
+    _run_the_one_we_shadow()
