@@ -45,6 +45,18 @@ COMMAND_TIMED_OUT = Code(
     "Give it a longer timeout.",
     "deadline",
 )
+COMMAND_OVER_LIMIT = Code(
+    "COMMAND_OVER_LIMIT",
+    "The command used more memory or processes than the sandbox allows, so nothing was published.",
+    "Run less at once.",
+    "deadline",
+)
+COMMAND_NOT_STARTED = Code(
+    "COMMAND_NOT_STARTED",
+    "The program is not on the command's PATH, or cannot be executed there.",
+    "Check its name. A sandbox has only Python's and the system's programs, or those of a grant.",
+    "format",
+)
 COMMAND_MALFORMED = Code(
     "COMMAND_MALFORMED",
     "This is not a command that can be run.",
@@ -109,4 +121,19 @@ NATIVE_NOT_GRANTED = Code(
     "NATIVE_NOT_GRANTED",
     "There is no grant of native commands for this workspace and provider.",
     "Run `xcb native grant --provider P --root DIR` in the workspace.",
+)
+TASK_UNKNOWN = Code(
+    "TASK_UNKNOWN",
+    "The state folder holds no task of this id.",
+    "See `xcb tasks list`, or make one with `xcb tasks new`.",
+)
+TASK_MISMATCH = Code(
+    "TASK_MISMATCH",
+    "This task was made for another provider or another workspace.",
+    "Run it with its own provider in its own folder, or make a new task here.",
+)
+GRANT_FOLDER_REFUSED = Code(
+    "GRANT_FOLDER_REFUSED",
+    "This folder cannot be granted.",
+    "Name an existing folder of the toolchain itself, such as `~/.cargo/bin`.",
 )

@@ -1,0 +1,58 @@
+"""`xcb exec`: one command in the offline workspace sandbox."""
+
+import argparse
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.diagnostics import printable
+
+
+def register(commands: Commands) -> None:
+    summary = "Run one command offline on a copy of this folder, and publish its changes if it succeeds."
+    parser = add_command(commands, "exec", summary, _exec)
+    parser.add_argument("--timeout-ms", type=_positive, default=600_000, metavar="MS", help="default 600000")
+    parser.add_argument("argv", nargs="+", metavar="ARGV", help="the program and its arguments, after `--`")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**53:
+        raise argparse.ArgumentTypeError("must be a whole number above 0")
+    return int(text)
+
+
+def _exec(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.evidence.store import state_folder
+    from pytest_xcb.sandbox.launcher import DEVNULL, admit
+    from pytest_xcb.workspace.command import Command, Unrecorded
+    from pytest_xcb.workspace.confined import Workspace, run_confined
+
+    workspace = Workspace(Path.cwd().resolve(), state_folder(arguments.state))
+    echo = None if arguments.json else (partial(_echo, sys.stdout), partial(_echo, sys.stderr))
+    # Input may be piped in, but the user's terminal is never handed to the sandbox.
+    stdin = DEVNULL if sys.stdin is None or os.isatty(0) else 0
+    command = Command(arguments.argv, arguments.timeout_ms / 1000, stdin, echo)
+    outcome = run_confined(workspace, command, admit("auto"), Unrecorded())
+    if arguments.json:
+        print_json(outcome)
+    else:
+        for path in outcome.published:
+            print(f"xcb: published {printable(path)}", file=sys.stderr)
+    if outcome.diagnostic:
+        print(outcome.diagnostic, file=sys.stderr)
+        if outcome.kept:
+            print(f"Kept: {workspace.state / outcome.kept}", file=sys.stderr)
+    if outcome.diagnostic or outcome.exit_code is None:
+        return 1
+    return outcome.exit_code if outcome.exit_code >= 0 else 128 - outcome.exit_code
+
+
+def _echo(stream: TextIO, data: bytes) -> None:
+    try:
+        stream.buffer.write(data)
+        stream.buffer.flush()
+    except BrokenPipeError:  # As under `| head`: the command still runs to its end.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

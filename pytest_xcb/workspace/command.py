@@ -1,0 +1,162 @@
+"""Runs one command to its end, and says what came of it."""
+
+import os
+import selectors
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import msgspec
+
+from pytest_xcb.diagnostics import Code, Diagnostic
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.sandbox import launcher
+from pytest_xcb.sandbox.policy import Jail
+from pytest_xcb.workspace.scrub import Scrubber
+
+_KEPT_BYTES = 16 * 1024
+"""Of each stream: half from its start and half from its end, where pytest's summary is."""
+_READ_BYTES = 64 * 1024
+_WATCH_SECONDS = 0.1
+
+Sink = Callable[[bytes], object]
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    timeout: float
+    stdin: int = launcher.DEVNULL
+    """A descriptor."""
+    echo: tuple[Sink, Sink] | None = None
+    """Given all of stdout and stderr as they come."""
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    exit_code: int | None
+    """Negative for a signal; `None` if the command did not end by itself."""
+    stdout: str
+    stderr: str
+    published: tuple[str, ...] = ()
+    diagnostic: Diagnostic | None = None
+    kept: str | None = None
+    """Where the result of a refused publication is, relative to the state folder."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0 and self.diagnostic is None
+
+
+class Custodian(Protocol):
+    """Starts and joins a command's process: a lease, which keeps a record of it, or `Unrecorded`."""
+
+    def launch(self, argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> launcher.Child: ...
+
+    def join(self, child: launcher.Child) -> bool: ...
+
+
+class Unrecorded:
+    """For a command that the user typed, which no provider or account has a part in."""
+
+    def launch(self, argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> launcher.Child:
+        return launcher.launch(argv, env=env, **options)
+
+    def join(self, child: launcher.Child) -> bool:
+        return child.join()
+
+
+def execute(
+    command: Command,
+    custodian: Custodian,
+    *,
+    policy: Jail | None = None,
+    secrets: Sequence[bytes | bytearray] = (),
+    **options: Any,
+) -> Outcome:
+    """`options` are the launcher's. No output leaves this function before it is scrubbed of `secrets`."""
+    deadline = time.monotonic() + command.timeout
+    options |= {"stdin": command.stdin, "stdout": launcher.PIPE, "stderr": launcher.PIPE}
+    try:
+        child = custodian.launch(command.argv, policy=policy, **options)
+    except OSError as error:
+        raise codes.COMMAND_NOT_STARTED.error(
+            Path(command.argv[0]).name, detail=error.strerror or ""
+        ) from None
+    with child, selectors.PollSelector() as selector:
+        try:
+            streams = [
+                _Stream(selector, pipe, Scrubber(secrets), echo)
+                for pipe, echo in zip((child.stdout, child.stderr), command.echo or (None, None), strict=True)
+            ]
+            problem = _watch(child, selector, deadline, policy)
+        finally:
+            joined = custodian.join(child)
+        while joined and _read_ready(selector, 0):
+            pass
+    stdout, stderr = (stream.finish() for stream in streams)
+    exit_code = None if problem else child.poll()
+    problem = problem if joined else codes.COMMAND_NOT_JOINED
+    return Outcome(exit_code, stdout, stderr, diagnostic=problem.about() if problem else None)
+
+
+def _watch(
+    child: launcher.Child, selector: selectors.BaseSelector, deadline: float, jail: Jail | None
+) -> Code | None:
+    """Reads until the program ends, or says why it must be ended."""
+    next_count = time.monotonic() + _WATCH_SECONDS
+    while child.poll() is None:
+        if (now := time.monotonic()) >= deadline:
+            return codes.COMMAND_TIMED_OUT
+        if jail and now >= next_count:
+            usage, next_count = child.usage(), now + _WATCH_SECONDS
+            if usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.processes:
+                return codes.COMMAND_OVER_LIMIT
+        if selector.get_map():
+            _read_ready(selector, _WATCH_SECONDS)
+        else:
+            child.wait(_WATCH_SECONDS)
+    return None
+
+
+def _read_ready(selector: selectors.BaseSelector, timeout: float) -> bool:
+    ready = selector.select(timeout)
+    for key, _ in ready:
+        if not key.data.read():
+            selector.unregister(key.fileobj)
+    return bool(ready)
+
+
+class _Stream:
+    def __init__(
+        self, selector: selectors.BaseSelector, pipe: IO[bytes] | None, scrubber: Scrubber, echo: Sink | None
+    ) -> None:
+        assert pipe is not None
+        self._descriptor = pipe.fileno()
+        self._scrubber, self._echo = scrubber, echo
+        self._buffer = bytearray(_READ_BYTES)
+        self._kept = bytearray()
+        self._dropped = 0
+        selector.register(self._descriptor, selectors.EVENT_READ, self)
+
+    def read(self) -> bool:
+        """Whether the pipe is still open. It reads into one buffer, so that raw output can be wiped."""
+        count = os.readv(self._descriptor, [self._buffer])
+        self._take(self._scrubber.feed(memoryview(self._buffer)[:count]))
+        self._buffer[:count] = bytes(count)
+        return count > 0
+
+    def finish(self) -> str:
+        self._take(self._scrubber.finish())
+        if self._dropped:
+            self._kept[_KEPT_BYTES // 2 : _KEPT_BYTES // 2] = b"\n[%d bytes left out]\n" % self._dropped
+        return self._kept.decode(errors="replace")
+
+    def _take(self, clean: bytes) -> None:
+        if self._echo and clean:
+            self._echo(clean)
+        self._kept += clean
+        if (excess := len(self._kept) - _KEPT_BYTES) > 0:
+            del self._kept[_KEPT_BYTES // 2 : _KEPT_BYTES // 2 + excess]
+            self._dropped += excess

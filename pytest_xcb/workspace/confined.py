@@ -1,0 +1,99 @@
+"""`workspace_exec` and `workspace_native_exec`: a command in the sandbox, on a staged copy."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pytest_xcb.contracts.configuration import declared_import_roots
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.evidence.store.grants import Grant
+from pytest_xcb.evidence.store.runs import new_id
+from pytest_xcb.sandbox.launcher import Sandbox
+from pytest_xcb.sandbox.policy import Jail, ResourceLimits
+from pytest_xcb.workspace.command import Command, Custodian, Outcome, execute
+from pytest_xcb.workspace.gitview import attach_git
+from pytest_xcb.workspace.publication import publish
+from pytest_xcb.workspace.stage import Stage, keep
+
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    """With no link in it."""
+    state: Path
+    """The state folder. It holds the grants, so no command may see or change it."""
+    pythonpath: Sequence[str] | None = None
+    """Relative to `root`; `None` to work it out."""
+    hidden: tuple[Path, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+def run_confined(
+    workspace: Workspace, command: Command, sandbox: Sandbox, custodian: Custodian, grant: Grant | None = None
+) -> Outcome:
+    """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
+    if sandbox.backend == "none":
+        raise codes.TOOL_NEEDS_SANDBOX.error()
+    with tempfile.TemporaryDirectory(prefix="xcb-exec-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        git, home, temporary, shared = (folder / part for part in ("git", "home", "tmp", "shm"))
+        for part in (git, home, temporary, shared):
+            part.mkdir()
+        stage = Stage(workspace.root, folder / "work", protected=[workspace.state, folder])
+        attach_git(workspace.root, stage.tree, stage.revisions, git)
+        jail = Jail(
+            writable=(stage.tree, home, temporary),
+            readable=(git, *map(Path, (*grant.roots, *grant.read) if grant else ())),
+            hidden=(workspace.root, workspace.state, *workspace.hidden),
+            shared_memory=shared,
+            limits=_LIMITS,
+        )
+        env = {
+            "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *_SYSTEM_PATH)),
+            "HOME": str(home),
+            "TMPDIR": str(temporary),
+            "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
+            "PYTHONPATH": ":".join(str(stage.tree / entry) for entry in _pythonpath(workspace)),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            **workspace.env,
+        }
+        outcome = execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=stage.tree)
+        return _published(outcome, stage, workspace) if outcome.succeeded else outcome
+
+
+def _pythonpath(workspace: Workspace) -> Sequence[str]:
+    """So that imports reach the copy, where an editable install would point back at the hidden original."""
+    if workspace.pythonpath is not None:
+        return workspace.pythonpath
+    root = workspace.root
+    installed = [Path(entry) for entry in sys.path if not Path(entry).is_relative_to(sys.prefix)]
+    roots = [os.path.relpath(entry, root) for entry in installed if entry.is_relative_to(root)]
+    roots += [*declared_import_roots(root), "src", "."]
+    return [entry for entry in dict.fromkeys(roots) if (root / entry).is_dir()]
+
+
+def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
+    changes, unsafe = stage.collect()
+    try:
+        if unsafe:
+            raise codes.WORKSPACE_PATH_UNSAFE.error(*unsafe)
+        publish(workspace.root, changes)
+    except XcbError as error:
+        if not changes:
+            return replace(outcome, diagnostic=error.diagnostic)
+        kept = f"kept/{new_id('result')}"
+        workspace.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        keep(changes, workspace.state / kept)
+        detail = f"{error.diagnostic.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
+        return replace(outcome, diagnostic=replace(error.diagnostic, detail=detail), kept=kept)
+    return replace(outcome, published=tuple(change.path for change in changes))

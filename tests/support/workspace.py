@@ -1,0 +1,109 @@
+"""For tests of the command tools: throwaway checkouts, made-up credentials, and tools under a real lease."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from pytest_xcb.evidence.store import reading, runs
+from pytest_xcb.providers import custody
+from pytest_xcb.providers.command_tools import CommandTools, Terms
+from pytest_xcb.workspace.confined import Workspace
+from pytest_xcb.workspace.stage import write_files
+from tests.support.custody import xcb
+
+TOKEN = "gho_MadeUpTokenForTests0123456789abcdefXYZ"
+AUTHOR, ADDRESS = "Made Up", "made-up-author@example.invalid"
+
+
+def require(*programs):
+    if missing := [name for name in programs if not shutil.which(name)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {', '.join(missing)}")
+
+
+def git(folder, *args):
+    done = subprocess.run(["git", *args], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def write(folder, files):
+    write_files(folder, {path: text.encode() for path, text in files.items()})
+
+
+def commit(folder, files, message="First"):
+    write(folder, files)
+    if not (folder / ".git").exists():
+        git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "--all", "--force")
+    git(folder, "commit", "-q", "-m", message)
+
+
+def new_task(*options):
+    return xcb("tasks", "new", *options).out.strip()
+
+
+def log_in_to_gh(home):
+    write(home, {".config/gh/hosts.yml": f"github.com:\n  user: made-up\n  oauth_token: {TOKEN}\n"})
+    return home / ".config/gh/hosts.yml"
+
+
+@contextmanager
+def ssh_agent():
+    """A real agent that holds one new key. Yields its socket."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # A socket's path must be short.
+        socket, key = f"{folder}/agent", f"{folder}/key"
+        with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.PIPE) as agent:
+            try:
+                agent.stdout.readline()
+                subprocess.run(
+                    ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "throwaway", "-f", key], check=True
+                )
+                subprocess.run(
+                    ["ssh-add", "-q", key], env={**os.environ, "SSH_AUTH_SOCK": socket}, check=True
+                )
+                yield socket
+            finally:
+                agent.terminate()
+
+
+def files_holding(text, *folders):
+    files = (path for folder in folders for path in Path(folder).rglob("*") if not path.is_symlink())
+    return sorted(path for path in files if path.is_file() and text.encode() in path.read_bytes())
+
+
+class Session:
+    """The tools of one run in the current folder, called as a model would call them."""
+
+    def __init__(self, lease, terms):
+        self.lease = lease
+        self.tools = CommandTools(lease, Workspace(Path.cwd(), lease.state), terms)
+
+    def call(self, tool, *argv, **others):
+        return self.tools.call(tool, {"argv": list(argv), **others}, "call")
+
+    def shell(self, tool, script, **others):
+        return json.loads(self.call(tool, "/bin/sh", "-c", script, **others).text)
+
+    def records(self):
+        """The states of the run's effects, and of its processes."""
+        with reading(None) as database:
+            found = (
+                runs.effects_of(database, self.lease.run_id),
+                runs.processes_of(database, self.lease.run_id),
+            )
+        return tuple([record.state for record in records] for records in found)
+
+
+@contextmanager
+def session(provider="codex", task=None, **terms):
+    terms = {"caller": "session", "build_tested": True, "executable_unchanged": lambda: True} | terms
+    with custody.lease(
+        None, custody.resolve_account(None, provider, None), purpose="run", task=task
+    ) as lease:
+        yield Session(lease, Terms(**terms))

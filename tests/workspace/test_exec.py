@@ -1,0 +1,186 @@
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.evidence.store import state_folder
+from pytest_xcb.sandbox import launcher
+from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.workspace.command import Command, Unrecorded
+from pytest_xcb.workspace.confined import Workspace, run_confined
+from tests.support.custody import raises, xcb
+from tests.support.workspace import AUTHOR, commit, git, write
+
+
+def shell(script, *options):
+    return xcb("exec", "--json", *options, "--", "sh", "-c", script)
+
+
+def names(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+
+def test_a_success_publishes_its_changes_and_no_clutter(checkout):
+    write(checkout, {"edit.txt": "old", "remove.txt": "", "run.sh": "echo new"})
+    (checkout / "run.sh").chmod(0o755)
+    result = shell("./run.sh > edit.txt; rm remove.txt; mkdir a __pycache__; touch a/new __pycache__/x.pyc")
+    assert (result.status, result.json["published"]) == (0, ["a/new", "edit.txt", "remove.txt"])
+    assert names(checkout) == ["a", "a/new", "edit.txt", "run.sh"]
+    assert (checkout / "edit.txt").read_text() == "new\n"
+
+
+def test_the_command_line_passes_on_input_output_and_status_and_a_failure_publishes_nothing(checkout):
+    argv = [sys.executable, "-m", "pytest_xcb", "exec", "--", "sh", "-c", "tee made; echo oops >&2; exit 7"]
+    done = subprocess.run(argv, input="typed", capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (7, "typed", "oops\n")
+    assert names(checkout) == []
+
+
+def test_a_command_that_overruns_publishes_nothing(checkout):
+    result = shell("touch made; exec sleep 600", "--timeout-ms", "200")
+    assert (result.status, result.code, result.json["exit_code"]) == (1, "COMMAND_TIMED_OUT", None)
+    assert names(checkout) == []
+
+
+def test_a_command_that_is_not_proven_gone_publishes_nothing(checkout):
+    class Doubtful(Unrecorded):
+        def join(self, child):
+            return not child.join()
+
+    workspace = Workspace(checkout, state_folder(None))
+    outcome = run_confined(workspace, Command(["touch", "made"], 60), admit("auto"), Doubtful())
+    assert (outcome.exit_code, outcome.diagnostic.code) == (0, "COMMAND_NOT_JOINED")
+    assert names(checkout) == []
+
+
+def test_a_missing_program_is_named(checkout):
+    result = xcb("exec", "--json", "--", "no-such-program")
+    assert (result.code, result.json["diagnostic"]["subjects"]) == (
+        "COMMAND_NOT_STARTED",
+        ["no-such-program"],
+    )
+
+
+def test_long_output_keeps_its_start_and_its_end(checkout):
+    output = shell("seq 100000").json["stdout"]
+    assert output.startswith("1\n2\n") and output.endswith("\n100000\n") and "bytes left out" in output
+    assert len(output) < 17_000
+
+
+def test_pytest_imports_a_src_layout_from_the_copy(checkout):
+    test = "import os, thing\ndef test_it(): assert thing.__file__.startswith(os.getcwd())"
+    write(checkout, {"src/thing.py": "", "tests/test_thing.py": test})
+    result = xcb("exec", "--json", "--", "python", "-m", "pytest", "-q")
+    assert (result.status, result.json["published"]) == (0, []), result.out
+    assert "1 passed" in result.json["stdout"]
+
+
+def test_a_command_has_no_secret_file_no_credential_and_no_network(checkout, home, monkeypatch):
+    secrets = (".env", "deploy/id_rsa", ".aws/credentials", ".netrc")
+    write(checkout, dict.fromkeys(secrets, "CANARY") | {"plain.txt": "visible"})
+    write(home, {"private.txt": "CANARY"})
+    (checkout / "link.txt").symlink_to(home / "private.txt")
+    monkeypatch.setenv("GH_TOKEN", "CANARY")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"import socket; socket.create_connection({server.getsockname()}); print('CAN' + 'ARY')"
+        result = shell(
+            f"env; grep -R '' .; cat '{checkout}/.env' {home}/private.txt; python -c \"{connect}\""
+        )
+    assert "visible" in result.out and "Error" in result.json["stderr"]
+    assert "CANARY" not in result.out
+
+
+def test_on_a_conflict_the_users_edit_wins_and_the_result_is_kept(checkout):
+    write(checkout, {"both.txt": "old", "gone.txt": ""})
+
+    def edit(_):
+        (checkout / "both.txt").write_text("mine")
+
+    argv = ["sh", "-c", "echo theirs | tee both.txt other.txt; rm gone.txt"]
+    command, state = Command(argv, 60, echo=(edit, edit)), state_folder(None)
+    outcome = run_confined(Workspace(checkout, state), command, admit("auto"), Unrecorded())
+    assert (outcome.diagnostic.code, outcome.diagnostic.subjects) == ("WORKSPACE_CONFLICT", ("both.txt",))
+    assert (names(checkout), (checkout / "both.txt").read_text()) == (["both.txt", "gone.txt"], "mine")
+    assert (state / outcome.kept / "files/both.txt").read_text() == "theirs\n"
+    assert (state / outcome.kept / "removed.txt").read_text() == "gone.txt\n"
+
+
+@pytest.mark.parametrize("script", ["ln -s {home}/.gitconfig new", "rm -r a; ln -s {home} a", "mkfifo new"])
+def test_a_link_or_a_special_file_stops_the_publication_and_is_not_read(checkout, home, script):
+    write(checkout, {"a/.gitconfig": "old"})
+    result = shell("touch other; " + script.format(home=home))
+    assert result.code == "WORKSPACE_PATH_UNSAFE"
+    assert names(checkout) == ["a", "a/.gitconfig"]
+    kept = (state_folder(None) / result.json["kept"]).rglob("*")
+    assert not any(AUTHOR in path.read_text() for path in kept if path.is_file())
+
+
+def test_a_file_that_was_left_out_of_the_copy_is_never_replaced_or_removed(checkout):
+    write(checkout, {".env": "mine", "a/kept.txt": "mine"})
+    assert shell("echo x > .env; touch a/CACHEDIR.TAG; chmod 0 a").json["published"] == []
+    assert (checkout / ".env").read_text() == (checkout / "a/kept.txt").read_text() == "mine"
+
+
+def test_a_state_folder_inside_the_workspace_is_out_of_reach(checkout):
+    state = checkout / "state"
+    xcb("tasks", "new", "--state", state)
+    result = shell("ls; mkdir state; touch state/planted", "--state", state)
+    assert (result.code, result.json["stdout"]) == ("WORKSPACE_PATH_UNSAFE", "")
+    assert not (state / "planted").exists()
+
+
+def test_without_a_sandbox_nothing_runs_on_the_host(checkout, tmp_path, monkeypatch):
+    command = Command(["touch", str(tmp_path / "ran")], 60)
+    with raises("TOOL_NEEDS_SANDBOX"):
+        run_confined(Workspace(checkout, state_folder(None)), command, admit("none"), Unrecorded())
+
+    def unavailable(_):
+        raise codes.TOOL_NEEDS_SANDBOX.error()
+
+    monkeypatch.setattr(launcher, "admit", unavailable)
+    assert xcb("exec", "--", *command.argv).status == 1
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.fixture
+def repository(checkout):
+    commit(checkout, {"a.txt": "CANARY of history\n"}, "CANARY message")
+    secrets = {".env": "CANARY", "deleted.key": "CANARY"}
+    commit(checkout, {"a.txt": "one\n", "sub/b.txt": "one\n", "deleted.txt": "one\n", **secrets})
+    git(checkout, "remote", "add", "origin", "https://CANARY.invalid/x")
+    write(checkout, {"a.txt": "staged\n", ".git/hooks/pre-commit": "CANARY"})
+    git(checkout, "add", "a.txt")
+    write(checkout, {"a.txt": "edited\n", "sub/b.txt": "two\n", "new.txt": "", ".env": "CANARY again"})
+    for name in ("deleted.txt", "deleted.key"):
+        os.remove(name)
+    return checkout
+
+
+def test_git_status_and_diff_agree_with_the_users_own(repository):
+    commands = [("status", "--short"), ("diff",), ("diff", "--cached")]
+    expected = "".join(git(repository, *args, "--", ":!.env", ":!*.key") for args in commands)
+    result = shell(" && ".join("git " + " ".join(args) for args in commands))
+    assert (result.json["stdout"], result.json["published"]) == (expected, [])
+    assert "MM a.txt" in expected
+
+
+def test_git_in_a_subfolder_shows_that_folder_alone(repository, monkeypatch):
+    monkeypatch.chdir("sub")
+    assert shell("git status --short; git ls-files").json["stdout"] == " M b.txt\nb.txt\n"
+
+
+def test_git_has_no_history_remote_hook_or_setting_and_is_read_only(repository):
+    before = git(repository, "log", "--all"), Path(".git/index").read_bytes()
+    result = shell(
+        "git log --all; git remote -v; git config -l; git cat-file --batch --batch-all-objects;"
+        "grep -r '' $(git rev-parse --git-dir); git add new.txt && echo WRITABLE;"
+        "rm .git; mkdir -p .git/hooks; touch .git/hooks/planted"
+    )
+    assert result.json["stdout"].count("\n    Workspace\n") == 1
+    assert not any(word in result.out for word in ("CANARY", "WRITABLE", AUTHOR))
+    assert (git(repository, "log", "--all"), Path(".git/index").read_bytes()) == before
+    assert not Path(".git/hooks/planted").exists()
