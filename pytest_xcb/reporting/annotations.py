@@ -8,7 +8,6 @@ from pytest_xcb.reporting.model import MutantEntry, Report
 _LINES_MARKED = 50
 """GitHub keeps no more annotations than this for one job."""
 _MUTANTS_PER_LINE = 3
-_DIFF_LINES = 8
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 
@@ -26,7 +25,7 @@ def _warning(mutants: list[MutantEntry]) -> str:
         title += " (no longer caught)"
     lines = ["No test fails on this change:"]
     for mutant in mutants[:_MUTANTS_PER_LINE]:
-        lines += [*wording.changed_lines(mutant.patch)[:_DIFF_LINES], mutant.reproduce]
-    message = "%0A".join(printable(line.expandtabs(4)).replace("%", "%25") for line in lines if line)
+        lines += [*wording.changed_lines(mutant.patch), mutant.reproduce]
+    message = "%0A".join(printable(line).replace("%", "%25") for line in lines if line)
     path = printable(first.path).translate(_IN_PROPERTY)
     return f"::warning file={path},line={first.line},title={title}::{message}"

@@ -9,7 +9,7 @@ from pytest_xcb.reporting.groups import Grouped, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Comparison, Pair
 from pytest_xcb.reporting.statistics import paired_interval, sign_test
 
-ALIKE_WITHIN = 0.1
+_ALIKE_WITHIN = 0.1
 _LEVEL = 0.05
 
 
@@ -25,7 +25,9 @@ def compare_groups(grouped: Grouped) -> tuple[Comparison, ...]:
             Pair(name, _mean([ours[lock] for lock in locks]), _mean([theirs[lock] for lock in locks]))
             for name, locks in shared.items()
         ]
-        if pairs:
+        if fsum(pair.first - pair.second for pair in pairs) < 0:
+            found.append(compare(second, first, [Pair(p.contract, p.second, p.first) for p in pairs]))
+        elif pairs:
             found.append(compare(first, second, pairs))
     return tuple(found)
 
@@ -37,7 +39,7 @@ def compare(first: str, second: str, pairs: Sequence[Pair]) -> Comparison:
     return Comparison(
         first=first,
         second=second,
-        conclusion=_conclusion(interval, wins - losses if p_value < _LEVEL else 0),
+        conclusion=_conclusion(interval, wins > losses and p_value < _LEVEL),
         difference=_mean(differences),
         interval=interval,
         wins=wins,
@@ -64,14 +66,12 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _conclusion(
-    interval: tuple[float, float] | None, significant_lead: int
-) -> Literal["first_better", "second_better", "alike", "too_few_to_tell"]:
+    interval: tuple[float, float] | None, wins_more_often: bool
+) -> Literal["first_better", "alike", "too_few_to_tell"]:
     """A winner needs the sign test and the interval to agree."""
     if interval is None:
         return "too_few_to_tell"
     low, high = interval
-    if significant_lead > 0 and low > 0:
+    if wins_more_often and low > 0:
         return "first_better"
-    if significant_lead < 0 and high < 0:
-        return "second_better"
-    return "alike" if max(-low, high) <= ALIKE_WITHIN else "too_few_to_tell"
+    return "alike" if max(-low, high) <= _ALIKE_WITHIN else "too_few_to_tell"

@@ -11,10 +11,12 @@ from pytest_xcb.reporting.caveats import cautions, limits
 from pytest_xcb.reporting.comparison import compare_groups
 from pytest_xcb.reporting.groups import arm_label, group_attempts, summarize
 from pytest_xcb.reporting.model import (
+    SCHEMA_VERSION,
     AttemptEntry,
     ControlsEntry,
     FaultEntry,
     MutantEntry,
+    Outcomes,
     Report,
     RoleEntry,
     RunEntry,
@@ -28,7 +30,6 @@ from pytest_xcb.verdict.rules import FaultVerdict
 from pytest_xcb.verdict.scan import MutantJudged, Scan
 
 _TOKEN_KINDS = ("input", "cached_input", "output", "reasoning")
-_MUTANT_OUTCOMES = ("caught", "missed", "unstable", "inconclusive", "not_run")
 
 
 def build_report(run: RunRecord) -> Report:
@@ -60,7 +61,7 @@ def assemble(
     ordered = sorted(attempts, key=lambda a: (a.contract, arm_label(a.arm), a.repeat, a.started_at, a.id))
     grouped = group_attempts(ordered)
     return Report(
-        schema_version=1,
+        schema_version=SCHEMA_VERSION,
         summary=tuple(summarize(label, members) for label, members in grouped),
         attempts=tuple(ordered),
         mutants=tuple(sorted(mutants, key=lambda m: (m.run, m.path, m.line, m.column, m.id))),
@@ -171,7 +172,6 @@ def _run_entry(run: RunRecord) -> RunEntry:
 
 def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
     started, ended = scan.started, scan.ended
-    outcomes = Counter[str](mutant.outcome for mutant in scan.mutants)
     return ScanEntry(
         run=run_id,
         mode=started.mode if started else None,
@@ -179,7 +179,7 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         generated=started.generated if started else 0,
         judged=len(scan.mutants),
         sampled=bool((ended and ended.sampled) or (started and len(scan.mutants) < started.generated)),
-        outcomes={outcome: outcomes[outcome] for outcome in _MUTANT_OUTCOMES},
+        outcomes=Outcomes(**Counter[str](mutant.outcome for mutant in scan.mutants)),
         newly_caught=sum(bool(mutant.newly_caught) for mutant in scan.mutants),
         no_longer_caught=sum(mutant.no_longer_caught for mutant in scan.mutants),
         sound_tests=started.tests if started else 0,

@@ -1,20 +1,53 @@
-"""Writes a run's reports."""
+"""Writes and reads the report files of a run."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
+from pytest_xcb.diagnostics import evidence
+from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.evidence.receipts import RunRecord
 from pytest_xcb.reporting.document import build_report
-from pytest_xcb.reporting.model import Report
+from pytest_xcb.reporting.html.page import render_page
+from pytest_xcb.reporting.html.plot import render_plots
+from pytest_xcb.reporting.markdown import render_markdown
+from pytest_xcb.reporting.model import SCHEMA_VERSION, AttemptEntry, Report
+from pytest_xcb.reporting.stryker import stryker_exports
 
 JSON = "report.json"
 
 
+class _Versioned(msgspec.Struct):
+    schema_version: int
+
+
 def write_reports(directory: Path, run: RunRecord) -> Report:
     report = build_report(run)
-    _write(directory / JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    write_files(directory, report, run)
     return report
+
+
+def write_files(directory: Path, report: Report, run: RunRecord | None) -> None:
+    """`report.json` comes first: it is the one that other tools need if we are stopped."""
+    try:
+        _write(directory / JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        for name, data in render_views(report, run):
+            _write(directory / name, data)
+    except OSError as error:
+        raise codes.REPORT_UNWRITABLE.error(directory.name, detail=error.strerror or "") from None
+
+
+def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, bytes]]:
+    """Every file but `report.json`. The same receipts always give the same bytes."""
+    facts = run.attempts if run else {}
+    yield "report.md", render_markdown(report, facts).encode()
+    yield "report.html", render_page(report, facts).encode()
+    if report.comparisons:
+        yield "comparison.svg", render_plots(report.comparisons).encode()
+    exports = stryker_exports(report, run) if run else []
+    for number, export in enumerate(exports, 1):
+        yield "stryker.json" if len(exports) == 1 else f"stryker-{number}.json", msgspec.json.encode(export)
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -22,3 +55,28 @@ def _write(path: Path, data: bytes) -> None:
     partial = path.with_name(f".{path.name}.partial")
     partial.write_bytes(data)
     partial.replace(path)
+
+
+def read_report(path: Path) -> Report:
+    name = f"{path.resolve().parent.name}/{path.name}"
+    try:
+        data = path.read_bytes()
+        if msgspec.json.decode(data, type=_Versioned).schema_version > SCHEMA_VERSION:
+            raise evidence.FORMAT_TOO_NEW.error(name)
+        report = msgspec.json.decode(data, type=Report)
+    except OSError as error:
+        raise codes.REPORT_UNREADABLE.error(name, detail=error.strerror or "") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise codes.REPORT_UNREADABLE.error(name, detail=str(error)) from None
+    for attempt in report.attempts:
+        if not _adds_up(attempt):
+            raise codes.REPORT_UNREADABLE.error(name, detail=f"Attempt {attempt.id} has impossible figures.")
+    return report
+
+
+def _adds_up(attempt: AttemptEntry) -> bool:
+    earned, barred = attempt.qualified_detections, attempt.partial_observations
+    if not attempt.qualified:
+        earned, barred = barred, earned
+    caught = sum(fault.outcome == "caught" for fault in attempt.faults)
+    return barred == 0 and 0 <= earned <= caught and attempt.fault_opportunities == len(attempt.faults)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import asdict
 
 from pytest_xcb.reporting.model import AttemptEntry, Group, PassK, Share, Statistics
-from pytest_xcb.reporting.statistics import Cluster, clustered_interval, pass_power
+from pytest_xcb.reporting.statistics import clustered_interval, pass_power
 from pytest_xcb.verdict.facts import Arm
 
 Grouped = list[tuple[str, list[AttemptEntry]]]
@@ -90,12 +90,15 @@ def _statistics(attempts: Sequence[AttemptEntry]) -> Statistics:
 
 def _share(attempts: Sequence[AttemptEntry], hits: Callable[[AttemptEntry], int]) -> Share:
     # By name: two versions of one contract are no more independent than two attempts on it.
-    clusters = [
-        Cluster(sum(map(hits, members)), sum(a.fault_opportunities for a in members), len(members))
-        for members in split_by(attempts, lambda a: a.contract).values()
-    ]
-    count, total = sum(c.hits for c in clusters), sum(c.total for c in clusters)
-    return Share(count, total, round(count / total, 4) if total else None, clustered_interval(clusters))
+    sizes = Counter[str]()
+    for attempt in attempts:
+        sizes[attempt.contract] += attempt.fault_opportunities
+    count, total = sum(map(hits, attempts)), sizes.total()
+    if not total:
+        return Share(0, 0, None, None)
+    return Share(
+        count, total, round(count / total, 4), clustered_interval(count / total, list(sizes.values()))
+    )
 
 
 def _pass_k(attempts: Sequence[AttemptEntry]) -> tuple[PassK, ...]:

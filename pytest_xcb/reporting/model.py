@@ -3,7 +3,7 @@
 `report.schema.json` is generated from these classes. Keys may be added, never renamed or removed.
 """
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import msgspec
 
@@ -13,7 +13,7 @@ from pytest_xcb.verdict.results import FailureKind
 from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import NewTest
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION: Final = 1
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -162,11 +162,11 @@ class Pair(Entry, frozen=True):
 
 
 class Comparison(Entry, frozen=True):
-    """Two groups on the locked contracts that they share. `difference` is first minus second."""
+    """Two groups on the locked contracts that they share. `first` has the higher mean ratio."""
 
     first: str
     second: str
-    conclusion: Literal["first_better", "second_better", "alike", "too_few_to_tell"]
+    conclusion: Literal["first_better", "alike", "too_few_to_tell"]
     difference: float
     interval: tuple[float, float] | None
     wins: int
@@ -196,6 +196,16 @@ class MutantEntry(Entry, frozen=True):
     run: str
 
 
+class Outcomes(Entry, frozen=True):
+    """How many mutants had each outcome."""
+
+    caught: int = 0
+    missed: int = 0
+    unstable: int = 0
+    inconclusive: int = 0
+    not_run: int = 0
+
+
 class ScanEntry(Entry, frozen=True):
     """One scan. `mode` is null if it stopped before it had any mutants."""
 
@@ -205,7 +215,7 @@ class ScanEntry(Entry, frozen=True):
     generated: int
     judged: int
     sampled: bool
-    outcomes: dict[str, int]
+    outcomes: Outcomes
     newly_caught: int
     no_longer_caught: int
     sound_tests: int
@@ -243,3 +253,4 @@ class Report(Entry, frozen=True):
     cautions: tuple[str, ...]
     limits: tuple[str, ...]
     runs: tuple[RunEntry, ...]
+    regressions: tuple[Diagnostic, ...] = ()

@@ -2,21 +2,12 @@
 
 from collections.abc import Sequence
 from math import comb, fsum, prod, sqrt
-from typing import NamedTuple
 
 MIN_CONTRACTS = 5
 """With fewer, no interval is given."""
 
 _Z = 1.959963984540054
 _DIGITS = 4
-
-
-class Cluster(NamedTuple):
-    """One contract's totals over its attempts."""
-
-    hits: int
-    total: int
-    attempts: int
 
 
 def t_quantile(freedom: int) -> float:
@@ -31,31 +22,18 @@ def t_quantile(freedom: int) -> float:
     return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
 
 
-def wilson(ratio: float, size: float, quantile: float = _Z) -> tuple[float, float]:
-    spread = quantile**2 / size
+def clustered_interval(ratio: float, sizes: Sequence[int]) -> tuple[float, float] | None:
+    """A 95% Wilson interval in which each contract is one observation, weighted by its opportunities.
+
+    That is the most that a contract's ratio can vary. Measuring the spread between contracts instead gives
+    intervals that are far too narrow whenever the few contracts that always fail happen to be absent.
+    """
+    if len(sizes) < MIN_CONTRACTS:
+        return None
+    spread = _Z**2 * sum(size**2 for size in sizes) / sum(sizes) ** 2
     centre = (ratio + spread / 2) / (1 + spread)
     half = sqrt(spread * (ratio * (1 - ratio) + spread / 4)) / (1 + spread)
     return round(max(0.0, centre - half), _DIGITS), round(min(1.0, centre + half), _DIGITS)
-
-
-def clustered_interval(clusters: Sequence[Cluster]) -> tuple[float, float] | None:
-    """A 95% Wilson interval at the sample size that the spread between contracts supports."""
-    contracts = len(clusters)
-    if contracts < MIN_CONTRACTS:
-        return None
-    total = sum(cluster.total for cluster in clusters)
-    ratio = sum(cluster.hits for cluster in clusters) / total
-    if ratio in (0, 1):
-        # No spread to measure, so each contract is one observation, weighted by its size.
-        return wilson(ratio, total**2 / sum(cluster.total**2 for cluster in clusters))
-    variance = (
-        contracts / (contracts - 1) * fsum((c.hits - ratio * c.total) ** 2 for c in clusters) / total**2
-    )
-    # However alike the contracts look, an attempt is never more than one observation.
-    size = total**2 / fsum(cluster.total**2 / cluster.attempts for cluster in clusters)
-    if variance:
-        size = min(size, ratio * (1 - ratio) / variance)
-    return wilson(ratio, size, t_quantile(contracts - 1))
 
 
 def pass_power(qualified: int, attempts: int, k: int) -> float:

@@ -1,22 +1,24 @@
 """The summary that pytest and `xcb report` print. Our own words are ASCII; a user's are made printable."""
 
-from collections.abc import Iterator, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_xcb.diagnostics import Diagnostic, printable
 from pytest_xcb.reporting import wording
 from pytest_xcb.reporting.groups import group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry, UnstartedEntry
-from pytest_xcb.reporting.wording import count, some
+from pytest_xcb.reporting.wording import clip, count, some
 
 Line = tuple[str, str]
 
 _COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
+_DIFF_COLOURS = {"-": "red", "+": "green"}
+_ESCAPES = {"bold": "\x1b[1m", "red": "\x1b[31m", "green": "\x1b[32m", "yellow": "\x1b[33m"}
 _BLANK = ("", "")
 _ATTEMPTS_SHOWN = 30
 _MUTANTS_SHOWN = 20
 _TESTS_SHOWN = 20
-_DIFF_LINES_SHOWN = 8
-_WIDEST_LINE = 400
 
 
 def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
@@ -29,15 +31,25 @@ def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
     blocks += [_scan(scan, mutants.get(scan.run, [])) for scan in report.scans]
     blocks += [_comparisons(report), _unstarted(report.unstarted), _next_actions(report.attempts)]
     blocks.append((caution, "yellow") for caution in report.cautions)
+    blocks += map(diagnostic_lines, report.regressions)
     lines = [line for block in map(list, blocks) if block for line in (_BLANK, *block)][1:]
-    return [(printable(text), colour) for text, colour in lines] or [("Nothing was measured.", "yellow")]
+    return [(_inert(text), colour) for text, colour in lines] or [("Nothing was measured.", "yellow")]
+
+
+def print_lines(lines: Iterable[Line]) -> None:
+    """For commands, which have no pytest to colour their output."""
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    encoding = sys.stdout.encoding or "utf-8"
+    for text, colour in lines:
+        text = text.encode(encoding, "backslashreplace").decode(encoding)
+        print(f"{_ESCAPES[colour]}{text}\x1b[0m" if coloured and colour else text)
 
 
 def _group(group: Group, attempts: Sequence[AttemptEntry], statistics: bool) -> Iterator[Line]:
     yield group.label, "bold"
     yield from _attempts(attempts)
     if group.observed_only:
-        yield "  Observed only: with no reference tests, nothing can qualify.", "yellow"
+        yield f"  {wording.OBSERVED_ONLY}", "yellow"
     else:
         figure = wording.fraction(group.qualified_detections, group.fault_opportunities)
         yield f"  Qualified detections: {figure}", _COLOURS[wording.group_tone(group)]
@@ -45,7 +57,7 @@ def _group(group: Group, attempts: Sequence[AttemptEntry], statistics: bool) -> 
         yield f"  Partial observations: {partial}" + f" ({wording.PARTIAL})" * bool(partial), ""
     if any(attempt.open_faults for attempt in attempts):
         yield f"  Newly caught: {group.newly_caught} ({wording.NEWLY_CAUGHT})", ""
-    yield f"  {wording.group_effort(group)}", ""
+    yield f"  {wording.group_effort(group, attempts)}", ""
     if group.reported_tokens:
         yield f"  Tokens, as reported by the CLI: {wording.tokens(group.reported_tokens)}", ""
     if statistics:
@@ -62,7 +74,7 @@ def _attempts(attempts: Sequence[AttemptEntry]) -> Iterator[Line]:
         status, tone = wording.status(attempt)
         parts = [f"{status:13}", name.ljust(width), wording.attempt_figures(attempt)]
         if found := attempt.diagnostic:
-            parts.append(_clip(f"{found.code}: {some(found.subjects, 3)}") if found.subjects else found.code)
+            parts.append(clip(f"{found.code}: {some(found.subjects, 3)}") if found.subjects else found.code)
         yield "  " + "  ".join(filter(None, parts)).rstrip(), _COLOURS[tone]
     if hidden := len(attempts) - len(shown):
         yield f"  ... {count(hidden, 'other attempt')} in the report", ""
@@ -90,7 +102,7 @@ def _unstarted(unstarted: Sequence[UnstartedEntry]) -> Iterator[Line]:
 
 
 def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
-    yield f"{wording.scan_title(scan)} (observations, not qualified detections)", "bold"
+    yield f"{wording.scan_title(scan)} ({wording.OBSERVATIONS})", "bold"
     attention = wording.needing_attention(mutants)
     for mutant in attention[:_MUTANTS_SHOWN]:
         yield from _mutant(mutant)
@@ -99,13 +111,13 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
         yield _BLANK
     yield from _new_tests(scan)
     if scan.unsound_tests:
-        yield _clip(f"  Left out as unsound: {some(scan.unsound_tests, 3)}"), "yellow"
+        yield clip(f"  Left out as unsound: {some(scan.unsound_tests, 3)}"), "yellow"
     if scan.note:
         yield f"  {scan.note}", ""
     if scan.judged:
         yield f"  Mutants: {wording.scan_figures(scan)}", "yellow" if attention else "green"
     if scan.judged and scan.mode == "since":
-        yield f"  Newly caught: {scan.newly_caught} (by a new or edited test, and by no unchanged one)", ""
+        yield f"  Newly caught: {scan.newly_caught} ({wording.NEW_IN_SCAN})", ""
     if scan.no_longer_caught:
         yield f"  No longer caught: {scan.no_longer_caught}", "red"
     if scan.sampled:
@@ -120,31 +132,30 @@ def _mutant(mutant: MutantEntry) -> Iterator[Line]:
         f"  {mutant.path}:{mutant.line}: {wording.mutant_status(mutant)[0]} ({mutant.operator}){reason}",
         "bold",
     )
-    changed = wording.changed_lines(mutant.patch)
-    for line in changed[:_DIFF_LINES_SHOWN]:
-        yield f"    {_clip(line.expandtabs(4))}", "red" if line.startswith("-") else "green"
-    if len(changed) > _DIFF_LINES_SHOWN:
-        yield f"    ... {count(len(changed) - _DIFF_LINES_SHOWN, 'more line')}", ""
+    for line in wording.changed_lines(mutant.patch):
+        yield f"    {line}", _DIFF_COLOURS.get(line[0], "")
     if mutant.reproduce:
         yield f"    $ {mutant.reproduce}", ""
     yield _BLANK
 
 
 def _new_tests(scan: ScanEntry) -> Iterator[Line]:
-    order = list(wording.NEW_TEST_FINDINGS)
-    tests = sorted(scan.new_tests, key=lambda test: order.index(test.finding))
+    tests = wording.new_tests_by_concern(scan)
     for test in tests[:_TESTS_SHOWN]:
         finding, tone = wording.NEW_TEST_FINDINGS[test.finding]
         figures = f" ({test.caught} caught, {test.newly_caught} newly)" if test.caught else ""
-        yield f"  {finding}: {_clip(test.id)}{figures}", _COLOURS[tone]
+        yield f"  {finding}: {clip(test.id)}{figures}", _COLOURS[tone]
     if len(tests) > _TESTS_SHOWN:
         yield f"  ... {count(len(tests) - _TESTS_SHOWN, 'more new test')} in the report", ""
 
 
-def diagnostic_lines(diagnostic: Diagnostic) -> list[Line]:
+def diagnostic_lines(diagnostic: Diagnostic) -> Iterator[Line]:
     first, *rest = str(diagnostic).split("\n")
-    return [(first, "red"), *((line, "") for line in rest)]
+    yield _inert(first), "red"
+    yield from ((_inert(clip(line)), "") for line in rest)
 
 
-def _clip(text: str) -> str:
-    return text if len(text) <= _WIDEST_LINE else f"{text[:_WIDEST_LINE]}..."
+def _inert(line: str) -> str:
+    """No line may steer the terminal, or read as a command to GitHub Actions when it reaches a job's log."""
+    line = printable(line).replace("##[", "##\\[")
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line

@@ -1,9 +1,11 @@
 """The phrases that the terminal, Markdown and HTML share. All return plain, unescaped text."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from pytest_xcb.reporting.model import AttemptEntry, Comparison, Group, MutantEntry, ScanEntry, Share
+from pytest_xcb.verdict.facts import Started
+from pytest_xcb.verdict.scan import NewTest
 
 Tone = Literal["good", "bad", "warn", "plain"]
 
@@ -43,6 +45,11 @@ NEW_TEST_FINDINGS: dict[str, tuple[str, Tone]] = {
 }
 PARTIAL = "caught by attempts that did not qualify; not in the ratio"
 NEWLY_CAUGHT = "open faults, which no reference test catches; outside every ratio"
+OBSERVED_ONLY = "Observed only: with no reference tests, nothing can qualify."
+OBSERVATIONS = "observations, not qualified detections"
+NEW_IN_SCAN = "by a new or edited test, and by no unchanged one"
+
+_WIDEST_LINE = 400
 
 
 def count(number: int, noun: str) -> str:
@@ -54,6 +61,10 @@ def some(names: Iterable[str], shown: int = 5) -> str:
     distinct = list(dict.fromkeys(names))
     listed = ", ".join(distinct[:shown])
     return f"{listed} and {len(distinct) - shown:,} more" if len(distinct) > shown else listed
+
+
+def clip(text: str) -> str:
+    return text if len(text) <= _WIDEST_LINE else f"{text[:_WIDEST_LINE]}..."
 
 
 def percent(ratio: float) -> str:
@@ -87,7 +98,7 @@ def status(attempt: AttemptEntry) -> tuple[str, Tone]:
     return "not qualified", "bad"
 
 
-def attempt_name(attempt: AttemptEntry) -> str:
+def attempt_name(attempt: AttemptEntry | Started) -> str:
     return attempt.contract if attempt.repeat == 1 else f"{attempt.contract} #{attempt.repeat}"
 
 
@@ -107,15 +118,25 @@ def attempt_figures(attempt: AttemptEntry) -> str:
 
 def group_tone(group: Group) -> Tone:
     if group.statistics.failures:
-        return "bad"
+        return "warn" if group.qualified_attempts else "bad"
     return "warn" if group.observed_only else "good"
 
 
-def group_effort(group: Group) -> str:
+def group_effort(group: Group, attempts: Sequence[AttemptEntry]) -> str:
     parts = [f"{group.qualified_attempts:,} of {count(group.attempts, 'attempt')} qualified"]
     if group.setup_errors:
         parts.append(count(group.setup_errors, "setup error"))
-    return ", ".join([*parts, count(group.role_invocations, "role invocation"), duration(group.seconds)])
+    parts += [count(group.role_invocations, "role invocation"), duration(group.seconds)]
+    return ", ".join([*parts, *confinement(attempts)])
+
+
+def confinement(attempts: Sequence[AttemptEntry]) -> list[str]:
+    """What kept the tests, and the provider, from the faults."""
+    found = {
+        "sandbox": some(attempt.sandbox.backend for attempt in attempts if attempt.sandbox),
+        "provider isolation": some(role.isolation for a in attempts for role in a.roles if role.isolation),
+    }
+    return [f"{name} {value}" for name, value in found.items() if value]
 
 
 def group_statistics(group: Group) -> Iterator[tuple[str, str]]:
@@ -126,7 +147,10 @@ def group_statistics(group: Group) -> Iterator[tuple[str, str]]:
         yield "Detection ratio without host errors", _estimate(found.without_host_errors)
         yield "Faults that sound tests caught, whatever the verdict", _estimate(found.caught_by_sound_tests)
     if found.failures:
-        yield "Why attempts failed", ", ".join(f"{CAUSES.get(c, c)} {n:,}" for c, n in found.failures.items())
+        yield (
+            "Why attempts failed",
+            ", ".join(f"{CAUSES.get(c, c)} ({n:,})" for c, n in found.failures.items()),
+        )
     if len(found.pass_k) > 1:
         every = found.pass_k[0].contracts
         values = [
@@ -146,7 +170,6 @@ def _estimate(share: Share) -> str:
 def conclusion(comparison: Comparison) -> str:
     return {
         "first_better": f"{comparison.first} is ahead",
-        "second_better": f"{comparison.second} is ahead",
         "alike": "no difference beyond 10 points",
         "too_few_to_tell": "too few to tell",
     }[comparison.conclusion]
@@ -171,14 +194,10 @@ def scan_title(scan: ScanEntry) -> str:
 
 
 def scan_figures(scan: ScanEntry) -> str:
-    outcomes = scan.outcomes
-    apart = [
-        f"{outcomes[o]:,} {o.replace('_', ' ')}"
-        for o in ("unstable", "inconclusive", "not_run")
-        if outcomes[o]
-    ]
-    caught = f"{fraction(outcomes['caught'], scan.judged)} caught"
-    return ", ".join([caught, f"{outcomes['missed']:,} survived", *apart])
+    found = scan.outcomes
+    apart = {"unstable": found.unstable, "inconclusive": found.inconclusive, "not run": found.not_run}
+    parts = [f"{fraction(found.caught, scan.judged)} caught", f"{found.missed:,} survived"]
+    return ", ".join([*parts, *(f"{number:,} {name}" for name, number in apart.items() if number)])
 
 
 def sample_notice(scan: ScanEntry) -> str:
@@ -207,5 +226,13 @@ def hunk_lines(patch: str) -> list[str]:
     return lines[next((index for index, line in enumerate(lines) if line.startswith("@@")), 0) :]
 
 
-def changed_lines(patch: str) -> list[str]:
-    return [line for line in hunk_lines(patch) if line.startswith(("+", "-"))]
+def changed_lines(patch: str, shown: int = 8) -> list[str]:
+    """The first few removed and added lines."""
+    changed = [clip(line.expandtabs(4)) for line in hunk_lines(patch) if line.startswith(("+", "-"))]
+    rest = len(changed) - shown
+    return [*changed[:shown], f"... {count(rest, 'more line')}"] if rest > 0 else changed
+
+
+def new_tests_by_concern(scan: ScanEntry) -> list[NewTest]:
+    order = list(NEW_TEST_FINDINGS)
+    return sorted(scan.new_tests, key=lambda test: order.index(test.finding))

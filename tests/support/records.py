@@ -1,4 +1,4 @@
-"""Constructed facts for the report tests. No test ran and no model answered; the verdict rules are the real ones."""
+"""Constructed facts for report tests. No test ran and no model answered, but the verdict rules are real."""
 
 import itertools
 from dataclasses import dataclass, field

@@ -1,0 +1,64 @@
+"""`xcb report`: join runs, compare groups, and gate on an earlier run."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.diagnostics import reports as codes
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "report", "Aggregate runs, counting each attempt once.", _report)
+    parser.add_argument(
+        "runs", nargs="+", type=Path, metavar="RUN_DIR", help="a run's folder or its report.json"
+    )
+    parser.add_argument(
+        "--against",
+        action="append",
+        type=Path,
+        metavar="RUN_DIR",
+        help="fail on a regression from this earlier run (repeat it for shards)",
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="also write JSON, Markdown, HTML and the plot to a new folder",
+    )
+
+
+def _report(arguments: argparse.Namespace) -> int:
+    from msgspec.structs import replace
+
+    from pytest_xcb.reporting.aggregate import aggregate, load_report
+    from pytest_xcb.reporting.files import write_files
+    from pytest_xcb.reporting.regression import find_regressions
+    from pytest_xcb.reporting.terminal import print_lines, summary_lines
+
+    report = aggregate(map(load_report, arguments.runs))
+    if arguments.against:
+        earlier = aggregate(map(load_report, arguments.against))
+        report = replace(report, regressions=find_regressions(report, earlier))
+    if arguments.output:
+        _make_folder(arguments.output)
+        write_files(arguments.output, report, None)
+    if arguments.json:
+        print_json(report)
+        for regression in report.regressions:
+            print(regression, file=sys.stderr)
+    else:
+        lines = summary_lines(report, statistics=True)
+        if arguments.against and not report.regressions:
+            lines += [("", ""), ("No regression from the earlier run.", "green")]
+        print_lines(lines)
+    return 1 if report.regressions else 0
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:
+        raise codes.REPORT_OUTPUT_EXISTS.error(folder.resolve().name) from None
+    except OSError as error:
+        raise codes.REPORT_UNWRITABLE.error(folder.name, detail=error.strerror or "") from None

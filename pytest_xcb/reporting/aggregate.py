@@ -1,0 +1,54 @@
+"""Joins runs: shards, repeats, and a resumed run with the one that it resumed."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pytest_xcb.diagnostics import reports as codes
+from pytest_xcb.evidence.receipts import FOLDER, read_run
+from pytest_xcb.reporting.document import assemble, build_report
+from pytest_xcb.reporting.files import JSON, read_report
+from pytest_xcb.reporting.model import AttemptEntry, MutantEntry, Report, RunEntry, ScanEntry, UnstartedEntry
+
+
+def load_report(place: Path) -> Report:
+    """From a run's folder or its `report.json`. A killed run has only its receipts."""
+    if place.is_file():
+        return read_report(place)
+    if (place / JSON).exists():
+        return read_report(place / JSON)
+    if (place / FOLDER).is_dir():
+        return build_report(read_run(place))
+    raise codes.REPORT_MISSING.error(place.resolve().name)
+
+
+def aggregate(reports: Iterable[Report]) -> Report:
+    """Count each attempt once, and derive every figure again."""
+    runs: dict[str, RunEntry] = {}
+    # With the time of its start: resuming one run twice starts its unstarted attempts twice under one id,
+    # and keeping only one of the two would hide an attempt that was made.
+    attempts: dict[tuple[str, str], AttemptEntry] = {}
+    unstarted: dict[str, UnstartedEntry] = {}
+    scans: dict[str, ScanEntry] = {}
+    mutants: dict[tuple[str, str], MutantEntry] = {}
+    for report in reports:
+        runs.update((run.id, run) for run in report.runs)
+        unstarted.update((entry.id, entry) for entry in report.unstarted)
+        scans.update((scan.run, scan) for scan in report.scans)
+        mutants.update(((mutant.run, mutant.id), mutant) for mutant in report.mutants)
+        for attempt in report.attempts:
+            known = attempts.setdefault((attempt.id, attempt.started_at), attempt)
+            if known is not attempt and _result(known) != _result(attempt):
+                raise codes.ATTEMPT_CONFLICT.error(attempt.contract, detail=f"Attempt {attempt.id}.")
+    started = {id for id, _ in attempts}
+    ordered = sorted(runs.values(), key=lambda run: (run.started_at, run.id))
+    return assemble(
+        runs=ordered,
+        attempts=attempts.values(),
+        unstarted=[entry for entry in unstarted.values() if entry.id not in started],
+        scans=[scans[run.id] for run in ordered if run.id in scans],
+        mutants=mutants.values(),
+    )
+
+
+def _result(attempt: AttemptEntry) -> object:
+    return attempt.contract, attempt.arm, attempt.qualified, attempt.role_invocations, attempt.faults
