@@ -57,3 +57,58 @@ LEASE_LOST = Code(
     "Run `xcb recover` to see what is held, and leave the state folder in place while runs are active.",
     "host",
 )
+SESSION_UNKNOWN = Code(
+    "SESSION_UNKNOWN",
+    "The store has no such session.",
+    "See `xcb native status` for session ids, and check --state or XCB_STATE.",
+)
+RUN_NOT_HELD = Code(
+    "RUN_NOT_HELD",
+    "The store has no held run with this id.",
+    "Run `xcb recover` without arguments to list the held runs.",
+)
+RUN_STILL_PRESENT = Code(
+    "RUN_STILL_PRESENT",
+    "The run's owner or one of its processes is not proven gone, so the account stays held.",
+    "Let those processes end, or end them yourself, then run `xcb recover RUN` again.",
+    "host",
+)
+CONTROL_UNSUPPORTED = Code(
+    "CONTROL_UNSUPPORTED",
+    "This control is not supported on this connection, and nothing was sent.",
+    "Use a control that provider-methods.json lists as supported for this provider.",
+)
+CONTROL_REQUEST_REFUSED = Code(
+    "CONTROL_REQUEST_REFUSED",
+    "The CLI asked for something to be run or approved that this connection does not offer.",
+    "Run `xcb doctor`, and use a supported build with no managed settings that add hooks or tools.",
+    "host",
+)
+CONTROL_REPLY_INVALID = Code(
+    "CONTROL_REPLY_INVALID",
+    "A reply from the CLI matches no open request, or is not in the expected form.",
+    "Run `xcb doctor`, and use a supported build.",
+    "format",
+)
+CONTROL_FAILED = Code(
+    "CONTROL_FAILED",
+    "The CLI refused a control request, or ended before it replied.",
+    "Run `xcb doctor`, and check that the vendor's CLI starts by itself.",
+    "host",
+)
+PERMISSION_MODE_REFUSED = Code(
+    "PERMISSION_MODE_REFUSED",
+    "Claude did not enter Auto mode with this model.",
+    "Choose a model that supports Auto mode with --model.",
+)
+CONTROL_DEADLINE = Code(
+    "CONTROL_DEADLINE",
+    "The provider's CLI did not finish before the deadline, and was stopped.",
+    "Check the network, or raise --timeout-ms.",
+    "deadline",
+)
+PROMPT_INVALID = Code(
+    "PROMPT_INVALID",
+    "The prompt is empty, too long, or not UTF-8 text.",
+    "Give -p a text of at most 1,048,576 characters, or `-p -` to read one from stdin.",
+)

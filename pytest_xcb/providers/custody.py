@@ -59,13 +59,15 @@ class Lease:
         self.account = account
         self.session_id = session_id
         self.run_id = runs.new_id("run")
+        self.ending: runs.RunState | None = None
+        """How the run was recorded, once the lease is over."""
         self._submits = submits
         self._unjoined: dict[launcher.Child, str] = {}
         self._failure: Diagnostic | None = None
 
     def launch(
         self,
-        argv: Sequence[str],
+        argv: launcher.Argv,
         *,
         env: Mapping[str, str],
         effect: str | None = None,
@@ -84,9 +86,12 @@ class Lease:
                 child = launcher.launch(argv, env=marked, pass_fds=(*pass_fds, witness), **options)
             finally:
                 os.close(witness)
-        except (XcbError, OSError, ValueError):
+        except BaseException as error:
             if not presence.witness_is_held(self.state, process):
-                self._end_process(process, "never_started")
+                if isinstance(error, XcbError | OSError | ValueError):
+                    self._end_process(process, "never_started")
+                elif not presence.descendants(process, None, None, ""):  # An interrupt: it may have begun.
+                    self._end_process(process, "gone")
             raise
         self._unjoined[child] = process
         with writing(self.state) as database:
@@ -171,7 +176,7 @@ class Lease:
             if failure := self._failure:
                 state = "interrupted" if failure.cause == "interrupted" else "failed"
             with writing(self.state) as database:
-                runs.end_run(database, self.run_id, state, failure.code if failure else None)
+                self.ending = runs.end_run(database, self.run_id, state, failure.code if failure else None)
             presence.discard_witness(self.state, self.run_id)
 
 

@@ -40,8 +40,12 @@ class Window(msgspec.Struct, frozen=True):
     """One of a subscription's limits, as its CLI reported it."""
 
     name: str
-    used_percent: float
+    used_percent: float | None
     resets_at: float | None = None
+
+    @property
+    def is_full(self) -> bool:
+        return self.used_percent is not None and self.used_percent >= 100
 
 
 class Quota(msgspec.Struct, frozen=True):
@@ -94,10 +98,11 @@ def stored_quota(database: Connection, account: Account) -> Quota:
 def judge_quota(windows: tuple[Window, ...], read_at: float) -> Quota:
     """An old reading decays to unknown, never to available."""
     now = time.time()
-    full = [window for window in windows if window.used_percent >= 100]
+    full = [window for window in windows if window.is_full]
     if any((window.resets_at or read_at + STOP_SECONDS) > now for window in full):
         return Quota("spent", windows, read_at)
-    available = windows and not full and now < read_at + QUOTA_SECONDS
+    known = windows and all(window.used_percent is not None for window in windows)
+    available = known and not full and now < read_at + QUOTA_SECONDS
     return Quota("available" if available else "unknown", windows, read_at)
 
 

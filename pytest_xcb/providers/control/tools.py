@@ -11,6 +11,10 @@ class ToolSpec:
     description: str
     input_schema: Mapping[str, Any]
 
+    def declared(self) -> dict[str, Any]:
+        """As both MCP and Codex spell it."""
+        return {"name": self.name, "description": self.description, "inputSchema": dict(self.input_schema)}
+
 
 @dataclass(frozen=True)
 class ToolReply:
