@@ -1,0 +1,66 @@
+"""`xcb doctor`."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, cell, print_table, target_of
+from pytest_xcb.diagnostics.providers import PROVIDER_OPTION_INVALID
+from pytest_xcb.diagnostics.workspace import HELPER_MISSING
+
+if TYPE_CHECKING:
+    from pytest_xcb.tasks.doctor import Checkup, ProviderCheck
+
+_SUPPORT = {
+    "tested": "supported and tested",
+    "untested": "untested: it runs under the same audit, and gets no command tool",
+    "too_old": "too old",
+}
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands, "doctor", "Check the providers and the sandbox. Submits no prompt.", _doctor
+    )
+    parser.add_argument("--provider", choices=PROVIDERS, help="check only this one")
+    add_connection_options(parser)
+
+
+def _doctor(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.tasks.doctor import examine
+
+    if arguments.executable and not arguments.provider:
+        raise PROVIDER_OPTION_INVALID.error("--executable", detail="It needs --provider.")
+    checkup = examine(target_of(arguments))
+    if arguments.json:
+        print_json(checkup)
+    else:
+        _print_checkup(checkup)
+    return 0 if checkup.ok else 1
+
+
+def _print_checkup(checkup: "Checkup") -> None:
+    for check in checkup.providers:
+        _print_provider(check)
+    sandbox = checkup.sandbox
+    print(f"Sandbox: {sandbox.backend}, self-check passed" if sandbox.backend else "Sandbox: unavailable")
+    for gap in sandbox.gaps:
+        print(f"  {gap}")
+    print("Helpers, needed only by host commands:")
+    for helper in checkup.helpers:
+        place = cell(helper.path) if helper.found else f"not found. {HELPER_MISSING.next_action}"
+        print(f"  {helper.name}, from a {helper.environment}: {place}")
+    print_table(checkup.held_runs, "Held runs")
+    for problem in checkup.problems:
+        print(f"\n{problem}")
+    if checkup.ok:
+        print("\nNo problem found.")
+
+
+def _print_provider(check: "ProviderCheck") -> None:
+    print(f"{check.provider}: {check.executable or 'not installed'}")
+    if check.sha256:
+        print(f"  SHA-256: {check.sha256}")
+    if check.support:
+        print(f"  Build: {check.build} ({_SUPPORT[check.support]})")
+        print(f"  Usual login: {check.login} (as the CLI reports it; this attests no account)")

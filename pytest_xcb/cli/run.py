@@ -1,0 +1,41 @@
+"""`xcb run`."""
+
+import argparse
+import sys
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, target_of
+from pytest_xcb.diagnostics import printable
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "run", "Submit one prompt in an audited session. This spends quota.", _run)
+    parser.add_argument("--provider", choices=PROVIDERS, required=True)
+    parser.add_argument("-p", "--prompt", required=True, help="the text, or - to read it from stdin")
+    parser.add_argument("--account", metavar="ID", help="an account other than your usual login")
+    parser.add_argument("--model")
+    parser.add_argument("--task", metavar="ID", help="the stored task that the session belongs to")
+    parser.add_argument(
+        "--endpoint", metavar="URL", help="talk to this server, with none of your credentials"
+    )
+    add_connection_options(parser, timeout_ms=600_000)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.tasks.session import run_session
+
+    text = arguments.prompt
+    if text == "-":
+        text = sys.stdin.buffer.read().decode(errors="surrogateescape")
+    result = run_session(target_of(arguments), text, model=arguments.model, task=arguments.task)
+    if arguments.json:
+        print_json(result)
+    elif result.text is not None:
+        # A model's text must not drive the terminal.
+        for line in result.text.splitlines():
+            print("\t".join(map(printable, line.split("\t"))))
+    build = f"{result.provider} {result.build}{'' if result.build_tested else ' (an untested build)'}"
+    print(f"{result.session}: {build}, {result.evidence}, account {result.account}", file=sys.stderr)
+    if result.diagnostic:
+        print(result.diagnostic, file=sys.stderr)
+    return 1 if result.diagnostic else 0

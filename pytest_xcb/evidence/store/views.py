@@ -1,0 +1,218 @@
+"""Bounded, read-only views of the store. None has a field for a title, a path or a provider's text.
+
+A run whose owner died reads as `uncertain`, with all that it left open. Nothing is written or decided here.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.evidence.store import accounts, runs, standing
+from pytest_xcb.evidence.store.accounts import Account
+from pytest_xcb.evidence.store.database import reading
+
+_View = TypeVar("_View")
+
+
+class Filters(msgspec.Struct, frozen=True):
+    """Exact matches. Accounts have no session state, so that filter leaves them alone."""
+
+    provider: str | None = None
+    account: str | None = None
+    session_state: str | None = None
+    session: str | None = None
+
+
+class AccountView(msgspec.Struct, frozen=True):
+    id: str
+    provider: str
+    state: Literal["idle", "busy", "held", "stopped"]
+    stop: standing.Category | None
+    stop_ends_at: datetime | None
+    quota: standing.QuotaState
+    refreshed_at: datetime | None
+    leases: int
+
+
+class SessionView(msgspec.Struct, frozen=True):
+    id: str
+    provider: str
+    account: str
+    task: str | None
+    state: str
+    started_at: datetime
+
+
+class RunView(msgspec.Struct, frozen=True):
+    id: str
+    session: str
+    purpose: str
+    state: str
+    code: str | None
+    owner_pid: int
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class EffectView(msgspec.Struct, frozen=True):
+    id: str
+    run: str
+    tool: str
+    state: str
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class ProcessView(msgspec.Struct, frozen=True):
+    id: str
+    run: str
+    effect: str | None
+    state: str
+    pid: int | None
+    status: int | None
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class Status(msgspec.Struct, frozen=True):
+    accounts: list[AccountView]
+    sessions: list[SessionView]
+    runs: list[RunView]
+    tools: list[EffectView]
+    truncated: list[str]
+    """The lists that had more rows than the limit. Newest rows come first."""
+
+
+class Inspection(msgspec.Struct, frozen=True):
+    session: SessionView
+    runs: list[RunView]
+    held_commands: list[ProcessView]
+    """Processes of tool calls that are not proven finished."""
+    processes: list[ProcessView]
+    effects: list[EffectView]
+    truncated: list[str]
+
+
+def status(state: Path | None, filters: Filters, limit: int) -> Status:
+    with reading(state) as database:
+        snapshot = _Snapshot(state, database, filters, limit)
+        return Status(
+            snapshot.capped("accounts", snapshot.accounts()),
+            snapshot.select("sessions", SessionView, _SESSIONS),
+            snapshot.select("runs", RunView, _RUNS),
+            snapshot.select("tools", EffectView, _EFFECTS),
+            snapshot.truncated,
+        )
+
+
+def inspect(state: Path | None, session: str, limit: int) -> Inspection:
+    with reading(state) as database:
+        snapshot = _Snapshot(state, database, Filters(session=session), limit)
+        found = snapshot.select("sessions", SessionView, _SESSIONS)
+        if not found:
+            raise codes.SESSION_UNKNOWN.error()
+        held = "this.effect IS NOT NULL AND this.state IN ('intended', 'started', 'uncertain')"
+        return Inspection(
+            found[0],
+            snapshot.select("runs", RunView, _RUNS),
+            snapshot.select("held_commands", ProcessView, _PROCESSES, held),
+            snapshot.select("processes", ProcessView, _PROCESSES),
+            snapshot.select("effects", EffectView, _EFFECTS),
+            snapshot.truncated,
+        )
+
+
+def account_views(state: Path | None) -> list[AccountView]:
+    with reading(state) as database:
+        return _Snapshot(state, database, Filters(), 0).accounts()
+
+
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
+
+
+# Each source calls its own table `this` and joins `sessions`, to which the filters apply. CROSS JOIN keeps
+# `this` as the outer loop, so the newest rows are found without sorting them all.
+_OF_RUN = "CROSS JOIN runs ON runs.id = this.run CROSS JOIN sessions ON sessions.id = runs.session"
+_SESSIONS = ("sessions this CROSS JOIN sessions ON sessions.rowid = this.rowid", "this.id")
+_RUNS = ("runs this CROSS JOIN sessions ON sessions.id = this.session", "this.id")
+_EFFECTS = (f"effects this {_OF_RUN}", "this.run")
+_PROCESSES = (f"processes this {_OF_RUN}", "this.run")
+
+
+class _Snapshot:
+    def __init__(self, state: Path | None, database: Connection, filters: Filters, limit: int) -> None:
+        self._database, self._filters, self._limit = database, filters, limit
+        self._holders = runs.holders(database)
+        self._held = [run for run in self._holders if runs.is_held(state, run)]
+        orphans = [run for run in self._held if not runs.owner_is_present(state, run)]
+        names = {name for run in orphans for name in (run.id, run.session)}
+        database.create_function("is_orphan", 1, names.__contains__)
+        self.truncated: list[str] = []
+
+    def select(self, name: str, kind: type[_View], source: tuple[str, str], where: str = "1") -> list[_View]:
+        tables, holder = source
+        exact = {
+            "sessions.provider": self._filters.provider,
+            "sessions.account": self._filters.account,
+            "sessions.id": self._filters.session,
+            _shown("sessions.state", "sessions.id"): self._filters.session_state,
+        }
+        chosen = {column: value for column, value in exact.items() if value is not None}
+        conditions = " AND ".join([where, *(f"{column} = ?" for column in chosen)])
+        rows = self._database.execute(
+            f"SELECT {_shown('this.state', holder)} AS shown, this.* FROM {tables}"
+            f" WHERE {conditions} ORDER BY this.rowid DESC LIMIT ?",
+            (*chosen.values(), self._limit + 1),
+        )
+        return self.capped(name, [_view(kind, {**row, "state": row["shown"]}) for row in rows])
+
+    def capped(self, name: str, rows: Sequence[_View]) -> list[_View]:
+        if len(rows) > self._limit:
+            self.truncated.append(name)
+        return list(rows[: self._limit])
+
+    def accounts(self) -> list[AccountView]:
+        known = accounts.all_accounts(self._database)
+        for run in self._holders:  # An endpoint's account is listed only while a run holds it.
+            session = runs.find_session(self._database, run.session)
+            if session and all(account.login != run.login for account in known):
+                known.append(Account(session.account, session.provider, None, run.login))
+        return [
+            self._account(account)
+            for account in known
+            if self._filters.provider in (None, account.provider)
+            and self._filters.account in (None, account.id)
+        ]
+
+    def _account(self, account: Account) -> AccountView:
+        stop = standing.active_stop(self._database, account)
+        quota = standing.stored_quota(self._database, account)
+        held = any(run.login == account.login for run in self._held)
+        busy = any(run.login == account.login for run in self._holders)
+        return AccountView(
+            account.id,
+            account.provider,
+            "held" if held else "stopped" if stop else "busy" if busy else "idle",
+            stop.category if stop else None,
+            moment(stop.ends_at if stop else None),
+            quota.state,
+            moment(quota.refreshed_at),
+            account.leases,
+        )
+
+
+def _shown(column: str, holder: str) -> str:
+    """SQL for a state as it is shown, where `holder` is the id of the row's own session or run."""
+    orphaned = f"{column} IN ('running', 'intended', 'started') AND is_orphan({holder})"
+    return f"CASE WHEN {orphaned} THEN 'uncertain' ELSE {column} END"
+
+
+def _view(kind: type[_View], row: dict[str, Any]) -> _View:
+    times = {name: moment(row.get(name)) for name in ("started_at", "ended_at")}
+    return msgspec.convert({**row, **times}, kind)

@@ -1,0 +1,96 @@
+"""What every command that starts a provider does first: find it, lease the account, probe the build."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_xcb.diagnostics import Diagnostic, XcbError
+from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.diagnostics.custody import CONTROL_DEADLINE
+from pytest_xcb.evidence.store import accounts, reading
+from pytest_xcb.providers import custody
+from pytest_xcb.providers.claude import setup as claude_setup
+from pytest_xcb.providers.codex import setup as codex_setup
+from pytest_xcb.providers.native.binary import Provider, find_binary
+from pytest_xcb.providers.native.builds import (
+    Build,
+    Login,
+    probe_build,
+    require_subscription,
+    require_supported,
+)
+from pytest_xcb.providers.native.options import check_endpoint
+from pytest_xcb.providers.native.process import Supervisor
+from pytest_xcb.providers.native.site import private_site
+
+
+@dataclass(frozen=True)
+class Target:
+    """Which CLI to start, and as whom. One of `provider` and `account` is enough."""
+
+    state: Path | None = None
+    provider: Provider | None = None
+    account: str | None = None
+    endpoint: str | None = None
+    executable: str | None = None
+    timeout_ms: int = 60_000
+    waiting: Callable[[], None] | None = None
+    """Called once if the account is busy."""
+
+
+@dataclass(frozen=True)
+class Visit:
+    provider: Provider
+    supervisor: Supervisor
+    build: Build
+    login: Login | None
+    """`None` with an endpoint, which is given no login."""
+
+    @property
+    def lease(self) -> custody.Lease:
+        return self.supervisor.lease
+
+    def require_usable(self) -> None:
+        require_supported(self.provider, self.build)
+        if self.login is not None:
+            require_subscription(self.provider, self.login)
+
+
+@contextmanager
+def visit(target: Target, purpose: str, *, submits: bool = False, task: str | None = None) -> Iterator[Visit]:
+    """One run under the account's lease. The deadline starts once the lease is held."""
+    provider = provider_of(target)
+    endpoint = None if target.endpoint is None else check_endpoint(target.endpoint)
+    account = custody.resolve_account(target.state, provider, target.account, endpoint)
+    binary = find_binary(provider, target.executable)
+    prepare = codex_setup.prepare if provider == "codex" else claude_setup.prepare
+    probe_login = codex_setup.probe_login if provider == "codex" else claude_setup.probe_login
+    with custody.lease(
+        target.state, account, purpose=purpose, task=task, submits=submits, waiting=target.waiting
+    ) as lease:
+        try:
+            with private_site(binary, endpoint) as site:
+                prepare(site, account.home)
+                supervisor = Supervisor(site, lease, None, time.monotonic() + target.timeout_ms / 1000)
+                build = probe_build(provider, supervisor.ask)
+                yield Visit(provider, supervisor, build, None if endpoint else probe_login(supervisor.ask))
+        except OSError as error:
+            raise codes.CLI_UNUSABLE.error(provider, detail=error.strerror or "") from None
+        except XcbError as error:
+            raise XcbError(outside_a_role(error.diagnostic)) from None
+
+
+def provider_of(target: Target) -> Provider:
+    if target.provider:
+        return target.provider
+    with reading(target.state) as database:
+        return (
+            "codex" if accounts.find_account(database, target.account or "").provider == "codex" else "claude"
+        )
+
+
+def outside_a_role(diagnostic: Diagnostic) -> Diagnostic:
+    """These commands have their own deadline, under another flag."""
+    return CONTROL_DEADLINE.about() if diagnostic.code == codes.ROLE_DEADLINE.name else diagnostic

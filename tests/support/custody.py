@@ -1,0 +1,49 @@
+"""For tests of the store and of the commands that use it."""
+
+import contextlib
+import io
+import json
+import signal
+from dataclasses import dataclass
+
+import pytest
+
+from pytest_xcb.cli.main import main
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.evidence.store import accounts, writing
+
+
+def add_account(name, provider, home, leases=1):
+    home.mkdir(exist_ok=True)
+    with writing(None) as database:
+        return accounts.add_account(database, name, provider, home, leases)
+
+
+def raises(code):
+    return pytest.raises(XcbError, check=lambda error: error.diagnostic.code == code)
+
+
+@dataclass
+class Printed:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def code(self):
+        return self.json["diagnostic"]["code"]
+
+
+def xcb(*arguments):
+    """Run the command in this process."""
+    out, err, terminate = io.StringIO(), io.StringIO(), signal.getsignal(signal.SIGTERM)
+    try:
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = main([str(argument) for argument in arguments])
+    finally:
+        signal.signal(signal.SIGTERM, terminate)
+    return Printed(status, out.getvalue(), err.getvalue())
