@@ -11,7 +11,8 @@ from pytest_xcb.contracts.disguise.expressions import Expressions
 Decoy = list[str]
 """Lines, indented relative to the first."""
 
-# {0} to {9} are operands, {t} is a variable that may be assigned, {u} an unused name, {k} a hidden constant.
+# {0} to {9} are operands, {k} is a hidden constant and {t} a variable that may be assigned. {u} and {c} are
+# unused names, of which only {c} is shared with nested scopes.
 _SIMPLE = (
     "{t} = {k}({0}, {1})",
     "{t} = {k}",
@@ -29,12 +30,14 @@ _ANYWHERE = (
     "for {t}, {u} in {0}:\n if {1}:\n  continue\n {2}[{3}] -= {4}[{5}:{6}:{k}]\n break\nelse:\n pass",
     "while {0}:\n {t} = {1}(*{2}, **{{{3}: [*{4}, ({5}, {{{6}}})]}})\n if not {7}:\n  break",
     "try:\n del {0}[{1}], {u}\nexcept {2} as {u}:\n raise\nfinally:\n assert {3}, {4}",
-    "with {0} as {u}:\n {1}[{2}] = ({3} and {4}) if {5} else ({6} or [{u} for {u} in {7} if {u}])",
+    "with {0} as {u}:\n {1}[{2}] = ({3} and {4}) if {5} else ({6} or {7}({8}, {9}, {0}, {1}))",
+    "{t} = {0} < {1} <= {2} > {3} >= {4} == {5} != {6} is {7}",
+    "@{k}()\ndef {u}({u}={0}):\n return {c}",
+    "{c} = {0}(lambda x: {k}(x[{c}:], x in x), ({k}({u}[{c}:]) for {u} in {1} if {u} in {c}), "
+    "[({k}({u}[{c}:]), {u}) for {u}, {u} in {2} if {u} in {c}])",
 )
-_DEFINITION = "@{k}()\ndef {u}({u}={0}):\n return lambda: {k}(({u} for {u} in {k}))"
-_OPERATORS = (
-    "{t} = {0} < {1} <= {2} > {3} >= {4} == {5} != {6} is {7} is not {8} not in {9}",
-    "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ {2}",
+_ARITHMETIC = (
+    "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ ({2} is not {3} not in {4})"
 )
 # About so many copies of each decoy in the whole module, and never fewer than one in each scope.
 _COPIES = 48
@@ -49,6 +52,7 @@ class Decoys:
         self._scope = scope = expressions.scope
         self._most = min(max(2 * _COPIES // scope_count, 2), 8)
         self._unused = [expressions.names.fresh() for _ in range(self._rng.randint(1, 2 * self._most))]
+        self._cells = [expressions.names.fresh() for _ in range(self._rng.randint(2, 4))]
         self._variables = [*self._unused, *(scope.variables() if scope.kind == "function" else ())]
         self._operands = [*self._variables, *(expressions.anything() for _ in range(3))]
 
@@ -61,9 +65,9 @@ class Decoys:
 
     def every_kind(self) -> list[Decoy]:
         """For the top level of the body, where no loop, `finally` or `except*` restricts them."""
-        templates = [*_ANYWHERE, _DEFINITION, *self._exits()]
+        templates = [*_ANYWHERE, *self._exits()]
         if self._expressions.shows_operators():
-            templates += _OPERATORS
+            templates.append(_ARITHMETIC)
         decoys = [self._fill(t) for t in templates for _ in range(self._rng.randint(1, self._most))]
         decoys += (self.simple() for _ in range(self._rng.randint(0, 3 * self._most)))
         decoys.append(self._mentions())
@@ -91,6 +95,6 @@ class Decoys:
 
     def _fill(self, template: str) -> Decoy:
         rng = self._rng
-        names = {"t": rng.choice(self._variables), "u": rng.choice(self._unused)}
+        names = {"t": rng.choice(self._variables), "u": rng.choice(self._unused), "c": rng.choice(self._cells)}
         text = template.format(*rng.choices(self._operands, k=10), k=self._expressions.anything(), **names)
         return text.split("\n")

@@ -5,6 +5,7 @@ quicker than building a second tree for `ast.unparse`.
 """
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Any
@@ -44,6 +45,7 @@ OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
 
 # The parser accepts 200 nested parentheses, and one level here can take three.
 _MAX_DEPTH = 40
+_UNSAFE = re.compile(r"[^\w .,<>=^+#%:-]", re.ASCII)
 
 
 def symbol(operator: ast.AST) -> str:
@@ -84,6 +86,10 @@ class Expressions:
     def anything(self) -> str:
         """An operand for dead code."""
         return self.literal(self.rng.randrange(1000))
+
+    def identity(self) -> str:
+        """A decorator that changes nothing."""
+        return "lambda x: x"
 
     def literal(self, value: object) -> str:
         # No quotes in here: before Python 3.12 an f-string cannot always hold them.
@@ -167,13 +173,12 @@ class Expressions:
     def _each(self, nodes: Iterable[ast.expr]) -> str:
         return "".join([f"{self.write(node)}, " for node in nodes])
 
-    def _padded(self, node: ast.expr) -> str:
+    def _padded(self, node: ast.expr, variables: Sequence[str] = ()) -> str:
         """With dead code beside it, for the code objects that cannot hold statements."""
         text = self.write(node)
-        decoy = self.anything()
-        for _ in range(self.rng.randrange(4)):
-            decoy = f"{self.anything()}({decoy})"
-        return self._one_of([text, decoy])
+        operands = ", ".join([self.anything(), *variables])
+        decoys = [f"[{operands}][{self.anything()}:] in ({operands},)" for _ in range(self.rng.randint(1, 3))]
+        return self._one_of([text, f"{self.anything()}({', '.join(decoys)})"])
 
     def _one_of(self, spellings: Sequence[str]) -> str:
         """Evaluates only the first spelling, wherever the seed puts it."""
@@ -248,7 +253,8 @@ class Expressions:
         return f"({node.target.id} := {self.write(node.value)})"
 
     def _Lambda(self, node: ast.Lambda) -> str:
-        return f"(lambda {self.parameters(node.args)}: {self._padded(node.body)})"
+        body = self._padded(node.body, self.names.scopes[node].parameters)
+        return f"(lambda {self.parameters(node.args)}: {body})"
 
     def _Await(self, node: ast.Await) -> str:
         return f"(await {self.write(node.value)})"
@@ -294,8 +300,6 @@ class Expressions:
             elif isinstance(part, ast.Constant) and isinstance(part.value, str):
                 # Fields nest only so deep, and a lone surrogate has no spelling without quotes.
                 hidden = self.literal(part.value)
-                escaped = "".join(
-                    c if c.isascii() and c.isalnum() else f"\\U{ord(c):08x}" for c in part.value
-                )
+                escaped = _UNSAFE.sub(lambda found: f"\\U{ord(found[0]):08x}", part.value)
                 parts.append(f"{{ {hidden}}}" if nesting < 2 and hidden.endswith(")") else escaped)
         return "".join(parts)

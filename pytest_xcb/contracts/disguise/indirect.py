@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 from random import Random
 
 from pytest_xcb.contracts.disguise.expressions import OPERATORS, Expressions, in_place, symbol
-from pytest_xcb.contracts.disguise.pool import ATTRIBUTE_TARGET, DELATTR, SETATTR, Pool
+from pytest_xcb.contracts.disguise.pool import ATTRIBUTE_TARGET, AUGMENTED_TARGET, DELATTR, SETATTR, Pool
 from pytest_xcb.contracts.disguise.scopes import Names
 
 _FAMILIES = (
@@ -52,6 +52,9 @@ class IndirectExpressions(Expressions):
     def anything(self) -> str:
         return self._pool.anything()
 
+    def identity(self) -> str:
+        return self._pool.entry("lambda x:x")
+
     def literal(self, value: object) -> str:
         return self._pool.constant(value)
 
@@ -84,7 +87,8 @@ class IndirectExpressions(Expressions):
             if target.value in self.names.steady:
                 result = f"{function}({self._getter(target)}({owner}), {value})"
                 return [f"{self._pool.entry(SETATTR)}({owner}, {self._name_of(target)}, {result})"]
-            place = f"{owner}.{target.attr}"
+            holder, binder, repeater = map(self._pool.entry, AUGMENTED_TARGET)
+            place = f"{holder}({binder}({repeater}({owner})))[{self._name_of(target)}]"
         else:
             place = self.write(target)
         return [f"{place} {other}= {value}" for other in (sign, *_SIBLINGS[sign])]

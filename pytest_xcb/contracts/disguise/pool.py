@@ -30,6 +30,13 @@ ATTRIBUTE_TARGET = (
     "{'__setitem__':p.__call__,'__delitem__':p.__call__})"
 )
 """`T(setattr, x)[name] = v` sets an attribute with no Python frame, wherever a target may stand."""
+AUGMENTED_TARGET = (
+    "b['type']('',(b['tuple'],),{'__getitem__':(g:=b['__import__']('_collections')._tuplegetter)(0,''),"
+    "'__setitem__':g(1,'')})",
+    "(p:=b['__import__']('_functools').partial)(b['map'],p,(b['getattr'],b['setattr']))",
+    "b['__import__']('itertools').repeat",
+)
+"""`T(M(R(x)))[name] += v` is `x.name += v`: the tuple holds `getattr` and `setattr`, both bound to x."""
 
 
 class Pool:

@@ -58,8 +58,8 @@ class Names:
         self._rng = rng
         self._uses: list[tuple[ast.AST, str, Scope]] = []
         self._declarations: list[tuple[ast.Nonlocal, Scope]] = []
-        # The compiler treats `super` specially, and names in annotations may be kept as text.
-        self._pinned = {"super"}
+        self._special = {"super"}  # And the type parameters, which have scopes of their own.
+        self._pinned: set[str] = set()  # Never renamed: an annotation, for one, may be kept as text.
         self._volatile: set[str] = set()
         self._frames_are_read = False
         self._todo: list[tuple[ast.AST, Scope]] = [(tree, self.module)]
@@ -85,7 +85,7 @@ class Names:
             if scope.kind in ("function", "comprehension") and not scope.inspected:
                 for name in scope.bound:
                     kept = name in scope.parameters or name in scope.fixed or name in scope.outer
-                    if not kept and not self._is_pinned(name):
+                    if not kept and name not in self._pinned and not self._is_special(name):
                         scope.bound[name] = self.fresh()
         for node, attribute, scope in self._uses:
             setattr(node, attribute, self._renamed(getattr(node, attribute), scope))
@@ -95,8 +95,8 @@ class Names:
     def _renamed(self, name: str, scope: Scope) -> str:
         return self._owner(name, scope).bound.get(name, name)
 
-    def _is_pinned(self, name: str) -> bool:
-        return name in self._pinned or "__" in name  # Mangled, or special to the interpreter.
+    def _is_special(self, name: str) -> bool:
+        return name in self._special or "__" in name  # Mangled, or known to the interpreter.
 
     def _owner(self, name: str, start: Scope) -> Scope:
         scope = start
@@ -111,7 +111,7 @@ class Names:
 
     def _classify(self) -> None:
         for node, _, scope in self._uses:
-            if not isinstance(node, ast.Name) or self._is_pinned(node.id):
+            if not isinstance(node, ast.Name) or self._is_special(node.id):
                 continue
             owner = self._owner(node.id, scope)
             if owner is self.module:
@@ -134,8 +134,10 @@ class Names:
 
     def _pin(self, nodes: Iterable[ast.AST | None]) -> None:
         for part in (part for node in nodes if node for part in ast.walk(node)):
-            if name := getattr(part, "id", None) or getattr(part, "name", None):
-                self._pinned.add(name)
+            if isinstance(part, ast.Name):
+                self._pinned.add(part.id)
+            elif name := getattr(part, "name", None):
+                self._special.add(name)
 
     def _bind(self, node: ast.AST, attribute: str, scope: Scope) -> None:
         if name := getattr(node, attribute):
@@ -209,6 +211,12 @@ class Names:
     def _on_AnnAssign(self, node: ast.AnnAssign, scope: Scope) -> Iterable[ast.AST]:
         if scope.kind != "function":
             self._pin([node.annotation])
+        if isinstance(node.target, ast.Name) and not node.simple and not node.value:
+            return (node.annotation,)  # `(x): int` neither binds nor reads x.
+        return ast.iter_child_nodes(node)
+
+    def _on_TemplateStr(self, node: ast.expr, scope: Scope) -> Iterable[ast.AST]:
+        self._pin([node])  # New in Python 3.14. Each field keeps its own text.
         return ast.iter_child_nodes(node)
 
     def _on_TypeAlias(self, node: Any, scope: Scope) -> Iterable[ast.AST]:

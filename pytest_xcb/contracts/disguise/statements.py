@@ -43,8 +43,10 @@ class Statements:
         return count
 
     def _definition(self, node: Function | ast.ClassDef, header: str) -> None:
-        for decorator in node.decorator_list:
-            self._line(f"@{self._write(decorator)}")
+        decorators = [self._write(decorator) for decorator in node.decorator_list]
+        for _ in range(self._rng.randint(1, 4)):
+            decorators.insert(self._rng.randint(0, len(decorators)), self._expressions.identity())
+        self._lines += (f"{self._indent}@{decorator}" for decorator in decorators)
         self._line(header)
         outer = self._expressions.scope, self._decoys, self._indent
         self._expressions.scope = self._scopes[node]
@@ -58,9 +60,9 @@ class Statements:
 
     def _scatter(self, body: Sequence[ast.stmt]) -> None:
         """Writes a whole scope's statements, with a few dead blocks between them."""
-        # Not after the last statement, where the compiler would drop a block that follows `return`.
+        # Most go before the last statement, since the compiler drops whatever follows a `return`.
         places = [index for index, node in enumerate(body) if not _is_text(node)] or [0]
-        places = self._rng.choices(places, k=self._rng.randint(1, 4))
+        places = [places[0], *self._rng.choices(places, k=self._rng.randint(0, 3))]
         blocks: dict[int, list[Decoy]] = {}
         for decoy in self._decoys.every_kind():
             blocks.setdefault(self._rng.choice(places), []).append(decoy)
@@ -69,6 +71,7 @@ class Statements:
                 self._dead(blocks[index])
             if body:
                 self._statement(body[index])
+        self._dead([self._decoys.simple()])
 
     def _dead(self, decoys: Iterable[Decoy]) -> None:
         # A bare `raise` gets a flag of its own, or the compiler would drop all that follows it.
