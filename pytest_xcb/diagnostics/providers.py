@@ -213,7 +213,7 @@ HOST_OUTPUT_LIMIT = Code(
 HOST_CONNECTIVITY = Code(
     "HOST_CONNECTIVITY",
     "The connection to the model's server failed or was cut.",
-    "Check the network, the proxy or the server behind `--xcb-endpoint`, and try again.",
+    "Check the network, `HTTPS_PROXY`, the system's certificates or the server behind `--xcb-endpoint`.",
     "host",
 )
 HOST_ERROR = Code(

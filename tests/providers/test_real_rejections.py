@@ -109,6 +109,14 @@ def test_an_answer_whose_turn_does_not_end_by_the_deadline_is_rejected(provider)
     assert (played.code, played.answered.rejection.cause) == ("ROLE_DEADLINE", "deadline")
 
 
+def test_an_output_item_that_codex_drops_without_a_trace_is_beyond_the_audit():
+    """docs/audit.md states this limit. If a build starts to show the item, update that page."""
+    action = {"type": "exec", "command": ["true"]}
+    dropped = Raw({"type": "local_shell_call", "call_id": "c", "status": "completed", "action": action})
+    played = play("codex", Reply(dropped, ANSWER))
+    assert (played.code, played.answered.audit["stderr"], len(played.requests)) == (None, "", 1)
+
+
 def test_a_tool_attempt_that_codex_shows_only_on_stderr_is_rejected():
     played = play("codex", [Call("shell"), ANSWER])
     assert played.code == "TOOL_ATTEMPTED"

@@ -60,7 +60,7 @@ def _refuse_stored_environment(state_file: Path) -> None:
 
 
 def probe_login(ask: Ask) -> Login:
-    """What the CLI says, which it does without asking its server."""
+    """What the CLI says. It may renew an expired token first, and does not try one that looks valid."""
     output = ask("--setting-sources", "", "auth", "status")
     try:
         status = msgspec.json.decode(output.stdout, type=_Status)

@@ -31,6 +31,7 @@ _CODEX_WORDING = (
     (r"model metadata for", codes.MODEL_UNAVAILABLE),
     (r"connection failed|stream disconnected|reconnecting|request timed out", codes.HOST_CONNECTIVITY),
     (r"falling back from websockets|error sending request", codes.HOST_CONNECTIVITY),
+    (r"workspace routing discovery failed", codes.HOST_CONNECTIVITY),
     (r'\{.*"context_length_exceeded"', codes.HOST_CONTEXT_LIMIT),
 )
 _CLAUDE_ERRORS = {
@@ -46,6 +47,7 @@ _CLAUDE_ERRORS = {
 _CLAUDE_API_ERRORS = {
     "usage_limit_reached": codes.HOST_USAGE_LIMIT,
     "connection_failed": codes.HOST_CONNECTIVITY,
+    "tls_untrusted_ca": codes.HOST_CONNECTIVITY,
 }
 _CLAUDE_RETRIES = (
     ("[structured-output-enforce]", codes.ANSWER_MISSING),

@@ -109,10 +109,8 @@ class Supervisor:
         except TimeoutError:
             timed_out = True
         finally:
-            # A CLI that is blocked on a full pipe would sit out the grace between TERM and KILL.
-            if child.stdout:
-                child.stdout.close()
-            gone = self.lease.join(child)
+            with child:
+                gone = self.lease.join(child)
         if not gone:
             raise codes.CLI_NOT_JOINED.error()
         if timed_out:
