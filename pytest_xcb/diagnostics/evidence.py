@@ -15,7 +15,7 @@ OUTPUT_UNWRITABLE = Code(
 RECEIPTS_MISSING = Code(
     "RECEIPTS_MISSING",
     "This folder holds no receipts of a run.",
-    "Name the folder that a run wrote, with its `receipts/` inside. Receipts stay on the machine that made them.",
+    "Name a run's folder, with `receipts/` inside. Receipts stay on the machine that made them.",
 )
 RECEIPT_UNREADABLE = Code(
     "RECEIPT_UNREADABLE",

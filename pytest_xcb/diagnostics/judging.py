@@ -37,7 +37,7 @@ CANDIDATE_NO_TESTS = Code(
 TEST_FAILS_ON_CORRECT = Code(
     "TEST_FAILS_ON_CORRECT",
     "A test fails on the correct source: a wrong test or a real bug.",
-    "Compare its expected and actual values in the report with the requirements, and fix the test or the source.",
+    "Check its expected and actual values, in the report, against the requirements; fix the test or source.",
     "wrong_test",
 )
 TEST_UNSTABLE = Code(
@@ -55,7 +55,7 @@ TEST_ORDER_DEPENDENT = Code(
 TEST_FAILS_ON_CONTROL = Code(
     "TEST_FAILS_ON_CONTROL",
     "A test fails on a rewrite of the source that behaves the same.",
-    "Assert on what the code does, not on its text, constants, names or bytecode, nor on chance or the clock.",
+    "Assert on what the code does: not on its text, constants, names or bytecode, chance or the clock.",
     "wrong_test",
 )
 TEST_TAMPERED = Code(
@@ -67,7 +67,7 @@ TEST_TAMPERED = Code(
 TEST_ENDED_RUN = Code(
     "TEST_ENDED_RUN",
     "A test ended its process or pytest before the run was complete.",
-    "Fail with an assertion, not with `os._exit`, `pytest.exit` or a signal, and bound the processes it starts.",
+    "Fail with an assertion, not with an exit or a signal, and start only a few processes.",
     "wrong_test",
 )
 TESTS_VARY = Code(

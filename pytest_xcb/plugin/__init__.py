@@ -1,0 +1,76 @@
+"""The pytest plugin. Every pytest run imports this, so it only declares; the engine loads on request.
+
+PYTEST_DONT_REWRITE
+"""
+
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+# pytest marks all of a plugin's package for assertion rewriting, which would recompile the engine on import.
+for _finder in sys.meta_path:
+    if isinstance(_marked := getattr(_finder, "_must_rewrite", None), set):
+        _marked -= {name for name in _marked if name.partition(".")[0] == "pytest_xcb"}
+
+from pytest_xcb.contracts.catalog import contract_names, find_project  # noqa: E402
+from pytest_xcb.plugin import fixtures, hookspecs, options  # noqa: E402
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.declare(parser)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    early = early_config.known_args_namespace
+    if options.exercises(early) or options.scans(early):
+        early.cov_source = []  # The project's `--cov` would measure nothing and fail its threshold.
+    return (yield)
+
+
+@pytest.hookimpl(wrapper=True, specname="pytest_cmdline_main")
+def pytest_cmdline_main_before_xdist(config: pytest.Config) -> Generator[None, int, int]:
+    if options.scans(config.option) or config.option.xcb_dry_run:
+        vars(config.option).update(numprocesses=0, dist="no", tx=[])  # These are one item, or none.
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if not (options.exercises(config.option) or options.scans(config.option)):
+        return None
+    from pytest_xcb.plugin.invocation import join_path_flags
+
+    if join_path_flags(config):
+        return pytest.main(list(config.invocation_params.args), config.invocation_params.plugins)
+    if config.option.xcb_dry_run:
+        from pytest_xcb.plugin.activation import dry_run
+
+        return dry_run(config, _project(config))
+    return None
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "xcb(name): the contract that this test's xcb fixtures work on")
+    config.pluginmanager.register(fixtures, "xcb-fixtures")
+    if config.option.help or config.option.markers:
+        return
+    project = _project(config)
+    asked = options.exercises(config.option) or options.scans(config.option)
+    if asked or config.option.xcb_fail_under is not None or contract_names(project):
+        from pytest_xcb.plugin.activation import activate
+
+        activate(config, project)
+
+
+def _project(config: pytest.Config) -> Path:
+    project = find_project(config.invocation_params.dir)
+    if contract_names(project) or options.scans(config.option) or not contract_names(config.rootpath):
+        return project
+    return config.rootpath

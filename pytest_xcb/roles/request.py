@@ -28,3 +28,5 @@ class RoleRequest:
     answers: Mapping[Role, Mapping[str, Any]]
     """The earlier roles' accepted answers."""
     max_answer_bytes: int
+    model: str | None = None
+    effort: str | None = None

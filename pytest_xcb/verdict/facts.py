@@ -73,6 +73,7 @@ class Inputs(Fact, frozen=True, tag="inputs"):
 
 class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     runs: tuple[Run, ...]
+    """Those of faults keep only the tests that did not pass."""
     disguise: dict[str, str]
     """For each source file, the level of rewriting that its controls and faults get."""
     controls: tuple[str, ...]

@@ -1,0 +1,116 @@
+"""Shows that the reference tests pass on the correct source and its controls, and catch each fault twice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from pytest_xcb.contracts.disguise import LEVELS
+from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.trial import (
+    CONTROLS,
+    Variants,
+    correct_steps,
+    fault_steps,
+    perform,
+    reference_suite,
+)
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import judging as codes
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Allowances, Suite
+from pytest_xcb.verdict.facts import Demonstrated
+from pytest_xcb.verdict.results import Run
+from pytest_xcb.verdict.rules import FaultVerdict, judge_fault, judge_soundness
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    fact: Demonstrated
+    verdicts: tuple[FaultVerdict, ...]
+
+    def require_every_fault(self) -> None:
+        if failed := [verdict for verdict in self.verdicts if verdict.outcome != "caught"]:
+            subjects = [f"{v.id}: {v.outcome}" + (f" ({v.reason})" if v.reason else "") for v in failed]
+            raise codes.FAULT_NOT_DEMONSTRATED.error(*subjects)
+
+
+def demonstrate(
+    contract: Contract, runner: Runner, progress: Callable[[int, int], None] = lambda done, total: None
+) -> Demonstration:
+    """`progress` hears how many faults are done, of how many."""
+    variants = Variants(contract, dict.fromkeys(contract.sources, LEVELS[0]))
+    if not contract.reference_tests:
+        return Demonstration(Demonstrated((), dict(variants.levels), variants.controls), ())
+
+    suite = reference_suite(contract)
+    runs = list(perform(runner, suite, variants, [*correct_steps(), *map(variants.control, range(CONTROLS))]))
+    correct = [run for run in runs if run.purpose == "correct"]
+    _require_passing(contract, correct)
+    dropped: list[str] = []
+    if judge_soundness(runs).problem:
+        levels = {
+            path: _level_for(path, contract, runner, suite, correct, dropped) for path in contract.sources
+        }
+        variants = Variants(contract, levels)
+        runs = correct + _control_runs(runner, suite, variants)
+        if problem := judge_soundness(runs).problem:
+            raise codes.NO_CONTROL.error(*contract.sources, detail="\n".join(problem.subjects[:5]))
+
+    soundness = judge_soundness(runs)
+    allowances = Allowances.calibrated(runner.limits, [run.result for run in runs])
+    faults = [fault for fault in contract.faults if not fault.open]
+    verdicts = []
+    stream = perform(runner, suite, variants, fault_steps(faults), allowances)
+    for pair in zip(stream, stream, strict=True):
+        verdicts.append(judge_fault(pair[0].variant, [run.result for run in pair], soundness))
+        runs += map(_without_passes, pair)
+        progress(len(verdicts), len(faults))
+    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped))
+    return Demonstration(fact, tuple(verdicts))
+
+
+def _without_passes(run: Run) -> Run:
+    """A large reference on thousands of faults would otherwise fill the receipt with passes."""
+    tests = {test: case for test, case in run.result.tests.items() if case.status != "passed"}
+    return msgspec.structs.replace(run, result=msgspec.structs.replace(run.result, tests=tests, collected=()))
+
+
+def _require_passing(contract: Contract, correct: Sequence[Run]) -> None:
+    problem = judge_soundness(correct).problem
+    if problem is None:
+        return
+    if problem.code == codes.SOURCE_NOT_IMPORTED.name:
+        raise XcbError(problem)
+    detail = "None of them runs." if problem.code == codes.CANDIDATE_NO_TESTS.name else _first_error(correct)
+    raise codes.REFERENCE_FAILED.error(*(problem.subjects or contract.reference_tests), detail=detail)
+
+
+def _first_error(runs: Sequence[Run]) -> str:
+    errors = [run.result.error for run in runs]
+    errors += [case.failure.message for run in runs for case in run.result.tests.values() if case.failure]
+    return next((error.splitlines()[0] for error in errors if error), "Their runs disagree.")
+
+
+def _control_runs(runner: Runner, suite: Suite, variants: Variants) -> list[Run]:
+    return list(perform(runner, suite, variants, map(variants.control, range(CONTROLS))))
+
+
+def _level_for(
+    path: str, contract: Contract, runner: Runner, suite: Suite, correct: list[Run], dropped: list[str]
+) -> str:
+    """The strongest rewriting of one file under which the reference tests hold.
+
+    A level that fails under one seed is dropped whole: it could break a fault's disguise too,
+    and that would look like a detection.
+    """
+    failing: tuple[str, ...] = ()
+    for level in LEVELS:
+        problem = judge_soundness(
+            correct + _control_runs(runner, suite, Variants(contract, {path: level}))
+        ).problem
+        if problem is None:
+            return level
+        dropped.append(f"{path}: {level}")
+        failing = problem.subjects
+    raise codes.NO_CONTROL.error(path, detail="\n".join(failing[:5]))

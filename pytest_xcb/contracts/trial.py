@@ -1,0 +1,143 @@
+"""Runs one suite on the correct source, the controls and the faults, blind to which is which."""
+
+import hashlib
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pytest_xcb.contracts.disguise import disguise
+from pytest_xcb.contracts.model import Contract, Fault
+from pytest_xcb.contracts.text import encode_source
+from pytest_xcb.contracts.tree import candidate_files, hidden_paths, reference_files
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
+from pytest_xcb.verdict.results import Purpose, Run
+
+CONTROLS = 4
+"""One before the faults, two hidden among them, one after."""
+
+
+@dataclass(frozen=True)
+class Step:
+    purpose: Purpose
+    seed: int
+    variant: str = ""
+    fault: Fault | None = None
+
+
+class Variants:
+    """The bytes to stage for each step. A fault's are the same in every run and every attempt."""
+
+    def __init__(self, contract: Contract, levels: Mapping[str, str]) -> None:
+        self._contract, self.levels = contract, levels
+        # From the reference tests, which no candidate sees, so it cannot compute a control to compare with.
+        self._secret = _digest({**contract.reference, "": contract.name.encode()}).encode()
+        label = "+".join(sorted(set(levels.values())))
+        self.controls = tuple(f"{label}-{number}" for number in range(1, CONTROLS + 1))
+
+    def control(self, number: int) -> Step:
+        return Step("control", number % len(HASH_SEEDS), self.controls[number])
+
+    def control_on_each_seed(self, number: int) -> list[Step]:
+        return [Step("control", seed, self.controls[number]) for seed in range(len(HASH_SEEDS))]
+
+    def overlay(self, step: Step) -> dict[str, bytes]:
+        sources = step.fault.apply(self._contract.sources) if step.fault else self._contract.sources
+        if step.purpose in ("correct", "reordered"):
+            return {path: encode_source(text) for path, text in sources.items()}
+        seed = f"{step.purpose}\0{step.variant}\0".encode() + self._secret
+        return {
+            path: _disguised(text, seed + path.encode(), self.levels.get(path))
+            for path, text in sources.items()
+        }
+
+
+@lru_cache(maxsize=64)
+def _disguised(text: str, seed: bytes, level: str | None) -> bytes:
+    return encode_source(disguise(text, hashlib.sha256(seed).digest(), level) if level else text)
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    digest = hashlib.sha256()
+    for path, data in sorted(files.items()):
+        digest.update(f"{path}\0{len(data)}\0".encode() + data)
+    return digest.hexdigest()
+
+
+def reference_suite(contract: Contract) -> Suite:
+    return Suite(
+        reference_files(contract),
+        contract.reference_tests,
+        contract.pythonpath,
+        tuple(contract.sources),
+        hidden=(contract.project, contract.root, *hidden_paths(contract)),
+    )
+
+
+def candidate_suite(contract: Contract, files: Mapping[str, str]) -> Suite:
+    prefix = "" if contract.tests_dir in ("", ".") else f"{contract.tests_dir}/"
+    staged = {prefix + name: encode_source(text) for name, text in files.items()}
+    return Suite(
+        candidate_files(contract) | staged,
+        tuple(staged),
+        contract.pythonpath,
+        tuple(contract.sources),
+        id_prefix=prefix,
+        hidden=(contract.project, contract.root, *hidden_paths(contract)),
+        untrusted=True,
+    )
+
+
+def perform(
+    runner: Runner,
+    suite: Suite,
+    variants: Variants,
+    steps: Iterable[Step],
+    allowances: Allowances | None = None,
+) -> Iterator[Run]:
+    started: list[tuple[Step, str]] = []
+
+    def jobs() -> Iterator[Job]:
+        for step in steps:
+            overlay = variants.overlay(step)
+            started.append((step, _digest(overlay)))
+            yield Job(overlay, step.seed, allowances, reverse=step.purpose == "reordered")
+
+    for position, finished in enumerate(runner.stream(suite, jobs())):
+        step, digest = started[position]
+        yield Run(step.purpose, HASH_SEEDS[step.seed], finished.result, step.variant, digest)
+
+
+def correct_steps() -> list[Step]:
+    return [Step("correct", seed) for seed in range(len(HASH_SEEDS))]
+
+
+def fault_steps(faults: Iterable[Fault]) -> list[Step]:
+    return [Step("fault", seed, fault.id, fault) for fault in faults for seed in range(len(HASH_SEEDS))]
+
+
+def blind_trial(
+    runner: Runner, suite: Suite, variants: Variants, faults: Sequence[Fault], record: Callable[[Run], None]
+) -> None:
+    """A candidate's runs.
+
+    Under each hash seed a control comes before, among and after the faults, so that a test that
+    can tell a disguise from the original still cannot pick out the faults by a count or a clock.
+    """
+    opening = []
+    for run in perform(runner, suite, variants, [*correct_steps(), *variants.control_on_each_seed(0)]):
+        record(run)
+        opening.append(run.result)
+    allowances = Allowances.calibrated(runner.limits, opening)
+
+    # With no test to credit, the faults' runs could show nothing.
+    credible = any(case.status == "passed" for case in opening[0].tests.values())
+    chance = random.SystemRandom()
+    middle = fault_steps(chance.sample(faults, len(faults)) if credible else [])
+    for number in range(1, CONTROLS - 1):
+        middle.insert(chance.randint(0, len(middle)), variants.control(number))
+    closing = [*variants.control_on_each_seed(CONTROLS - 1), Step("correct", 0), Step("reordered", 1)]
+    for steps in (middle, closing):
+        for run in perform(runner, suite, variants, steps, allowances):
+            record(run)

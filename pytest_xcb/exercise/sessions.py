@@ -1,0 +1,65 @@
+"""Finds who answers an arm's roles."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.tree import candidate_files, hidden_paths
+from pytest_xcb.contracts.trial import candidate_suite
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.exercise.panel import PluginSession, RoleCallable
+from pytest_xcb.exercise.plan import Setup
+from pytest_xcb.providers.session import NativeOptions, Probe, RoleSession
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Allowance, Allowances, Job
+from pytest_xcb.verdict.facts import Arm
+from pytest_xcb.verdict.results import RunResult
+
+
+def session_for(
+    arm: Arm,
+    contract: Contract,
+    setup: Setup,
+    runner: Runner,
+    plugins: Mapping[str, RoleCallable],
+    output: Path | None,
+) -> RoleSession:
+    if arm.provider == "baseline":
+        from pytest_xcb.providers.baseline import BaselineSession
+
+        return BaselineSession(_probe(contract, runner))
+    if arm.provider in plugins:
+        return PluginSession(plugins[arm.provider])
+    if arm.provider != "codex" and arm.provider != "claude":
+        raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
+    from pytest_xcb.providers.native import open_session
+
+    options = NativeOptions(
+        project=contract.project,
+        hidden=(*hidden_paths(contract), runner.folder, *([output] if output else [])),
+        sandbox=setup.sandbox,
+        executable=setup.executables.get(arm.provider),
+        model=arm.model,
+        effort=arm.effort,
+        account=setup.account,
+        endpoint=setup.endpoint,
+        state=Path(setup.state) if setup.state else None,
+        timeout_ms=setup.timeout_ms,
+        max_answer_bytes=setup.max_answer_bytes,
+        author_files=candidate_files(contract) if arm.author_tools else None,
+        author_pythonpath=contract.pythonpath,
+        author_tests_dir=contract.tests_dir,
+        max_tool_calls=setup.max_tool_calls,
+    )
+    return open_session("codex" if arm.provider == "codex" else "claude", options)
+
+
+def _probe(contract: Contract, runner: Runner) -> Probe:
+    def probe(files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult:
+        allowances = Allowances(
+            Allowances.ceiling(runner.limits).collection, Allowance(cpu_seconds, 2 * cpu_seconds)
+        )
+        job = Job(seed=seed, allowances=allowances, keep_properties=True)
+        return runner.run(candidate_suite(contract, files), [job])[0]
+
+    return probe

@@ -1,0 +1,150 @@
+"""The run as a whole, in the process that the user started: its ledger, its gate and its summary."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
+from pytest_xcb.diagnostics.exercise import WORKER_LOST
+from pytest_xcb.diagnostics.judging import INTERRUPTED
+from pytest_xcb.evidence.receipts import AnyFact
+from pytest_xcb.exercise.history import Resumed
+from pytest_xcb.exercise.run import Ledger
+from pytest_xcb.plugin import options
+from pytest_xcb.plugin.distribution import CHANNEL, PLAN, serve_worker
+from pytest_xcb.plugin.gate import gate_problem
+from pytest_xcb.plugin.planning import Plan
+from pytest_xcb.plugin.progress import Progress
+from pytest_xcb.plugin.workplace import WORKPLACE
+from pytest_xcb.reporting.annotations import github_annotations
+from pytest_xcb.reporting.model import Report
+from pytest_xcb.reporting.terminal import summary_lines
+from pytest_xcb.verdict.facts import Verdict
+
+
+class Controller:
+    """The run's folder is made by its first fact, so a pytest run that attempts nothing writes nothing."""
+
+    def __init__(self, config: pytest.Config, project: Path, plan: Plan, resumed: Resumed | None) -> None:
+        self._config, self._project, self._plan, self._resumed = config, project, plan, resumed
+        self._kept = resumed.kept if resumed else set()
+        self._ledger: Ledger | None = None
+        self._opening = threading.Lock()
+        self._report: Report | None = None
+        self._progress = Progress(config)
+        self._attempts_of: dict[object, list[str]] = defaultdict(list)
+
+    def record(self, fact: AnyFact, attempt: str = "") -> None:
+        self._books().record(fact, attempt)
+
+    def admit(self, attempt: str, most_invocations: int) -> Diagnostic | None:
+        return self._books().admit(attempt, most_invocations)
+
+    def kept_verdict(self, attempt: str) -> Verdict | None:
+        return self._books().journal.run.attempts[attempt].verdict if attempt in self._kept else None
+
+    def _books(self) -> Ledger:
+        with self._opening:
+            if self._ledger is None:
+                self._ledger = self._open()
+            return self._ledger
+
+    def _open(self) -> Ledger:
+        option, plan = self._config.option, self._plan
+        settings = plan.setup.shareable() | {
+            "pytest": pytest.__version__,
+            "shard": option.xcb_shard,
+            "fail_under": option.xcb_fail_under,
+            "max_invocations": option.xcb_max_invocations,
+            "resumes": self._resumed.run.planned.run_id if self._resumed else None,
+        }
+        output = Path(plan.output) if plan.output else None
+        ledger = Ledger(
+            self._project, plan.run_id, output, settings, max_invocations=option.xcb_max_invocations
+        )
+        if self._resumed:
+            self._resumed.copy_into(ledger)
+            for attempt in self._kept:
+                ledger.abandon(attempt, INTERRUPTED.about(), seconds=0.0)
+        ledger.listener = self._progress.hear
+        return ledger
+
+    def pytest_sessionstart(self) -> None:
+        option = self._config.option
+        if (options.exercises(option) or options.scans(option)) and not option.collectonly:
+            self._config.stash[WORKPLACE].treat_termination_as_interrupt()
+            try:
+                self._books()
+            except XcbError as error:
+                raise pytest.UsageError(str(error)) from None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.gateway.newchannel()
+        serve_worker(channel, self, self._attempts_of[node].append)
+        node.workerinput.update({PLAN: msgspec.json.encode(self._plan), CHANNEL: channel})
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object) -> None:
+        for attempt in self._attempts_of.pop(node, ()):
+            self._books().abandon(attempt, WORKER_LOST.about())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self) -> None:
+        self._progress.clear()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        result = yield
+        if not self._config.option.collectonly:
+            self._close(interrupted=False)
+            if problem := gate_problem(self._report, self._config.option.xcb_fail_under):
+                _report_failure(session, "xcb::fail-under", str(problem))
+            elif self._config.option.xcb_shard and not self._plan.entries:
+                pytest.exit("this shard has no attempts", returncode=0)
+        return result
+
+    def pytest_sessionfinish(self) -> None:
+        self._close(interrupted=True)
+
+    def _close(self, *, interrupted: bool) -> None:
+        self._progress.clear()
+        if self._ledger and self._report is None:
+            self._report = self._ledger.close(interrupted=interrupted)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._ledger is None or self._report is None:
+            return
+        terminalreporter.section("xcb")
+        for text, style in summary_lines(self._report):
+            terminalreporter.line(text, **({style: True} if style else {}))
+        folder = self._ledger.journal.directory
+        start = self._config.invocation_params.dir
+        shown = folder.relative_to(start) if folder.is_relative_to(start) else folder
+        terminalreporter.line(printable(f"Report: {shown / 'report.html'} (also report.json, report.md)"))
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            for line in github_annotations(self._report):
+                terminalreporter.line(line)
+
+    def pytest_unconfigure(self) -> None:
+        self._close(interrupted=True)
+        self._progress.close()
+
+
+def _report_failure(session: pytest.Session, name: str, message: str) -> None:
+    """As a test of its own, so that the exit status, the last line and JUnit all agree."""
+    session.testscollected += 1
+    location = (name.partition("::")[0], None, name.partition("::")[2])
+    session.config.hook.pytest_runtest_logstart(nodeid=name, location=location)
+    for report in (
+        pytest.TestReport(name, location, {}, "failed", message, "call"),
+        pytest.TestReport(name, location, {}, "passed", None, "teardown"),
+    ):
+        session.config.hook.pytest_runtest_logreport(report=report)
+    session.config.hook.pytest_runtest_logfinish(nodeid=name, location=location)

@@ -1,0 +1,125 @@
+"""Flags and settings. A flag wins over a setting of the same name."""
+
+import argparse
+import re
+from typing import Any
+
+import pytest
+
+PATH_FLAGS = (
+    "--xcb-candidate",
+    "--xcb-mutate",
+    "--xcb-output",
+    "--xcb-prompts",
+    "--xcb-resume",
+    "--xcb-state",
+)
+
+
+def exercises(option: argparse.Namespace) -> bool:
+    names = ("xcb_execute", "xcb_provider", "xcb_candidate", "xcb_resume", "xcb_dry_run")
+    return any(getattr(option, name, None) not in (None, False) for name in names)
+
+
+def scans(option: argparse.Namespace) -> bool:
+    return any(getattr(option, name, None) is not None for name in ("xcb_mutate", "xcb_since", "xcb_diff"))
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number from 1")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    return 0 if text == "0" else _positive(text)
+
+
+def _number(text: str, most: float, advice: str) -> float:
+    try:
+        if 0 <= float(text) <= most:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(advice)
+
+
+def _ratio(text: str) -> float:
+    return _number(text, 1, "give a ratio from 0 to 1, such as 0.9")
+
+
+def _seconds(text: str) -> float:
+    return _number(text, 1e7, "give a number of seconds")
+
+
+def _shard(text: str) -> str:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError("give I/N with I from 1 to N, such as 1/2")
+    return text
+
+
+def declare(parser: pytest.Parser) -> None:
+    group = parser.getgroup("xcb", "xcb: prove that tests catch real faults")
+
+    def flag(name: str, metavar: str | None, help: str, **more: Any) -> None:
+        shape = {"metavar": metavar} if metavar else {"action": "store_true"}
+        group.addoption(f"--xcb-{name}", help=help, **shape, **more)
+
+    flag("candidate", "PATH", "qualify a test file or folder from disk")
+    flag("provider", "NAME", "baseline, codex, claude or a plugin's; repeatable", action="append")
+    flag("execute", None, "let the vendors' CLIs call a model (default provider: codex)")
+    flag("dry-run", None, "print the prompts and the most invocations, and start nothing")
+    flag("contract", "NAME", "only this contract; repeatable", action="append")
+    flag("attempts", "N", "attempts for each contract and arm (default: 1)", type=_positive, default=1)
+    flag("model", "[PROVIDER:]MODEL", "the model to ask for; repeatable", action="append")
+    flag("effort", "LEVEL", "the reasoning effort to ask for; repeatable", action="append")
+    flag("prompts", "DIR", "architect.md, author.md, reviewer.md to use; repeatable", action="append")
+    flag("author-tools", None, "let the author run commands in an offline workspace")
+    flag("account", "ID", "an account from `xcb accounts` (default: the usual login)")
+    flag("endpoint", "URL", "point the CLI at this origin, without the user's login")
+    flag("state", "DIR", "the state folder (default: XCB_STATE)")
+    flag("timeout-ms", "MS", "the deadline of each role (default: 60000)", type=_positive)
+    flag("max-invocations", "N", "start no attempt that could take the run past N", type=_count)
+    flag("shard", "I/N", "make every Nth attempt, from the Ith", type=_shard)
+    flag("resume", "RUN_DIR", "keep that run's attempts and make its unstarted ones")
+    flag("mutate", "PATH", "scan the project's own suite with mutants of this; repeatable", action="append")
+    flag("diff", "REF", "mutate only the lines changed since REF")
+    flag("mutant", "ID", "with --xcb-mutate: only this mutant; repeatable", action="append")
+    flag("since", "REF", "scan for what the tests added or edited since REF catch")
+    flag("budget", "SECONDS", "end a scan after this time, with a seeded sample", type=_seconds)
+    flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)
+    flag("output", "DIR", "a new folder for the run (default: under reports/)")
+    flag("jobs", "N", "test runs at a time (default: the cores, up to 4)", type=_positive)
+    flag(
+        "sandbox",
+        "auto|none",
+        "`none` runs untrusted tests unconfined",
+        choices=("auto", "none"),
+        default="auto",
+    )
+    flag(
+        "runner",
+        "fork|cold",
+        "`cold` starts pytest anew for each run",
+        choices=("fork", "cold"),
+        default="fork",
+    )
+
+    parser.addini("xcb_collect", "whether plain pytest checks the contracts", type="bool", default=True)
+    for name, help in (
+        ("timeout_ms", "the deadline of each role (default: 60000)"),
+        ("max_answer_bytes", "the largest answer of a role (default: 32768)"),
+        ("max_prompt_bytes", "the most of a contract that a role is sent (default: 200000)"),
+        ("max_tool_calls", "the author's most calls with --xcb-author-tools (default: 20)"),
+        ("memory_mb", "the memory of one test run (default: 1024)"),
+        ("jobs", "test runs at a time (default: the cores, up to 4)"),
+    ):
+        parser.addini(f"xcb_{name}", help, type="int", default=None)
+    for name, help in (
+        ("test_cpu_seconds", "the CPU time of one test on the correct source (default: 20)"),
+        ("test_wall_seconds", "how long one test may wait on the correct source (default: 30)"),
+    ):
+        parser.addini(f"xcb_{name}", help, type="float", default=None)
+    for vendor in ("codex", "claude"):
+        parser.addini(f"xcb_{vendor}", f"the path of the {vendor} executable (default: found on PATH)")

@@ -1,0 +1,224 @@
+"""Turns the flags and settings into a plan, refusing what cannot work before anything starts."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from pytest_xcb.contracts.catalog import contract_names
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
+from pytest_xcb.exercise.history import Resumed, tested_contracts
+from pytest_xcb.exercise.panel import RoleCallable
+from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave
+from pytest_xcb.exercise.run import new_run_id
+from pytest_xcb.exercise.supplied import read_candidate
+from pytest_xcb.plugin import options
+from pytest_xcb.roles.prompts import UserPrompts
+from pytest_xcb.runner.suite import RunLimits
+from pytest_xcb.verdict.facts import Arm, Evidence
+
+_BUILT_IN = ("baseline", *NATIVE_PROVIDERS)
+_DEADLINE_WITH_TOOLS_MS = 300_000
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """Made once by the controller, and sent whole to each xdist worker."""
+
+    run_id: str
+    setup: Setup
+    contracts: tuple[str, ...]
+    arms: tuple[Arm, ...]
+    entries: tuple[Entry, ...]
+    retests: tuple[str, ...]
+    output: str | None
+
+
+def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | None]:
+    option = config.option
+    if options.exercises(option) and options.scans(option):
+        raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
+    _require_consent(config)
+    run_id, setup = new_run_id(), _setup(config)
+    contracts = _contracts(config, project)
+    arms = _arms(config, setup)
+    resumed = Resumed.read(project, path_of(config, option.xcb_resume)) if option.xcb_resume else None
+    entries: list[Entry] = []
+    if resumed:
+        entries = resumed.entries
+        _require_resumable(config, setup, resumed)
+    elif options.exercises(option):
+        entries = interleave(run_id, contracts, arms, option.xcb_attempts)
+        index, _, count = (option.xcb_shard or "1/1").partition("/")
+        entries = entries[int(index) - 1 :: int(count)]
+    output = path_of(config, option.xcb_output) if option.xcb_output else None
+    retests = () if options.scans(option) else tuple(tested_contracts(project, output))
+    return Plan(
+        run_id, setup, contracts, arms, tuple(entries), retests, str(output) if output else None
+    ), resumed
+
+
+def path_of(config: pytest.Config, text: str) -> Path:
+    return Path(os.path.abspath(config.invocation_params.dir / os.path.expanduser(text)))
+
+
+def plugin_providers(config: pytest.Config) -> dict[str, RoleCallable]:
+    found: dict[str, RoleCallable] = {}
+    for providers in config.hook.pytest_xcb_providers(config=config):
+        if not isinstance(providers, Mapping) or not all(map(callable, providers.values())):
+            raise codes.OPTIONS_INVALID.error(
+                detail="`pytest_xcb_providers` must return names with callables."
+            )
+        if taken := [name for name in providers if name in (*found, *_BUILT_IN, SUPPLIED.provider)]:
+            raise codes.OPTIONS_INVALID.error(*taken, detail="A plugin's provider needs a name of its own.")
+        found |= providers
+    return found
+
+
+def _require_consent(config: pytest.Config) -> None:
+    """No file or variable can make plain `pytest` spend anything."""
+    option = config.option
+    typed = [str(word) for word in config.invocation_params.args]
+    configured = [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
+    for flag, is_set in (
+        ("--xcb-execute", option.xcb_execute),
+        ("--xcb-author-tools", option.xcb_author_tools),
+    ):
+        if is_set and (flag not in typed or flag in configured):
+            raise codes.CONSENT_MISSING.error(flag)
+    if option.xcb_execute or option.xcb_dry_run:
+        return
+    for name in option.xcb_provider or ():
+        if name in NATIVE_PROVIDERS:
+            raise codes.CONSENT_MISSING.error("--xcb-execute", detail=f"The provider {name} needs it.")
+        if name != "baseline" and name not in typed and f"--xcb-provider={name}" not in typed:
+            raise codes.CONSENT_MISSING.error(f"--xcb-provider {name}")
+    if option.xcb_resume and not any(word.startswith("--xcb-resume") for word in typed):
+        raise codes.CONSENT_MISSING.error("--xcb-resume")
+
+
+def _setting(config: pytest.Config, name: str) -> Any:
+    """A positive number, or `None` where neither a flag nor a setting gives one."""
+    try:
+        value = getattr(config.option, f"xcb_{name}", None) or config.getini(f"xcb_{name}")
+    except (TypeError, ValueError, pytest.UsageError):
+        value = 0
+    if value is not None and not 0 < value < 1e12:
+        raise codes.OPTIONS_INVALID.error(f"xcb_{name}", detail="It must be a number above 0.")
+    return value
+
+
+def _given(config: pytest.Config, **settings: str) -> dict[str, Any]:
+    return {field: value for field, name in settings.items() if (value := _setting(config, name)) is not None}
+
+
+def _setup(config: pytest.Config) -> Setup:
+    option = config.option
+    names = ("jobs", "timeout_ms", "max_answer_bytes", "max_prompt_bytes", "max_tool_calls")
+    numbers = _given(config, **{name: name for name in names})
+    if option.xcb_author_tools:
+        numbers.setdefault("timeout_ms", _DEADLINE_WITH_TOOLS_MS)
+    limits = _given(
+        config, cpu_seconds="test_cpu_seconds", wall_seconds="test_wall_seconds", memory_mb="memory_mb"
+    )
+    prompts = [UserPrompts.read(path_of(config, folder)) for folder in option.xcb_prompts or ()]
+    executables = {name: config.getini(f"xcb_{name}") for name in NATIVE_PROVIDERS}
+    return Setup(
+        sandbox=option.xcb_sandbox,
+        runner=option.xcb_runner,
+        limits=RunLimits(**limits),
+        account=option.xcb_account,
+        endpoint=option.xcb_endpoint,
+        state=option.xcb_state and str(path_of(config, option.xcb_state)),
+        executables={
+            name: str(config.rootpath / os.path.expanduser(path)) if os.sep in path else path
+            for name, path in executables.items()
+            if path
+        },
+        prompts={found.label: found for found in prompts},
+        candidate=None
+        if option.xcb_candidate is None
+        else read_candidate(path_of(config, option.xcb_candidate)),
+        **numbers,
+    )
+
+
+def _contracts(config: pytest.Config, project: Path) -> tuple[str, ...]:
+    known = contract_names(project)
+    chosen = config.option.xcb_contract or known
+    if unknown := [name for name in chosen if name not in known]:
+        raise CONTRACT_NOT_FOUND.error(
+            *unknown, detail=f"This project has: {', '.join(known[:20]) or 'none'}."
+        )
+    if not chosen and options.exercises(config.option):
+        raise codes.NO_CONTRACTS.error()
+    return tuple(name for name in known if name in chosen)
+
+
+def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
+    option = config.option
+    default = ["codex"] if option.xcb_execute else [] if setup.candidate else ["baseline"]
+    providers = list(dict.fromkeys(option.xcb_provider or default))
+    known = [*_BUILT_IN, *plugin_providers(config)]
+    if unknown := [name for name in providers if name not in known]:
+        raise codes.OPTIONS_INVALID.error(*unknown, detail=f"The providers are: {', '.join(known)}.")
+    if option.xcb_author_tools and not set(providers) & set(NATIVE_PROVIDERS):
+        raise codes.OPTIONS_INVALID.error(
+            "--xcb-author-tools", detail="It needs codex or claude, and --xcb-execute."
+        )
+    arms = [SUPPLIED] if setup.candidate else []
+    for name in providers:
+        if name == "baseline":
+            arms.append(Arm(name, "baseline"))
+            continue
+        choices = product(
+            _models(name, option.xcb_model or (), known), option.xcb_effort or [None], setup.prompts or [None]
+        )
+        tools = option.xcb_author_tools and name in NATIVE_PROVIDERS
+        evidence = _evidence(name, setup)
+        arms += [Arm(name, evidence, model, effort, prompts, tools) for model, effort, prompts in choices]
+    return tuple(dict.fromkeys(arms))
+
+
+def _evidence(provider: str, setup: Setup) -> Evidence:
+    if provider not in NATIVE_PROVIDERS:
+        return "plugin"
+    return "native" if setup.endpoint is None else "custom-endpoint"
+
+
+def _models(provider: str, wanted: Sequence[str], providers: Sequence[str]) -> list[str | None]:
+    """`claude:sonnet` is for that provider alone. Any other colon is part of the model's name."""
+    models: list[str | None] = []
+    for text in wanted:
+        prefix, _, model = text.partition(":")
+        if not model or prefix not in providers:
+            models.append(text)
+        elif prefix == provider:
+            models.append(model)
+    return models or [None]
+
+
+def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) -> None:
+    """Receipts hold no endpoint and grant no consent, so those options must be given again."""
+
+    def refuse(option: str) -> XcbError:
+        return codes.RESUME_MISMATCH.error(option)
+
+    kept = resumed.kept
+    for arm in {entry.arm for entry in resumed.entries if entry.id not in kept}:
+        if arm.provider in NATIVE_PROVIDERS and not (config.option.xcb_execute or config.option.xcb_dry_run):
+            raise refuse("--xcb-execute")
+        if arm.provider in NATIVE_PROVIDERS and arm.evidence != _evidence(arm.provider, setup):
+            raise refuse("--xcb-endpoint")
+        if arm.author_tools and not config.option.xcb_author_tools:
+            raise refuse("--xcb-author-tools")
+        if arm.prompts and arm.prompts not in setup.prompts:
+            raise refuse("--xcb-prompts")
+        if arm == SUPPLIED and not setup.candidate:
+            raise refuse("--xcb-candidate")

@@ -1,0 +1,83 @@
+"""Compiles a suite's files once, instead of in every run. Nothing is executed here.
+
+Caches come only from the controller: one that a child wrote would carry state between runs.
+"""
+
+import ast
+import importlib.util
+import marshal
+import struct
+import sys
+import warnings
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from types import CodeType
+
+from pytest_xcb.runner.stage import EPOCH
+from pytest_xcb.runner.suite import Suite
+
+_BUDGET_BYTES = 4 * 1024 * 1024
+_CHECKED_HASH = b"\x03\x00\x00\x00"
+
+
+class Bytecode:
+    def __init__(self, suite: Suite) -> None:
+        self._entries: dict[str, tuple[str, bytes, CodeType]] = {}
+        budget = _BUDGET_BYTES
+        # A file that warns is left to the child, where the project's filters decide what that means.
+        with warnings.catch_warnings(action="error"):
+            for path in _likely_imports(suite):
+                budget -= len(suite.files[path])
+                if budget < 0:
+                    break
+                try:
+                    self._add(path, suite.files[path], rewrite=suite.explain and _is_test_file(path, suite))
+                except (SyntaxError, ValueError, RecursionError, MemoryError, Warning):
+                    continue
+
+    def _add(self, path: str, source: bytes, *, rewrite: bool) -> None:
+        tail = f".{sys.implementation.cache_tag}.pyc"
+        validation = _CHECKED_HASH + importlib.util.source_hash(source)
+        if rewrite:
+            import pytest
+            from _pytest.assertion.rewrite import PYC_TAIL, rewrite_asserts
+
+            tree = ast.parse(source, path)
+            rewrite_asserts(tree, source, path)
+            code, tail = compile(tree, path, "exec", dont_inherit=True, optimize=0), PYC_TAIL
+            if pytest.version_tuple < (9, 2):
+                validation = struct.pack("<LLL", 0, EPOCH, len(source))
+        else:
+            code = compile(source, path, "exec", dont_inherit=True, optimize=0)
+        file = PurePosixPath(path)
+        cache = str(file.parent / "__pycache__" / f"{file.stem}{tail}")
+        self._entries[cache] = path, importlib.util.MAGIC_NUMBER + validation, code
+
+    def files(self, project: Path) -> dict[str, bytes]:
+        """The cache files for a copy staged at `project`."""
+        return {
+            cache: header + marshal.dumps(_moved(code, f"{project}/{path}"))
+            for cache, (path, header, code) in self._entries.items()
+        }
+
+
+def _moved(code: CodeType, filename: str) -> CodeType:
+    constants = tuple(_moved(c, filename) if isinstance(c, CodeType) else c for c in code.co_consts)
+    return code.replace(co_filename=filename, co_consts=constants)
+
+
+def _is_test_file(path: str, suite: Suite) -> bool:
+    name = PurePosixPath(path).name
+    return path in suite.tests or any(fnmatchcase(name, p) for p in ("test_*.py", "*_test.py", "conftest.py"))
+
+
+def _likely_imports(suite: Suite) -> list[str]:
+    """The tests, and what shares a top folder with them or with a source."""
+    modules = [path for path in suite.files if path.endswith(".py")]
+    chosen = tuple(test.partition("::")[0] for test in suite.tests) or ("",)
+    tests = [path for path in modules if _is_test_file(path, suite)]
+    wanted = [path for path in tests if path.startswith(chosen) or path.endswith("conftest.py")]
+    tops = {path.partition("/")[0] for path in (*wanted, *suite.sources)}
+    return wanted + [
+        path for path in modules if path.partition("/")[0] in tops and not _is_test_file(path, suite)
+    ]

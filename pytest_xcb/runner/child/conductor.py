@@ -1,0 +1,226 @@
+"""Runs the tests of one order through pytest's own protocol, and reports each by name."""
+
+import os
+import resource
+import socket
+import sys
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from pytest_xcb.runner.child import collected
+from pytest_xcb.runner.child.failures import Described, Describer
+from pytest_xcb.runner.child.measuring import Meter
+from pytest_xcb.runner.child.order import Events, Order
+
+_PROPERTY_LIMIT = 1024 * 1024
+# Bound now, because tests patch the clock.
+_wall, _own_cpu, _usage = time.perf_counter, time.process_time, resource.getrusage
+
+
+class Conductor:
+    """A pytest plugin. Given `control`, it serves forks once it has collected."""
+
+    def __init__(self, control: socket.socket | None) -> None:
+        self._control = control
+        self._order: Order | None = None
+        self._current = ""
+        self._reports: list[pytest.TestReport] = []
+        self._wanted: dict[Path, set[str]] | None = None
+
+    def begin(self, order: Order, events: Events) -> None:
+        self._order, self._events = order, events
+        self._began = _wall()
+        self._describer = describer = Describer(order["id_prefix"])
+        self._sources = {os.path.abspath(path): names for path, names in order["sources"].items()}
+        self._meter = Meter(order["measure"], list(order["sources"])) if order["measure"] else None
+        self._stamps = self._source_stamps()
+
+        def describe(node: pytest.Item, excinfo: pytest.ExceptionInfo[Any], style: object = None) -> str:
+            return describer.describe(node, excinfo.value)
+
+        def describe_collector(node: pytest.Collector, excinfo: pytest.ExceptionInfo[Any]) -> str:
+            return describer.error(excinfo.value.__cause__ or excinfo.value)
+
+        pytest.Item._repr_failure_py = describe  # type: ignore[method-assign, assignment]
+        pytest.Collector.repr_failure = describe_collector  # type: ignore[method-assign, assignment]
+
+    def gave_up(self, why: str) -> NoReturn:
+        self._events.abandon("collection_failed", self._current, why)
+
+    def conftest_failed(self, error: Exception) -> NoReturn:
+        path = self._describer.name(str(getattr(error, "path", "")))
+        self._events.abandon("collection_failed", path, self._describer.error(error.__cause__ or error))
+
+    def narrow(self, config: pytest.Config) -> None:
+        """Collect only the functions and classes that hold the tests to run."""
+        assert self._order is not None
+        if not self._order["only_first"]:
+            return
+        wanted: dict[Path, set[str]] = {config.rootpath / path: set() for path in self._order["also_import"]}
+        for test in self._order["first"]:
+            path, _, rest = (self._order["id_prefix"] + test).partition("::")
+            wanted.setdefault(config.rootpath / path, set()).add(rest.partition("[")[0].partition("::")[0])
+        self._wanted = wanted
+        config.args = [str(path) for path in wanted]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        if self._wanted is None or not isinstance(collector, pytest.Module):
+            return None
+        return None if name in self._wanted.get(collector.path, (name,)) else []
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            self._current = self._describer.name(collector.nodeid)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            culprit = self._describer.name(report.nodeid) or self._current
+            self._events.abandon("collection_failed", culprit, self._describer.brief(str(report.longrepr)))
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        if self._order is None or not self._order["untrusted"] or not self._current:
+            return
+        module = plugin if isinstance(plugin, type(sys)) else sys.modules.get(type(plugin).__module__)
+        origin = getattr(module, "__file__", None)
+        if origin is None or os.path.relpath(origin) in self._order["tests"]:
+            self._events.abandon("tampered", self._current, "It registered a pytest plugin.")
+
+    def pytest_assertrepr_compare(self, left: object, right: object) -> None:
+        self._describer.compared(left, right)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.append(report)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        assert self._order is not None
+        names = _unique([self._describer.name(item.nodeid) for item in session.items])
+        if self._control is not None:
+            self.begin(*collected.serve(self._control, self._events))
+        plan = _plan(names, self._order)
+        self._check_sources()
+        self._events.send("collected", names, plan, _wall() - self._began)
+        try:
+            failed = self._run([(names[index], session.items[index]) for index in plan])
+        except BaseException as error:
+            self._events.abandon("crashed", self._current, self._describer.error(error))
+        self._check_imports()
+        if self._meter:
+            self._events.send("measured", self._meter.finish([names[index] for index in plan]))
+        self._events.finish(failed)
+        yield  # Never reached: the loop above replaces pytest's, and the process has exited.
+
+    def _run(self, tests: list[tuple[str, pytest.Item]]) -> bool:
+        assert self._order is not None
+        failed = False
+        for position, (name, item) in enumerate(tests):
+            self._current = name
+            following = tests[position + 1][1] if position + 1 < len(tests) else None
+            if self._meter:
+                self._meter.switch(position)
+            if failure := self._run_one(item, following):
+                failed = True
+                # After running out of memory the process is suspect; the controller starts another.
+                if self._order["stop_at_failure"] or failure["kind"] == "memory":
+                    break
+        return failed
+
+    def _run_one(self, item: pytest.Item, following: pytest.Item | None) -> dict[str, Any] | None:
+        assert self._order is not None
+        self._reports.clear()
+        self._describer.forget_comparison()
+        cpu, wall = (_cpu(), _wall()) if self._order["timed"] else (0.0, 0.0)
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        if self._order["timed"]:
+            cpu, wall = _cpu() - cpu, _wall() - wall
+        if self._order["untrusted"]:
+            self._check_sources()
+        status, failure = self._outcome()
+        if failure is None and not self._order["keep_properties"]:
+            self._events.send_line(f'["result","{status}",{cpu:.4f},{wall:.4f},null,{{}}]')
+        else:
+            kept = item.user_properties if self._order["keep_properties"] else ()
+            properties = {str(key): str(value)[:_PROPERTY_LIMIT] for key, value in kept}
+            self._events.send("result", status, round(cpu, 4), round(wall, 4), failure, properties)
+        return failure
+
+    def _outcome(self) -> tuple[str, dict[str, Any] | None]:
+        """One status from the reports of setup, call, subtests and teardown."""
+        status = None
+        for report in self._reports:
+            if report.outcome == "failed":
+                return "failed", self._failure(report)
+            if hasattr(report, "context"):
+                continue  # A subtest that passed or skipped does not settle its test.
+            if report.outcome == "skipped":
+                status = "xfailed" if hasattr(report, "wasxfail") else "skipped"
+            elif report.when == "call":
+                status = status or "passed"
+        if status is None:
+            self._events.abandon("crashed", self._current, "pytest reported no outcome.")
+        return status, None
+
+    def _failure(self, report: pytest.TestReport) -> dict[str, Any]:
+        assert self._order is not None
+        described = report.longrepr
+        if not isinstance(described, Described):
+            return {"kind": "assertion", "message": self._describer.brief(str(described)[-500:])}
+        if described.exits and self._order["untrusted"]:
+            self._events.abandon("crashed", self._current, described)
+        if report.when != "call" and described.fields["kind"] != "memory":
+            return described.fields | {"kind": "fixture"}
+        return described.fields
+
+    def _source_stamps(self) -> list[tuple[int, int] | None]:
+        return [_stamp(path) for path in self._sources]
+
+    def _check_sources(self) -> None:
+        """Names the test. The controller makes the same check from outside after every run."""
+        if self._source_stamps() != self._stamps:
+            self._events.abandon("tampered", self._current, "It changed a source file.")
+
+    def _check_imports(self) -> None:
+        for path, names in self._sources.items():
+            for name in names:
+                loaded = getattr(sys.modules.get(name), "__file__", None)
+                if isinstance(loaded, str) and os.path.realpath(loaded) != path:
+                    self._events.abandon("wrong_import", self._describer.scrub(path))
+
+
+def _stamp(path: str, stat: Any = os.stat) -> tuple[int, int] | None:
+    try:
+        found = stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_ctime_ns
+
+
+def _cpu() -> float:
+    children = _usage(resource.RUSAGE_CHILDREN)
+    return _own_cpu() + children.ru_utime + children.ru_stime
+
+
+def _unique(names: list[str]) -> list[str]:
+    if len(set(names)) == len(names):
+        return names
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "'"
+        taken[name] = None
+    return list(taken)
+
+
+def _plan(names: list[str], order: Order) -> list[int]:
+    index = {name: position for position, name in enumerate(names)}
+    for name in order["skip"]:
+        index.pop(name, None)
+    plan = [index.pop(name) for name in order["first"] if name in index]
+    if not order["only_first"]:
+        plan += reversed(index.values()) if order["reverse"] else index.values()
+    return plan

@@ -1,0 +1,37 @@
+"""Takes out of pytest what only serves a person at a terminal. Outcomes stay pytest's own."""
+
+from typing import Any
+
+import pytest
+
+
+class _SilentReporter:
+    """Stands where the terminal reporter stood, for code that asks for it, but implements no hook."""
+
+    def __init__(self, reporter: object) -> None:
+        self._reporter = reporter
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reporter, name)
+
+
+def trim(config: pytest.Config) -> None:
+    plugins = config.pluginmanager
+    if reporter := plugins.get_plugin("terminalreporter"):
+        plugins.unregister(reporter)
+        plugins.register(_SilentReporter(reporter), "terminalreporter")
+    for name in ("lfplugin", "nfplugin", "terminalprogress"):
+        if plugins.has_plugin(name):
+            plugins.unregister(name=name)
+    # pytest's diff of two large values can take longer than the test may.
+    config.hook.pytest_assertrepr_compare._remove_plugin(plugins.get_plugin("assertion"))
+
+
+def steady_hypothesis() -> None:
+    """The same examples in every run, and no deadline for a busy machine to trip."""
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "xcb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+    )
+    settings.load_profile("xcb")

@@ -1,0 +1,127 @@
+"""Spreads runs over lanes."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from pytest_xcb.diagnostics import runner as codes
+from pytest_xcb.runner.bytecode import Bytecode
+from pytest_xcb.runner.lane import Finished, Lane
+from pytest_xcb.runner.prepared import Prepared
+from pytest_xcb.runner.stage import remove
+from pytest_xcb.runner.suite import HASH_SEEDS, Job, Mode, RunLimits, Suite
+from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.verdict.facts import Confinement
+from pytest_xcb.verdict.results import RunResult
+
+T = TypeVar("T")
+_DEFAULT_JOBS = 4
+_SUITES_KEPT = 4
+
+
+class Runner:
+    """Use it from one thread. `cold` starts a new pytest for every run, and is the oracle for `fork`."""
+
+    def __init__(
+        self,
+        *,
+        sandbox: Literal["auto", "none"] = "auto",
+        mode: Mode = "fork",
+        jobs: int | None = None,
+        limits: RunLimits = RunLimits(),  # noqa: B008
+    ) -> None:
+        self.sandbox = admit(sandbox)
+        self.mode, self.limits = mode, limits
+        self.jobs = jobs or min(_DEFAULT_JOBS, _cores())
+        self.folder = Path(tempfile.mkdtemp(prefix="xcb-")).resolve()
+        self._stop = threading.Event()
+        self._slots = threading.Semaphore(self.jobs)
+        self._lanes: list[Lane] = []
+        self._numbers = count()
+        self._local = threading.local()
+        self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
+        self._lanes_per_seed = -(-self.jobs // len(HASH_SEEDS))
+        self._threads = [ThreadPoolExecutor(self._lanes_per_seed, "xcb-lane") for _ in HASH_SEEDS]
+
+    @property
+    def confinement(self) -> Confinement:
+        return Confinement(self.sandbox.backend, self.sandbox.gaps)
+
+    def submit(self, suite: Suite, job: Job) -> Future[Finished]:
+        prepared, bytecode = self._prepare(suite)
+        return self._in_lane(job.seed, lambda lane: lane.run(prepared, bytecode, job))
+
+    def stream(self, suite: Suite, jobs: Iterable[Job]) -> Iterator[Finished]:
+        """The runs in order. Only a few jobs are drawn ahead, so each may be built when its turn nears."""
+        pending: list[Future[Finished]] = []
+        try:
+            for job in jobs:
+                pending.append(self.submit(suite, job))
+                if len(pending) > 4 * self.jobs:
+                    yield pending.pop(0).result()
+            while pending:
+                yield pending.pop(0).result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def run(self, suite: Suite, jobs: Iterable[Job]) -> list[RunResult]:
+        return [finished.result for finished in self.stream(suite, jobs)]
+
+    def _prepare(self, suite: Suite) -> tuple[Prepared, Bytecode]:
+        if suite not in self._suites:
+            prepared = Prepared(suite)
+            for seed in range(len(HASH_SEEDS)):
+                self._in_lane(seed, lambda lane: lane.warm(prepared.key))
+            if len(self._suites) >= _SUITES_KEPT:
+                del self._suites[next(iter(self._suites))]
+            self._suites[suite] = prepared, Bytecode(suite)  # Compiled while the servers start.
+        return self._suites[suite]
+
+    def _in_lane(self, seed: int, work: Callable[[Lane], T]) -> Future[T]:
+        def task() -> T:
+            with self._slots:
+                try:
+                    return work(self._lane(seed))
+                except OSError as error:
+                    raise codes.RUNNER_FAILED.error(detail=error.strerror or "") from error
+
+        return self._threads[seed].submit(task)
+
+    def _lane(self, seed: int) -> Lane:
+        if not hasattr(self._local, "lane"):
+            self._local.lane = Lane(
+                self.folder / str(next(self._numbers)),
+                seed,
+                cold=self.mode == "cold",
+                sandbox=self.sandbox,
+                limits=self.limits,
+                stop=self._stop,
+            )
+            self._lanes.append(self._local.lane)
+        lane: Lane = self._local.lane
+        return lane
+
+    def close(self) -> None:
+        """Ends every child, and removes the staged copies."""
+        self._stop.set()
+        for threads in self._threads:
+            threads.shutdown(cancel_futures=True)
+        for lane in self._lanes:
+            lane.close()
+        remove(str(self.folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

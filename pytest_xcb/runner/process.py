@@ -1,0 +1,212 @@
+"""The controller's handle on one confined pytest process, and the watch over its runs."""
+
+import contextlib
+import fcntl
+import os
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import msgspec
+
+from pytest_xcb.runner.child.forks import STATUS
+from pytest_xcb.runner.child.order import Boot, Order
+from pytest_xcb.runner.suite import Allowances
+from pytest_xcb.runner.transcript import Transcript
+from pytest_xcb.sandbox.launcher import Sandbox, launch
+from pytest_xcb.sandbox.policy import Jail
+from pytest_xcb.verdict.results import FailureKind
+
+_TICK = 0.025
+_PIPE_BYTES = 1024 * 1024
+_START_SECONDS = 300
+
+
+class Stopped(Exception):
+    """The runner is closing."""
+
+
+class PytestProcess:
+    """A fork server, or with the fork point `never` a process that makes one run itself."""
+
+    def __init__(
+        self, boot: Boot, env: dict[str, str], cwd: Path, jail: Jail, sandbox: Sandbox, stop: threading.Event
+    ) -> None:
+        self._forks = boot["fork_point"] != "never"
+        self._limits = jail.limits
+        self._stop = stop
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            self._child = launch(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    f"{__package__}.child",
+                    str(theirs.fileno()),
+                    _json(boot).decode(),
+                ],
+                env=env,
+                cwd=cwd,
+                policy=jail,
+                sandbox=sandbox,
+                stderr=subprocess.PIPE,
+                pass_fds=(theirs.fileno(),),
+            )
+        assert self._child.stderr is not None
+        self._stderr = self._child.stderr.fileno()
+        os.set_blocking(self._stderr, False)
+        self._errors = b""
+
+    @property
+    def last_error(self) -> str:
+        """The last line that pytest printed before it ran any test."""
+        lines = [line for line in self._errors.decode(errors="replace").splitlines() if line.strip()]
+        errors = [line for line in lines if "error" in line.lower()]
+        return (errors or lines or [""])[-1].strip()
+
+    def await_ready(self) -> frozenset[str] | None:
+        """The top-level modules that the server has imported, or `None` if it did not get that far."""
+        line, deadline = b"", time.monotonic() + _START_SECONDS
+        while not line.endswith(b"\n") and time.monotonic() < deadline:
+            if self._tick():
+                if not (data := self._receive(65536)):
+                    return None
+                line += data
+        try:
+            return frozenset(msgspec.json.decode(line, type=list[str]))
+        except msgspec.DecodeError:
+            return None
+
+    def is_alone(self) -> bool:
+        return self._child.usage(below=True).processes == 0
+
+    def send(self, order: Order) -> int:
+        """Hand over an order, and return the descriptor from which its events can be read."""
+        events, theirs = os.pipe()
+        os.set_blocking(events, False)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):  # With room to spare, a child need not wait for a tick.
+                fcntl.fcntl(events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        with tempfile.TemporaryFile(buffering=0) as file, contextlib.suppress(ConnectionError):
+            file.write(_json(order))
+            file.seek(0)
+            socket.send_fds(self._control, [b"r"], [file.fileno(), theirs])
+        os.close(theirs)
+        return events
+
+    def run(self, order: Order, allowances: Allowances, transcript: Transcript) -> bool:
+        """Watch one process of a run until all it started is dead. Says whether the server can go on."""
+        self._child.scramble_pids()
+        self._errors = b""
+        events = self.send(order)
+        try:
+            status, overrun = self._watch(events, allowances, transcript)
+            reusable = self._child.clear_below() if self._forks else self._child.join(grace=0)
+            if status is None and reusable and self._forks:
+                self._await_status()
+            if overrun:
+                # Later events are dropped: they were written after the limit was passed.
+                transcript.overran(overrun)
+            elif status is not None:
+                _drain(events, transcript)
+                transcript.exited(status)
+        finally:
+            os.close(events)
+        return reusable and self._forks and self._child.poll() is None
+
+    def _watch(
+        self, events: int, allowances: Allowances, transcript: Transcript
+    ) -> tuple[int | None, FailureKind | None]:
+        """The exit status, or else the limit that was passed."""
+        watched: tuple[str | None, int] | None = None
+        cpu_at_start = asleep = 0.0
+        while (status := self._poll()) is None:
+            _drain(events, transcript)
+            usage = self._child.usage(below=self._forks)
+            if usage.processes > self._limits.processes:
+                transcript.end("crashed", "It started more processes than a run may have.")
+            if transcript.ended:
+                return None, None
+            if watched != (transcript.current, len(transcript.tests)):
+                watched, cpu_at_start, asleep = (
+                    (transcript.current, len(transcript.tests)),
+                    usage.cpu_seconds,
+                    0.0,
+                )
+                continue
+            # Whole ticks, not elapsed time: a stalled or suspended controller must not charge the test.
+            asleep += 0.0 if usage.runnable else _TICK
+            test = transcript.current
+            allowed = (
+                allowances.collection if test is None else allowances.tests.get(test, allowances.default)
+            )
+            if usage.memory_bytes > self._limits.memory_bytes:
+                return None, "memory"
+            if usage.cpu_seconds - cpu_at_start > allowed.cpu_seconds:
+                return None, "cpu"
+            if asleep > allowed.wall_seconds:
+                return None, "wall"
+        return status, None
+
+    def _poll(self) -> int | None:
+        """Wait for one tick at most."""
+        if self._forks:
+            return self._read_status() if self._tick() else None
+        if self._stop.is_set():
+            raise Stopped
+        status = self._child.wait(_TICK)
+        self._keep_errors()
+        return status
+
+    def _await_status(self) -> None:
+        while not self._tick():
+            self._child.clear_below()
+        self._read_status()
+
+    def _read_status(self) -> int:
+        data = self._receive(STATUS.size)
+        if len(data) == STATUS.size:
+            return int(STATUS.unpack(data)[0])
+        self._child.join(grace=0)
+        return -9
+
+    def _tick(self) -> bool:
+        """Whether the server said something within one tick."""
+        if self._stop.is_set():
+            raise Stopped
+        poller = select.poll()
+        poller.register(self._control, select.POLLIN)
+        ready = bool(poller.poll(_TICK * 1000))
+        self._keep_errors()
+        return ready
+
+    def _receive(self, size: int) -> bytes:
+        try:
+            return self._control.recv(size)
+        except ConnectionError:
+            return b""
+
+    def _keep_errors(self) -> None:
+        with contextlib.suppress(OSError):
+            self._errors = (self._errors + os.read(self._stderr, 65536))[-4096:]
+
+    def close(self) -> None:
+        self._control.close()
+        with self._child:
+            self._child.join(grace=0)
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.encode(value)
+
+
+def _drain(events: int, transcript: Transcript) -> None:
+    with contextlib.suppress(BlockingIOError):
+        while not transcript.ended and (data := os.read(events, _PIPE_BYTES)):
+            transcript.feed(data)

@@ -1,0 +1,135 @@
+"""One worker's folders, put back to exactly the wanted state before every run."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+EPOCH = 1_577_836_800
+"""Every staged file has this time, so that times tell nothing."""
+
+Tree = dict[str, "Tree | bytes"]
+_Stamp = tuple[int, int, int, int]
+
+
+def tree_of(files: Mapping[str, bytes]) -> Tree:
+    tree: Tree = {}
+    for path, data in files.items():
+        *folders, name = path.split("/")
+        node = tree
+        for folder in folders:
+            child = node.setdefault(folder, {})
+            assert isinstance(child, dict)
+            node = child
+        node[name] = data
+    return tree
+
+
+class Stage:
+    """Nothing of a run may be alive while this works: it trusts that paths stay as it finds them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.writable = folder / "run"
+        self.project = self.writable / "project"
+        self.temporary = self.writable / "tmp"
+        self.home = self.writable / "home"
+        self.shared_memory = folder / "shm"
+        self._staged: dict[str, tuple[_Stamp | None, object]] = {}
+        self._fresh: dict[str, bytes] = {}
+        for path in (self.writable, self.shared_memory):
+            path.mkdir(parents=True)
+
+    def prepare(self, tree: Tree, fresh: Mapping[str, bytes]) -> None:
+        """Stage `tree`. The files in `fresh` get that content, written anew even if it is the same."""
+        self._fresh = {f"{self.project}/{path}": data for path, data in fresh.items()}
+        self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": _EMPTY})
+        self._folder(str(self.shared_memory), _EMPTY)
+
+    def changed_sources(self) -> list[str]:
+        changed = [path for path in self._fresh if _stamp(path) != self._staged[path][0]]
+        return [os.path.relpath(path, self.project) for path in changed]
+
+    def untouched(self) -> bool:
+        return all(_stamp(path) == stamp for path, (stamp, _) in self._staged.items())
+
+    def _folder(self, path: str, tree: Tree) -> None:
+        stamp = _stamp(path)
+        known_stamp, known_tree = self._staged.get(path, (None, None))
+        if stamp is None or stamp != known_stamp:
+            _reset_folder(path)
+        if stamp != known_stamp or not isinstance(known_tree, dict) or known_tree.keys() != tree.keys():
+            for name in os.listdir(path):
+                if name not in tree:
+                    self._remove(f"{path}/{name}")
+        for name, node in tree.items():
+            if isinstance(node, dict):
+                self._folder(f"{path}/{name}", node)
+            else:
+                self._file(f"{path}/{name}", node)
+        if _stamp(path) != known_stamp:
+            os.utime(path, (EPOCH, EPOCH))
+        self._staged[path] = _stamp(path), tree
+
+    def _file(self, path: str, data: bytes) -> None:
+        if path in self._fresh:
+            data = self._fresh[path]
+        elif self._staged.get(path) == (_stamp(path), data):
+            return
+        remove(path)
+        mode = 0o755 if data.startswith((b"#!", b"\x7fELF")) and path not in self._fresh else 0o644
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        os.utime(path, (EPOCH, EPOCH))
+        self._staged[path] = _stamp(path), data
+
+    def _remove(self, path: str) -> None:
+        remove(path)
+        if self._staged.pop(path, None):
+            self._staged = {
+                key: value for key, value in self._staged.items() if not key.startswith(path + "/")
+            }
+
+
+_EMPTY: Tree = {}
+
+
+def _stamp(path: str) -> _Stamp | None:
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_ctime_ns, found.st_mtime_ns, found.st_mode
+
+
+def _is_folder(path: str) -> bool:
+    stamp = _stamp(path)
+    return stamp is not None and stat.S_ISDIR(stamp[3])
+
+
+def _reset_folder(path: str) -> None:
+    if not _is_folder(path):
+        remove(path)
+        os.mkdir(path)
+    os.chmod(path, 0o755)
+    if hasattr(os, "listxattr"):
+        with contextlib.suppress(OSError):
+            for name in os.listxattr(path):
+                if name.startswith(("user.", "system.posix_acl")):
+                    os.removexattr(path, name)
+
+
+def remove(path: str) -> None:
+    """Remove whatever is there, without following links, however a test left its permissions."""
+    if not _is_folder(path):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        os.chmod(path, 0o700)
+        for name in os.listdir(path):
+            remove(f"{path}/{name}")
+        os.rmdir(path)

@@ -1,0 +1,175 @@
+"""Turns a child's events into a run's result. Fed bytes; no I/O.
+
+The bytes come from a process that ran untrusted code, so anything out of order is tampering.
+"""
+
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from pytest_xcb.runner.child.order import ABANDONED
+from pytest_xcb.verdict.results import CaseResult, Ending, Failure, FailureKind, RunResult, Status
+
+MAX_BYTES = 64 * 1024 * 1024
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
+
+
+class _Collected(msgspec.Struct, array_like=True, tag="collected"):
+    tests: tuple[str, ...]
+    plan: list[Annotated[int, msgspec.Meta(ge=0)]]
+    seconds: _Seconds
+
+
+class _Result(msgspec.Struct, array_like=True, tag="result"):
+    status: Status
+    cpu: _Seconds
+    wall: _Seconds
+    failure: Failure | None
+    properties: dict[str, str]
+
+
+class _Ended(msgspec.Struct, array_like=True, tag="ended"):
+    ending: Literal["collection_failed", "crashed", "tampered", "wrong_import"]
+    culprit: str
+    error: str
+
+
+class _Measured(msgspec.Struct, array_like=True, tag="measured"):
+    data: dict[str, Any]
+
+
+class _Done(msgspec.Struct, array_like=True, tag="done"):
+    pass
+
+
+_Event = _Collected | _Result | _Ended | _Measured | _Done
+_DECODER = msgspec.json.Decoder(_Event)
+_OVERRUNS: dict[FailureKind, str] = {
+    "cpu": "The test went over its CPU time.",
+    "wall": "The test waited for longer than it may.",
+    "memory": "The test went over its memory.",
+}
+_PASSED = CaseResult("passed")
+
+
+@lru_cache(maxsize=8)
+def _shared(tests: tuple[str, ...]) -> tuple[str, ...]:
+    """One copy of the ids for all the runs that collected the same, as `_PASSED` is one for every pass."""
+    return tests
+
+
+class Transcript:
+    """One run. It spans several processes when tests overrun."""
+
+    def __init__(self, stop_at_failure: bool) -> None:
+        self.tests: dict[str, CaseResult] = {}
+        self.measured: dict[str, Any] | None = None
+        self._stop_at_failure = stop_at_failure
+        self._collected: tuple[str, ...] | None = None
+        self._collection_seconds = 0.0
+        self._ended: tuple[Ending, str, str] | None = None
+        self.next_process()
+
+    def next_process(self) -> None:
+        self._pending = b""
+        self._size = 0
+        self._waiting: list[str] | None = None
+        self._failed = self._done = self._cut = False
+
+    @property
+    def current(self) -> str | None:
+        """The test now running; `None` before the first and after the last."""
+        return self._waiting[-1] if self._waiting else None
+
+    @property
+    def ended(self) -> bool:
+        return self._ended is not None
+
+    @property
+    def needs_another_process(self) -> bool:
+        return self._cut and bool(self._waiting) and not self.ended and not self._stop_at_failure
+
+    def feed(self, data: bytes) -> None:
+        self._size += len(data)
+        if self._size > MAX_BYTES:
+            self.end("tampered", "It flooded the record of results.")
+            return
+        *lines, self._pending = (self._pending + data).split(b"\n")
+        for line in lines:
+            if self.ended:
+                return
+            try:
+                in_order = self._take(_DECODER.decode(line))
+            except (ValueError, IndexError, RecursionError):
+                in_order = False
+            if not in_order:
+                self.end("tampered", "It wrote to the record of results.")
+
+    def _take(self, event: _Event) -> bool:
+        if self._done:
+            return False
+        if isinstance(event, _Result):
+            return self._take_result(event)
+        if isinstance(event, _Collected):
+            return self._take_collection(event)
+        if isinstance(event, _Ended):
+            self._ended = event.ending, event.culprit, event.error
+        elif isinstance(event, _Measured):
+            self.measured = event.data
+        else:
+            self._done = True
+            return self._waiting == [] or self._cut or (self._failed and self._stop_at_failure)
+        return True
+
+    def _take_collection(self, event: _Collected) -> bool:
+        if self._waiting is not None:
+            return False
+        tests = _shared(event.tests)
+        if self._collected is None:
+            self._collected, self._collection_seconds = tests, event.seconds
+        elif set(event.tests) != set(self._collected):
+            self.end("crashed", "Other tests were collected after an overrun.")
+        self._waiting = [tests[index] for index in reversed(event.plan)]
+        return len({*self._waiting, *self.tests}) == len(self._waiting) + len(self.tests)
+
+    def _take_result(self, event: _Result) -> bool:
+        if not self._waiting or (event.status == "failed") != (event.failure is not None):
+            return False
+        case = CaseResult(event.status, event.failure, event.cpu, event.wall, event.properties)
+        self.tests[self._waiting.pop()] = _PASSED if case == _PASSED else case
+        if event.failure:
+            self._failed = True
+            self._cut = event.failure.kind == "memory"
+        return True
+
+    def end(self, ending: Ending, error: str, culprit: str = "") -> None:
+        last = self.current or next(reversed(self.tests), "")
+        self._ended = self._ended or (ending, culprit or last, error)
+
+    def overran(self, kind: FailureKind) -> None:
+        """The controller has killed the process for going over a limit."""
+        if self._waiting:
+            self.tests[self._waiting.pop()] = CaseResult("failed", Failure(kind, _OVERRUNS[kind]))
+            self._cut = True
+        else:
+            ending: Ending = "collection_failed" if self._waiting is None else "crashed"
+            self.end(ending, f"The run went over its {kind} limit outside any test.")
+
+    def exited(self, status: int) -> None:
+        """Cross-check the events against how the process ended."""
+        if not self._done:
+            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            self.end("crashed", "pytest did not start." if status == ABANDONED else f"The process {how}.")
+        elif status != self._failed or self._pending:
+            self.end("tampered", "The exit status contradicts the results.")
+
+    def explain(self, printed: str) -> None:
+        """Add what pytest printed to a run that ended before its tests were collected."""
+        if printed and self._ended and self._collected is None and not self._ended[1]:
+            self._ended = self._ended[0], "", f"{self._ended[2]} {printed}"
+
+    def result(self) -> RunResult:
+        ending, culprit, error = self._ended or ("complete", "", "")
+        collected = self._collected or ()
+        return RunResult(ending, self.tests, collected, culprit[:300], error[:1000], self._collection_seconds)
