@@ -1,5 +1,6 @@
 """What weakens this report's evidence, and what no such evidence shows. Every format prints these."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from pytest_xcb.reporting.model import AttemptEntry, RunEntry, ScanEntry
@@ -21,12 +22,24 @@ def cautions(
     for ending in ("interrupted", "killed"):
         if cut := [run.id for run in runs if run.ending == ending]:
             yield f"{ending.capitalize()} before the end: run {some(cut)}."
+    yield from _of_shards(runs)
     yield from _of_providers(attempts)
     yield from _of_controls(attempts)
     if retests := [attempt.contract for attempt in attempts if attempt.retest]:
         yield f"Retest: {some(retests)} had been run before."
     if twins := len(attempts) - len({attempt.id for attempt in attempts}):
         yield f"{count(twins, 'attempt')} started in more than one resumed run; each start is counted."
+
+
+def _of_shards(runs: Sequence[RunEntry]) -> Iterator[str]:
+    """A shard whose job died leaves no report, and would otherwise vanish from the joined figures."""
+    present: dict[int, set[int]] = {}
+    for run in runs:
+        if shard := re.fullmatch(r"(\d{1,9})/(\d{1,9})", str(run.settings.get("shard"))):
+            present.setdefault(int(shard[2]), set()).add(int(shard[1]))
+    for total, numbers in present.items():
+        if len(numbers) < total:
+            yield f"Shards are missing: of {total}, this report has only {some(map(str, sorted(numbers)))}."
 
 
 def _of_providers(attempts: Sequence[AttemptEntry]) -> Iterator[str]:

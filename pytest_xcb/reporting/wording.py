@@ -39,6 +39,7 @@ NEW_TEST_FINDINGS: dict[str, tuple[str, Tone]] = {
     "failing": ("fails", "bad"),
     "unstable": ("unstable", "bad"),
     "fails_controls": ("fails the controls", "bad"),
+    "asserts_nothing": ("asserts nothing", "warn"),
     "catches_nothing": ("catches nothing", "warn"),
     "redundant": ("catches only what others do", "plain"),
     "adds_detections": ("adds detections", "good"),
@@ -149,7 +150,7 @@ def group_statistics(group: Group) -> Iterator[tuple[str, str]]:
     if found.failures:
         yield (
             "Why attempts failed",
-            ", ".join(f"{CAUSES.get(c, c)} ({n:,})" for c, n in found.failures.items()),
+            ", ".join(f"{CAUSES[c]} ({n:,})" for c, n in found.failures.items()),
         )
     if len(found.pass_k) > 1:
         every = found.pass_k[0].contracts

@@ -3,13 +3,14 @@
 import itertools
 from dataclasses import dataclass, field
 
-from pytest_xcb.evidence.receipts import Closed, Expected, Journal, Planned, RunRecord
+from pytest_xcb.diagnostics import judging
+from pytest_xcb.evidence.receipts import Closed, Expected, Journal, Planned, RunRecord, Withheld
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Arm, Confinement
 from pytest_xcb.verdict.results import CaseResult, Failure, Run, RunResult
-from pytest_xcb.verdict.scan import MutantJudged, ScanEnded, ScanStarted, Sighting, judge_mutant
+from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Sighting, judge_mutant
 
 SUPPLIED = Arm("supplied", "supplied")
 BASELINE = Arm("baseline", "baseline")
@@ -23,6 +24,17 @@ PRIVATE = "PRIVATE-TEXT"
 CATCHES_ALL = {"a": ["test_m.py::test_a"], "b": ["test_m.py::test_b"], "c": ["test_m.py::test_b"]}
 MISSES_ONE = {**CATCHES_ALL, "c": []}
 FAILURE = Failure("assertion", "assert 6 == 4", "test_m.py", 4, "assert double(2) == 4", "6", "4")
+
+HOSTILE = (
+    "<script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'>",
+    '" onclick="window.hacked = 1" \'></pre></code></svg><!-- &amp; ]]>',
+    "a | b \\| c \\\\| ` `` ``` d\\",
+    "[link](x) ![image](x) **bold** _slant_ ~~gone~~ <b>",
+    "`start and end`",
+    "one\n```\n# two\r\n\n- three\n::error::four",
+    "::error file=x,line=1::five %0A ##[error]six",
+    "\x1b[31m\x1b]0;title\x07 \x00 \x9b \u202e \u2028 \x0c \uffff",
+)
 
 _ids = itertools.count(1)
 
@@ -173,6 +185,34 @@ def run_of(*stories, others=(), settings=None):
     run = RunRecord(Planned(f"run-{next(_ids):05}", AT, settings or {}))
     _tell(run.learn, run, stories, others)
     return run
+
+
+def run_saying(text):
+    """A run with `text` wherever a user, a test or a model can put one."""
+    test, finding = f"test_m.py::case[{text}]", judging.FAULT_MISSED.about(text, detail=text)
+    said = {
+        "contract": text,
+        "catches": {f"caught {text}": [test, "test_m.py::b"], f"missed {text}": []},
+        "idle": (f"test_m.py::idle[{text}]",),
+        "failure": Failure("assertion", text, text, 1, text, text, text),
+        "files": {text: text},
+        "source": f"{text}\n{SOURCE}",
+        "replacement": text,
+        "sandbox": Confinement(text, (text,)),
+        "shown": {"dropped_controls": (text,), "disguise": {text: "light"}},
+        "answered": {"build": text, "build_tested": False},
+        "retest": True,
+    }
+    wrong = Story(
+        arm=Arm(f"by {text}", "plugin", text, text, text), wrong=(f"test_m.py::wrong[{text}]",), **said
+    )
+    mutants = [
+        mutant(number, outcome, text, text, test, reason=text, reproduce=f"run {text}", operator=text)
+        for number, outcome in enumerate(("missed", "caught"))
+    ]
+    scanned = scan(mutants, "since", new_tests=(NewTest(test, "redundant"),), findings=(finding,), note=text)
+    unstarted = [(Expected(text, wrong.arm, 2), "u1"), (Withheld(finding), "u1")]
+    return run_of(wrong, Story(**said), others=[*scanned, *unstarted], settings={text: text})
 
 
 def write_run(directory, *stories, others=(), settings=None):

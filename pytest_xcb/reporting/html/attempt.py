@@ -127,7 +127,7 @@ def _files(entry: AttemptEntry, facts: Attempt) -> Iterator[Content]:
         yield parts.fold(title, parts.names(entry.ignored_tests, None))
     if facts.inputs:
         yield tag(
-            "h4", "Source and coverage", tag("span.note", "information, never a substitute for a detection")
+            "h4", "Source and coverage ", tag("span.note", "information, never a substitute for a detection")
         )
         yield source_files(facts.inputs.sources, facts.coverage)
 

@@ -13,7 +13,7 @@ def candidate_files(files: Mapping[str, str]) -> Iterator[Html]:
     for path, text in files.items():
         lines = _lines(text)
         listing = tag("pre.listing", tag("code", (tag("span", line) for line in lines)))
-        yield fold((tag("code", path), tag("span.note", count(len(lines), "line"))), listing)
+        yield fold((tag("code", path), " ", tag("span.note", count(len(lines), "line"))), listing)
 
 
 def source_files(sources: Mapping[str, str], coverage: Mapping[str, FileCoverage]) -> Iterator[Html]:
@@ -21,7 +21,7 @@ def source_files(sources: Mapping[str, str], coverage: Mapping[str, FileCoverage
         found = coverage.get(path)
         note = _figures(found) if found else "coverage not measured"
         listing = tag("pre.listing", tag("code", _covered(text, found or FileCoverage((), (), (), ()))))
-        yield fold((tag("code", path), tag("span.note", note)), listing)
+        yield fold((tag("code", path), " ", tag("span.note", note)), listing)
 
 
 def _lines(text: str) -> list[str]:

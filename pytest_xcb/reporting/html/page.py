@@ -63,7 +63,7 @@ def _sections(report: Report, facts: Mapping[str, Attempt]) -> Iterator[Content]
     is_open = len(report.attempts) <= _ATTEMPTS_OPENED
     for label, attempts in grouped:
         ordered = sorted(attempts, key=lambda attempt: attempt.qualified)
-        yield tag("h3", "Attempts", tag("span.note", label))
+        yield tag("h3", "Attempts ", tag("span.note", label))
         yield parts.rows([attempt_row(entry, facts.get(entry.id), is_open) for entry in ordered], "attempt")
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
     yield (scan_details(scan, mutants.get(scan.run, [])) for scan in report.scans)
