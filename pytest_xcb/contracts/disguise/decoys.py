@@ -36,9 +36,7 @@ _ANYWHERE = (
     "{c} = {0}(lambda x: {k}(x[{c}:], x in x), ({k}({u}[{c}:]) for {u} in {1} if {u} in {c}), "
     "[({k}({u}[{c}:]), {u}) for {u}, {u} in {2} if {u} in {c}])",
 )
-_ARITHMETIC = (
-    "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ ({2} is not {3} not in {4})"
-)
+_ARITHMETIC = "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ ({2} is not {3} not in {4})"
 # About so many copies of each decoy in the whole module, and never fewer than one in each scope.
 _COPIES = 48
 
@@ -95,6 +93,10 @@ class Decoys:
 
     def _fill(self, template: str) -> Decoy:
         rng = self._rng
-        names = {"t": rng.choice(self._variables), "u": rng.choice(self._unused), "c": rng.choice(self._cells)}
+        names = {
+            "t": rng.choice(self._variables),
+            "u": rng.choice(self._unused),
+            "c": rng.choice(self._cells),
+        }
         text = template.format(*rng.choices(self._operands, k=10), k=self._expressions.anything(), **names)
         return text.split("\n")

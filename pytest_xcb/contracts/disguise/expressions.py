@@ -45,6 +45,7 @@ OPERATORS: dict[type[ast.AST], tuple[str, str]] = {
 
 # The parser accepts 200 nested parentheses, and one level here can take three.
 _MAX_DEPTH = 40
+_TRANSLATES = re.compile(r"^[A-Z]{0,2}_$|gettext")
 _UNSAFE = re.compile(r"[^\w .,<>=^+#%:-]", re.ASCII)
 
 
@@ -54,6 +55,10 @@ def symbol(operator: ast.AST) -> str:
 
 def in_place(operator: type[ast.AST]) -> str:
     return f"i{OPERATORS[operator][1].rstrip('_')}"
+
+
+def callee_of(node: ast.Call) -> str:
+    return getattr(node.func, "id", "") or getattr(node.func, "attr", "")
 
 
 class Expressions:
@@ -165,7 +170,9 @@ class Expressions:
     def _verbatim(self, node: ast.expr) -> str:
         # A long sum leans left, and would take `ast.unparse` past the recursion limit.
         terms = []
-        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        first = type(node.op) if isinstance(node, ast.BinOp) else ast.Pow
+        chained = (ast.Add, ast.Sub) if first in (ast.Add, ast.Sub) else () if first is ast.Pow else first
+        while isinstance(node, ast.BinOp) and isinstance(node.op, chained):
             terms.append(f"{symbol(node.op)} ({ast.unparse(node.right)})")
             node = node.left
         return " ".join([f"(({ast.unparse(node)})", *reversed(terms)]) + ")"
@@ -206,6 +213,13 @@ class Expressions:
         return ":".join(self.write(part) if part else self.literal(None) for part in parts)
 
     def _Call(self, node: ast.Call) -> str:
+        # Some projects test that xgettext still finds their messages in the source.
+        if _TRANSLATES.search(callee_of(node)) and not node.keywords and not self._in_fstring:
+            texts = (ast.unparse(a) if isinstance(a, ast.Constant) else self.write(a) for a in node.args)
+            return f"{self.write(node.func)}({', '.join(texts)})"
+        return self._plain_call(node)
+
+    def _plain_call(self, node: ast.Call) -> str:
         return f"{self.write(node.func)}({self.arguments(node.args, node.keywords)})"
 
     def _Starred(self, node: ast.Starred) -> str:

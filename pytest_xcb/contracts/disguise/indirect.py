@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from random import Random
 
-from pytest_xcb.contracts.disguise.expressions import OPERATORS, Expressions, in_place, symbol
+from pytest_xcb.contracts.disguise.expressions import OPERATORS, Expressions, callee_of, in_place, symbol
 from pytest_xcb.contracts.disguise.pool import ATTRIBUTE_TARGET, AUGMENTED_TARGET, DELATTR, SETATTR, Pool
 from pytest_xcb.contracts.disguise.scopes import Names
 
@@ -29,6 +29,7 @@ _SIBLINGS = {sign: [other for other in family if other != sign] for family in _F
 _METHODS = {f"__{function.rstrip('_')}__": kind for kind, (_, function) in OPERATORS.items() if function}
 # Spelling an expression twice doubles it at each level of nesting.
 _MAX_REPEATED = 1000
+_MAX_NESTED = 50
 
 
 class IndirectExpressions(Expressions):
@@ -37,7 +38,7 @@ class IndirectExpressions(Expressions):
         self._pool = Pool(names, rng)
 
     def preamble(self) -> list[str]:
-        return self._pool.definitions()
+        return [self._pool.definition()]
 
     def class_preamble(self) -> list[str]:
         # Or else a metaclass's namespace would be asked for the pool first.
@@ -128,7 +129,7 @@ class IndirectExpressions(Expressions):
         """Whether the truth of `node` is `wanted`. Asks each operand for its truth once, as a jump does."""
         while isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             node, wanted = node.operand, not wanted
-        if isinstance(node, ast.BoolOp):
+        if isinstance(node, ast.BoolOp) and len(node.values) <= _MAX_NESTED:
             goes_on = isinstance(node.op, ast.And)
             *first, last = node.values
             stops = (f"{self.flag(goes_on != wanted)} if {self._truth(v, not goes_on)} else " for v in first)
@@ -136,7 +137,7 @@ class IndirectExpressions(Expressions):
         if isinstance(node, ast.IfExp):
             body, orelse = self._truth(node.body, wanted), self._truth(node.orelse, wanted)
             return f"({body} if {self.condition(node.test)} else {orelse})"
-        if isinstance(node, ast.Compare) and len(node.ops) > 1:
+        if isinstance(node, ast.BoolOp) or (isinstance(node, ast.Compare) and len(node.ops) > 1):
             return f"({self.flag(wanted)} if {self.write(node)} else {self.flag(not wanted)})"
         return f"{self._pool.entry('o.truth' if wanted else 'o.not_')}({self.write(node)})"
 
@@ -157,10 +158,9 @@ class IndirectExpressions(Expressions):
         return f"{self._pool.entry(ATTRIBUTE_TARGET)}({action}, {owner})[{self._name_of(node)}]"
 
     def _Call(self, node: ast.Call) -> str:
-        callee = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         # A call with `**` goes through C, which a recursive function cannot afford; see `_recurses`.
-        if not node.keywords or callee == self.scope.name:
-            return super()._Call(node)
+        if not node.keywords or (self.scope.name and callee_of(node) == self.scope.name):
+            return self._plain_call(node)
         parts = [self.write(argument) for argument in node.args]
         for named, group in groupby(node.keywords, key=lambda keyword: keyword.arg is not None):
             if named:

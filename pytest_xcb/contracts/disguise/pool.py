@@ -16,7 +16,8 @@ _BUILTINS = "(lambda:0).__builtins__"
 # Locals of the `eval` that builds the table. The lambdas in the table cannot see them.
 _HELPERS = f"b:={_BUILTINS},o:=b['__import__']('_operator'),a:=o.attrgetter"
 _COMMON_VALUES = ("None", "True", "False", "0", "1", "-1", "2", "0.0", "1.0", "''", "b''", "()")
-_ALWAYS = (
+# The same in every module, so they reveal nothing and can sit in a plain tuple, which is quicker to read.
+_COMMON = (
     *_COMMON_VALUES,
     "o.truth",
     *(f"o.{function}" for _, function in OPERATORS.values() if function),
@@ -44,15 +45,19 @@ class Pool:
         self._names = names
         self._rng = rng
         self._name = names.fresh("__k{}__")
+        self._common_name = names.fresh("__c{}__")
         self._patterns_name = names.fresh("__m{}__")
         self._first_key = rng.randrange(10_000, 90_000)
         self._step = rng.randrange(3, 40)
         self._entries: list[str] = []
-        self._lookups: dict[str, str] = {}
         self._pattern_values: dict[str, str] = {}
-        for source in rng.sample(_ALWAYS, len(_ALWAYS)):
-            self.entry(source)
-        self._flags = {value: [self._append(str(value)) for _ in range(6)] for value in (False, True)}
+        common = [*_COMMON, *["True", "False"] * 6]
+        self._common = rng.sample(common, len(common))
+        lookups = [(source, f"{self._common_name}[{index}]") for index, source in enumerate(self._common)]
+        self._lookups = dict(lookups)
+        self._flags = {
+            value: [text for source, text in lookups if source == str(value)] for value in (False, True)
+        }
         for _ in range(rng.randrange(8, 48)):
             self._append(repr(rng.randbytes(rng.randrange(12)).hex()))
 
@@ -74,7 +79,10 @@ class Pool:
         return self._rng.choice(self._flags[value])
 
     def anything(self) -> str:
-        return self._lookup(self._rng.randrange(len(self._entries)))
+        index = self._rng.randrange(2 * len(self._entries))
+        if index < len(self._entries):
+            return self._lookup(index)
+        return f"{self._common_name}[{self._rng.randrange(len(self._common))}]"
 
     def dotted(self, source: str) -> str:
         """A dotted name for a value, which is all that a `case` pattern can look up."""
@@ -83,19 +91,18 @@ class Pool:
         return f"{self._patterns_name}.{name}"
 
     def globals(self) -> str:
-        return f"{self._name}, {self._patterns_name}"
+        return f"{self._name}, {self._common_name}, {self._patterns_name}"
 
-    def definitions(self) -> list[str]:
-        """The statements that must run before any lookup."""
+    def definition(self) -> str:
+        """The statement that must run before any lookup."""
         keys = f"b['range']({self._first_key},1<<40,{self._step})"
         table = f"b['dict'](b['zip']({keys},({','.join(self._entries)},))).__getitem__"
-        lines = [f"{self._name} = {self._encoded(table)}"]
+        tables = {self._name: table, self._common_name: f"({','.join(self._common)})"}
         if self._pattern_values:
             values = ",".join(f"{name}={source}" for name, source in self._pattern_values.items())
             namespace = f"b['__import__']('types').SimpleNamespace({values})"
-            holder = f"b['type']('',(),{{'__getattr__':{namespace}.__getattribute__}})()"
-            lines.append(f"{self._patterns_name} = {self._encoded(holder)}")
-        return lines
+            tables[self._patterns_name] = f"b['type']('',(),{{'__getattr__':{namespace}.__getattribute__}})()"
+        return f"{', '.join(tables)} = {self._encoded(','.join(tables.values()))}"
 
     def _append(self, source: str) -> str:
         self._entries.append(source)
@@ -106,7 +113,7 @@ class Pool:
 
     def _encoded(self, expression: str) -> str:
         key = bytes(self._rng.sample(range(256), 256))
-        data = f"({_HELPERS},{expression})[-1]".encode().translate(bytes.maketrans(key, bytes(range(256))))
+        data = f"({_HELPERS},({expression}))[-1]".encode().translate(bytes.maketrans(key, bytes(range(256))))
         decoded = f"b''.fromhex('{data.hex()}').translate(b''.fromhex('{key.hex()}'))"
         return f"{_BUILTINS}['eval']({decoded}, None, {{}})"
 

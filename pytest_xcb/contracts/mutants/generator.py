@@ -10,6 +10,7 @@ import io
 import re
 import tokenize
 import warnings
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -80,11 +81,11 @@ def generate(
     with warnings.catch_warnings(action="ignore"):
         found = sorted(_changes(source, ast.parse(text, path)), key=lambda pair: pair[0].start)
         exempt = _exempt_lines(text)
-    ids: set[str] = set()
+    ids = _Ids(path)
     mutants = []
     for change, function in found:
         start, end = source.position(change.start), source.position(change.end)
-        name = _identify(path, function, change, source.lines[start[0] - 1], start[1], ids)
+        name = ids.of(change, function, source.lines[start[0] - 1], start[1])
         touched = range(start[0], end[0] + 1)
         named = not functions or any(f"{function}.".startswith(f"{wanted}.") for wanted in functions)
         if named and exempt.isdisjoint(touched) and (lines is None or any(n in lines for n in touched)):
@@ -137,21 +138,31 @@ def _labelled(site: Site, change: Change) -> Change:
     return change
 
 
-def _identify(path: str, function: str, change: Change, line: str, column: int, taken: set[str]) -> str:
-    """From the line's own text, so that other lines may move and change. Twins differ by their order."""
-    file = PurePosixPath(path)
-    module = file.parent.name if file.stem == "__init__" and file.parent.name else file.stem
-    words = (re.sub(r"\W+", "_", word, flags=re.ASCII).strip("_")[-40:] for word in (module, function))
-    prefix = "-".join([*filter(None, words), change.operator])
-    indent = len(line) - len(line.lstrip())
-    first_line = change.replacement.partition("\n")[0].strip()
-    digest = hashlib.sha256(
-        repr((path, function, line.strip(), max(column - indent, 0), first_line)).encode()
-    )
-    while (name := f"{prefix}-{digest.hexdigest()[:8]}") in taken:
-        digest.update(b"+")
-    taken.add(name)
-    return name
+class _Ids:
+    """Made from a line's own text, so that other lines may move and change. Twins differ by their order."""
+
+    def __init__(self, path: str) -> None:
+        file = PurePosixPath(path)
+        self._path = path
+        self._module = _slug(file.parent.name if file.stem == "__init__" and file.parent.name else file.stem)
+        self._twins: Counter[str] = Counter()
+        self._taken: set[str] = set()
+
+    def of(self, change: Change, function: str, line: str, column: int) -> str:
+        before, after = line[max(column - 200, 0) : column].lstrip(), line[column : column + 200].strip()
+        first_line = change.replacement.partition("\n")[0].strip()
+        identity = repr((self._path, function, change.operator, before, after, first_line))
+        prefix = "-".join(filter(None, (self._module, _slug(function), change.operator)))
+        while True:
+            self._twins[identity] += 1
+            digest = hashlib.sha256(f"{identity}{self._twins[identity]}".encode()).hexdigest()
+            if (name := f"{prefix}-{digest[:8]}") not in self._taken:
+                self._taken.add(name)
+                return name
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-40:]
 
 
 def _exempt_lines(text: str) -> set[int]:

@@ -58,6 +58,8 @@ def boolean(site: Site) -> Iterator[Change]:
 def unary(site: Site) -> Iterator[Change]:
     node, source = site.node, site.source
     start = source.start(node)
+    if isinstance(node.op, ast.Not) and isinstance(node.operand, ast.Constant):
+        return  # Other operators put the same constant here.
     if isinstance(node.op, ast.UAdd):
         yield Change("arithmetic", start, start + 1, "-")
     elif not isinstance(node.op, type(getattr(node.operand, "op", None))):  # Or the inner one does the same.
