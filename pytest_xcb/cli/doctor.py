@@ -64,3 +64,5 @@ def _print_provider(check: "ProviderCheck") -> None:
     if check.support:
         print(f"  Build: {check.build} ({_SUPPORT[check.support]})")
         print(f"  Usual login: {check.login} (as the CLI reports it; this attests no account)")
+    elif check.executable and check.diagnostic:
+        print(f"  Build and login: not checked, because of {check.diagnostic.code}")

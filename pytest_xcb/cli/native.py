@@ -61,7 +61,7 @@ def _describe(arguments: argparse.Namespace) -> int:
         elif name == "mcp_servers":
             print_table(value, "MCP servers")
         elif name != "truncated" or value:
-            print(f"{name.replace('_', ' ').capitalize()}: {cell(value)}")
+            print(f"{name.replace('_', ' ').capitalize().replace('Mcp', 'MCP')}: {cell(value)}")
     return 0
 
 

@@ -13,6 +13,7 @@ from pytest_xcb.diagnostics import custody as codes
 from pytest_xcb.evidence.store import accounts, presence, reading, runs, standing, state_folder, writing
 from pytest_xcb.evidence.store.accounts import Account
 from pytest_xcb.sandbox import launcher
+from pytest_xcb.sandbox.policy import Jail
 
 __all__ = ["Account", "Lease", "blocked", "lease", "quota", "resolve_account"]
 
@@ -83,7 +84,9 @@ class Lease:
             witness = presence.hold_witness(self.state, process)
             try:
                 marked = {**env, presence.MARKER: process}
-                child = launcher.launch(argv, env=marked, pass_fds=(*pass_fds, witness), **options)
+                # Untrusted code gets no descriptor that leads out of its jail.
+                kept = pass_fds if isinstance(options.get("policy"), Jail) else (*pass_fds, witness)
+                child = launcher.launch(argv, env=marked, pass_fds=kept, **options)
             finally:
                 os.close(witness)
         except BaseException as error:

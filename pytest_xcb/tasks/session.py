@@ -1,14 +1,11 @@
 """`xcb run`: one audited session under its account's lease."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import msgspec
 
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import custody as codes
-from pytest_xcb.evidence.store import reading
-from pytest_xcb.evidence.store.tasks import require_task
 from pytest_xcb.providers.control.tools import HostTools
 from pytest_xcb.providers.control.turn import Prompt, converse
 from pytest_xcb.providers.native.host_errors import STOPS
@@ -50,11 +47,7 @@ def run_session(
     `tools` is called under the lease, once the build and the login have passed their probes.
     """
     _check_prompt(text)
-    provider = provider_of(target)
-    check_model(provider, model)
-    if task is not None:
-        with reading(target.state) as database:
-            require_task(database, task, provider, Path.cwd())
+    check_model(provider_of(target), model)
     with visit(target, "run", submits=True, task=task) as visited:
         visited.require_usable()
         lease = visited.lease

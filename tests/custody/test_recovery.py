@@ -4,13 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
-from pytest_xcb.evidence.store import presence, reading, recovery, runs, writing
+from pytest_xcb.evidence.store import presence, reading, runs, writing
 from pytest_xcb.providers.custody import blocked, lease
-from tests.support.custody import add_account, raises, xcb
+from tests.support.custody import add_account, await_clearing, raises, xcb
 
 OWNER = """
 import os, signal, sys
@@ -40,8 +39,7 @@ def work(tmp_path):
 
 def kill_owner_in(step):
     assert subprocess.run([sys.executable, "-c", OWNER, step]).returncode == -signal.SIGKILL
-    while any(run.present for run in recovery.held_runs(None)):  # Its keeper is still clearing up.
-        time.sleep(0.01)
+    await_clearing()
 
 
 def states(rows):

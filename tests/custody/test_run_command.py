@@ -5,21 +5,40 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from pytest_xcb.diagnostics.custody import LEASE_LOST
-from pytest_xcb.evidence.store import recovery, state_folder
+from pytest_xcb.evidence.store import state_folder
 from pytest_xcb.providers.control.tools import ToolReply, ToolSpec
 from pytest_xcb.providers.control.turn import Prompt, converse
+from pytest_xcb.providers.custody import lease, resolve_account
 from pytest_xcb.providers.native.process import Pipes
 from pytest_xcb.tasks.session import run_session
 from pytest_xcb.tasks.visit import Target, visit
 from tests.support import vendors
-from tests.support.custody import add_account, xcb
+from tests.support.custody import add_account, await_clearing, xcb
 from tests.support.standin import Answer, Call, Failure, Hang, Reply, StandIn, Text, Thinking
 from tests.support.standin_service import ServiceStandIn
 
+KILLED = """
+import contextlib, itertools, os, signal, sys
+from pytest_xcb.cli.main import main
+from pytest_xcb.providers import custody
+
+writing, numbers = custody.writing, itertools.count(1)
+
+@contextlib.contextmanager
+def fatal(state):
+    with writing(state) as database:
+        yield database
+        if next(numbers) == int(sys.argv[1]):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+custody.writing = fatal
+main(sys.argv[2:])
+"""
 SCHEMA = {
     "type": "object",
     "properties": {"sum": {"type": "integer"}},
@@ -75,12 +94,14 @@ def sent(monkeypatch):
     return kinds
 
 
-def test_one_prompt_is_one_toolless_request_and_one_recorded_session(provider, sent):
+def test_one_prompt_is_one_request_with_no_built_in_tool_and_one_recorded_session(provider, sent):
     with StandIn(Reply(Thinking("Hm."), Text("Scripted\x1b[2J\n\ttext."))) as server:
         done = run(provider, server)
     assert (done.status, done.out) == (0, "Scripted\\x1b[2J\n\ttext.\n"), done.err
     assert "custom-endpoint" in done.err
-    assert [(request.tools, "CANARY-prompt" in request.text) for request in server.requests] == [([], True)]
+    (request,) = server.requests
+    assert "CANARY-prompt" in request.text
+    assert [tool.removeprefix("mcp__xcb__") for tool in request.tools] == ["workspace_exec"]
     assert "interrupt" not in sent
     seen = only_session()
     assert seen["session"]["state"] == "completed"
@@ -121,7 +142,7 @@ def test_a_model_without_auto_mode_is_refused_before_any_prompt(home, sent):
         refused = run("claude", server, "--model", "claude-haiku-4-5", "--json")
     assert refused.code == "PERMISSION_MODE_REFUSED"
     assert "claude-sonnet-" in refused.json["diagnostic"]["detail"]
-    assert (sent, server.requests) == (["initialize"], [])
+    assert (set(sent) - {"control_response"}, server.requests) == ({"initialize"}, [])
 
 
 def test_a_tool_attempt_is_rejected_beside_an_answer(provider):
@@ -201,10 +222,36 @@ def test_a_killed_run_holds_its_account_until_it_is_recovered(provider):
             owner.send_signal(signal.SIGKILL)
         assert only_session()["processes"][0]["state"] == "uncertain"
         assert run(provider, server, "--json").code == "ACCOUNT_HELD"
-        while recovery.held_runs(None)[0].present:  # Its keeper is still clearing up.
-            time.sleep(0.02)
+        await_clearing()
         assert xcb("recover", "--all").status == 0
         assert run(provider, server).out == "Scripted.\n"
+
+
+def test_a_kill_in_each_transaction_of_a_real_run_leaves_a_store_that_recovers(home):
+    with StandIn(Text("Scripted.")) as server:
+        command = ["run", "--provider", "claude", "--endpoint", server.url, "-p", "Hi."]
+        # The first transaction takes the lease. Each process has three, and the last ends the run.
+        for number in range(2, 9):
+            owner = subprocess.run([sys.executable, "-c", KILLED, str(number), *command])
+            assert owner.returncode == -signal.SIGKILL
+            assert xcb("native", "status", "--json").json["runs"][0]["state"] == "uncertain"
+            assert run("claude", server, "--json").code == "ACCOUNT_HELD"
+            await_clearing()
+            assert xcb("recover", "--all").status == 0
+        assert len(server.requests) == 2, "Only the two runs that got as far submitted a prompt, once each."
+
+
+def test_waiting_for_the_account_does_not_spend_the_deadline(home, monkeypatch):
+    def wait_an_hour():
+        monkeypatch.setattr(time, "monotonic", lambda clock=time.monotonic: clock() + 3600)
+        first.close()
+
+    with StandIn(Text("Scripted.")) as server, ExitStack() as first:
+        held = first.enter_context(
+            lease(None, resolve_account(None, "codex", None, server.url), purpose="first")
+        )
+        result = run_session(Target(provider="codex", endpoint=server.url, waiting=wait_an_hour), "Hi.")
+        assert (result.text, held.ending) == ("Scripted.", "completed")
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,8 @@ def test_a_bounded_snapshot_says_what_it_cut(sessions):
     lines = xcb("native", "status", "--limit", "2", "--jsonl").out.splitlines()
     records = [json.loads(line) for line in lines]
     assert [record["kind"] for record in records[:-1:2]] == ["account", "session", "run", "tool"]
-    assert records[-1] == {"kind": "end", "truncated": ["accounts", "sessions", "runs"]}
-    assert xcb("native", "status", "--limit", "2").out.count("There are more") == 3
+    assert records[-1] == {"kind": "end", "truncated": ["accounts", "sessions"]}
+    assert xcb("native", "status", "--limit", "2").out.count("There are more") == 2
 
 
 def test_no_view_shows_a_title_path_or_provider_text(sessions):

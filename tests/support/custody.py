@@ -4,19 +4,28 @@ import contextlib
 import io
 import json
 import signal
+import time
 from dataclasses import dataclass
 
 import pytest
 
 from pytest_xcb.cli.main import main
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.evidence.store import accounts, writing
+from pytest_xcb.evidence.store import accounts, recovery, writing
 
 
 def add_account(name, provider, home, leases=1):
     home.mkdir(exist_ok=True)
     with writing(None) as database:
         return accounts.add_account(database, name, provider, home, leases)
+
+
+def await_clearing():
+    """A killed owner's keepers take a moment to end its processes."""
+    give_up = time.monotonic() + 60
+    while present := [run.present for run in recovery.held_runs(None) if run.present]:
+        assert time.monotonic() < give_up, present
+        time.sleep(0.01)
 
 
 def raises(code):

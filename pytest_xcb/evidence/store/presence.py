@@ -34,7 +34,7 @@ def birth(pid: int) -> str | None:
         # Ticks since boot: psutil's figure moves when the clock is set.
         try:
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        except (FileNotFoundError, ProcessLookupError):
+        except (FileNotFoundError, ProcessLookupError, PermissionError):  # The last is another user's.
             return None
         dead = fields[0] in b"ZX" and fields[17] == b"1"  # A leader may end before its other threads.
         return None if dead else fields[19].decode()

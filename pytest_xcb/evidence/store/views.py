@@ -17,6 +17,9 @@ from pytest_xcb.evidence.store.accounts import Account
 from pytest_xcb.evidence.store.database import reading
 
 _View = TypeVar("_View")
+_RUNS = "runs JOIN runs this ON this.rowid = runs.rowid"
+_EFFECTS = "runs JOIN effects this ON this.run = runs.id"
+_PROCESSES = "runs JOIN processes this ON this.run = runs.id"
 
 
 class Filters(msgspec.Struct, frozen=True):
@@ -99,55 +102,49 @@ class Inspection(msgspec.Struct, frozen=True):
 
 
 def status(state: Path | None, filters: Filters, limit: int) -> Status:
+    """The newest sessions that match, with their runs and tool effects."""
     with reading(state) as database:
-        snapshot = _Snapshot(state, database, filters, limit)
+        snapshot = _Snapshot(state, database, limit)
+        found = snapshot.capped("accounts", snapshot.accounts(filters))
+        sessions = snapshot.sessions(filters)
         return Status(
-            snapshot.capped("accounts", snapshot.accounts()),
-            snapshot.select("sessions", SessionView, _SESSIONS),
-            snapshot.select("runs", RunView, _RUNS),
-            snapshot.select("tools", EffectView, _EFFECTS),
+            found,
+            sessions,
+            snapshot.within(sessions, "runs", RunView, _RUNS),
+            snapshot.within(sessions, "tools", EffectView, _EFFECTS),
             snapshot.truncated,
         )
 
 
 def inspect(state: Path | None, session: str, limit: int) -> Inspection:
     with reading(state) as database:
-        snapshot = _Snapshot(state, database, Filters(session=session), limit)
-        found = snapshot.select("sessions", SessionView, _SESSIONS)
-        if not found:
+        snapshot = _Snapshot(state, database, limit)
+        sessions = snapshot.sessions(Filters(session=session))
+        if not sessions:
             raise codes.SESSION_UNKNOWN.error()
         held = "this.effect IS NOT NULL AND this.state IN ('intended', 'started', 'uncertain')"
         return Inspection(
-            found[0],
-            snapshot.select("runs", RunView, _RUNS),
-            snapshot.select("held_commands", ProcessView, _PROCESSES, held),
-            snapshot.select("processes", ProcessView, _PROCESSES),
-            snapshot.select("effects", EffectView, _EFFECTS),
+            sessions[0],
+            snapshot.within(sessions, "runs", RunView, _RUNS),
+            snapshot.within(sessions, "held_commands", ProcessView, _PROCESSES, held),
+            snapshot.within(sessions, "processes", ProcessView, _PROCESSES),
+            snapshot.within(sessions, "effects", EffectView, _EFFECTS),
             snapshot.truncated,
         )
 
 
 def account_views(state: Path | None) -> list[AccountView]:
     with reading(state) as database:
-        return _Snapshot(state, database, Filters(), 0).accounts()
+        return _Snapshot(state, database, 0).accounts(Filters())
 
 
 def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
 
 
-# Each source calls its own table `this` and joins `sessions`, to which the filters apply. CROSS JOIN keeps
-# `this` as the outer loop, so the newest rows are found without sorting them all.
-_OF_RUN = "CROSS JOIN runs ON runs.id = this.run CROSS JOIN sessions ON sessions.id = runs.session"
-_SESSIONS = ("sessions this CROSS JOIN sessions ON sessions.rowid = this.rowid", "this.id")
-_RUNS = ("runs this CROSS JOIN sessions ON sessions.id = this.session", "this.id")
-_EFFECTS = (f"effects this {_OF_RUN}", "this.run")
-_PROCESSES = (f"processes this {_OF_RUN}", "this.run")
-
-
 class _Snapshot:
-    def __init__(self, state: Path | None, database: Connection, filters: Filters, limit: int) -> None:
-        self._database, self._filters, self._limit = database, filters, limit
+    def __init__(self, state: Path | None, database: Connection, limit: int) -> None:
+        self._database, self._limit = database, limit
         self._holders = runs.holders(database)
         self._held = [run for run in self._holders if runs.is_held(state, run)]
         orphans = [run for run in self._held if not runs.owner_is_present(state, run)]
@@ -155,21 +152,29 @@ class _Snapshot:
         database.create_function("is_orphan", 1, names.__contains__)
         self.truncated: list[str] = []
 
-    def select(self, name: str, kind: type[_View], source: tuple[str, str], where: str = "1") -> list[_View]:
-        tables, holder = source
+    def sessions(self, filters: Filters) -> list[SessionView]:
         exact = {
-            "sessions.provider": self._filters.provider,
-            "sessions.account": self._filters.account,
-            "sessions.id": self._filters.session,
-            _shown("sessions.state", "sessions.id"): self._filters.session_state,
+            "provider": filters.provider,
+            "account": filters.account,
+            "id": filters.session,
+            "shown": filters.session_state,
         }
         chosen = {column: value for column, value in exact.items() if value is not None}
-        conditions = " AND ".join([where, *(f"{column} = ?" for column in chosen)])
-        rows = self._database.execute(
-            f"SELECT {_shown('this.state', holder)} AS shown, this.* FROM {tables}"
-            f" WHERE {conditions} ORDER BY this.rowid DESC LIMIT ?",
-            (*chosen.values(), self._limit + 1),
+        conditions = " AND ".join(f"{column} = ?" for column in chosen) or "1"
+        query = f"SELECT {_shown('this.id')}, this.* FROM sessions this WHERE {conditions}"
+        return self._newest("sessions", SessionView, query, list(chosen.values()))
+
+    def within(
+        self, sessions: list[SessionView], name: str, kind: type[_View], tables: str, where: str = "1"
+    ) -> list[_View]:
+        marks = ", ".join("?" * len(sessions))
+        query = (
+            f"SELECT {_shown('runs.id')}, this.* FROM {tables} WHERE runs.session IN ({marks}) AND {where}"
         )
+        return self._newest(name, kind, query, [session.id for session in sessions])
+
+    def _newest(self, name: str, kind: type[_View], query: str, values: list[str]) -> list[_View]:
+        rows = self._database.execute(f"{query} ORDER BY this.rowid DESC LIMIT {self._limit + 1}", values)
         return self.capped(name, [_view(kind, {**row, "state": row["shown"]}) for row in rows])
 
     def capped(self, name: str, rows: Sequence[_View]) -> list[_View]:
@@ -177,7 +182,7 @@ class _Snapshot:
             self.truncated.append(name)
         return list(rows[: self._limit])
 
-    def accounts(self) -> list[AccountView]:
+    def accounts(self, filters: Filters) -> list[AccountView]:
         known = accounts.all_accounts(self._database)
         for run in self._holders:  # An endpoint's account is listed only while a run holds it.
             session = runs.find_session(self._database, run.session)
@@ -186,8 +191,7 @@ class _Snapshot:
         return [
             self._account(account)
             for account in known
-            if self._filters.provider in (None, account.provider)
-            and self._filters.account in (None, account.id)
+            if filters.provider in (None, account.provider) and filters.account in (None, account.id)
         ]
 
     def _account(self, account: Account) -> AccountView:
@@ -207,10 +211,10 @@ class _Snapshot:
         )
 
 
-def _shown(column: str, holder: str) -> str:
-    """SQL for a state as it is shown, where `holder` is the id of the row's own session or run."""
-    orphaned = f"{column} IN ('running', 'intended', 'started') AND is_orphan({holder})"
-    return f"CASE WHEN {orphaned} THEN 'uncertain' ELSE {column} END"
+def _shown(holder: str) -> str:
+    """SQL for the state of `this` as it is shown, where `holder` is the id of its session or run."""
+    orphaned = f"this.state IN ('running', 'intended', 'started') AND is_orphan({holder})"
+    return f"CASE WHEN {orphaned} THEN 'uncertain' ELSE this.state END AS shown"
 
 
 def _view(kind: type[_View], row: dict[str, Any]) -> _View:

@@ -59,6 +59,8 @@ class Connection(ABC):
 
     def step(self) -> bool:
         """Handle one message. False once the CLI has exited; `TimeoutError` at the deadline."""
+        if time.monotonic() >= self._deadline:  # A slow tool may have spent it, with more calls queued.
+            raise TimeoutError
         message = self._next(self._deadline)
         if message:
             self._route(*message)
