@@ -4,8 +4,8 @@ from pytest_xcb.diagnostics.core import Code
 
 REPORT_MISSING = Code(
     "REPORT_MISSING",
-    "There is no `report.json` here.",
-    "Name the folder that a run wrote, such as `reports/RUN`. `xcb report` can read a killed run's too.",
+    "There is neither a `report.json` nor a receipt here.",
+    "Name the folder that a run wrote, such as `reports/RUN`.",
 )
 REPORT_UNREADABLE = Code(
     "REPORT_UNREADABLE",
@@ -36,6 +36,11 @@ REGRESSION = Code(
     "REGRESSION",
     "These results are worse than those of the earlier run.",
     "Look these up in the newer `report.html`. To accept the change, replace the earlier run.",
+)
+RUN_UNREPORTED = Code(
+    "RUN_UNREPORTED",
+    "The run has no `report.json`, so nothing shows whether its last receipts are all there.",
+    "Restore it. If the run was killed, `xcb report` reads its receipts and `--xcb-resume` finishes it.",
 )
 RECEIPT_EDITED = Code(
     "RECEIPT_EDITED",

@@ -13,6 +13,7 @@ from pytest_xcb.reporting.document import verdict_of
 from pytest_xcb.reporting.wording import attempt_name, some
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.verdict.facts import Attempt, Inputs, Verdict
+from pytest_xcb.verdict.rules import Soundness
 
 
 def rerunnable(run: RunRecord) -> list[Attempt]:
@@ -65,9 +66,12 @@ def _differences(stored: Verdict, again: Verdict) -> Iterator[str]:
             yield f"{fault.id}: was {fault.outcome}, now {now.outcome}"
     cut_short = stored.diagnostic is not None and stored.diagnostic.cause in ("host", "interrupted")
     if judged or not cut_short:
-        was, is_now = set(stored.soundness.sound), set(again.soundness.sound)
-        yield from (f"{test}: no longer sound" for test in sorted(was - is_now))
-        yield from (f"{test}: now sound" for test in sorted(is_now - was))
-        yield from (
-            f"{t}: now unsound" for t in again.soundness.unsound if t not in {*was, *stored.soundness.unsound}
-        )
+        before, after = _standing(stored.soundness), _standing(again.soundness)
+        for test in before | after:
+            if before.get(test) != after.get(test):
+                yield f"{test}: was {before.get(test, 'absent')}, now {after.get(test, 'absent')}"
+
+
+def _standing(soundness: Soundness) -> dict[str, str]:
+    kinds = {"sound": soundness.sound, "ignored": soundness.ignored, "unsound": tuple(soundness.unsound)}
+    return {test: kind for kind, tests in kinds.items() for test in tests}

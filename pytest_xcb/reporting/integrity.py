@@ -47,7 +47,7 @@ def inspect_run(directory: Path) -> Inspection:
 def _anchor(directory: Path) -> tuple[RunEntry | None, list[Diagnostic]]:
     """The report's record of the receipts. Without it, nothing shows whether the last ones are all there."""
     if not (directory / JSON).is_file():
-        return None, [codes.REPORT_MISSING.about(directory.resolve().name, detail="A killed run has none.")]
+        return None, [codes.RUN_UNREPORTED.about(directory.resolve().name)]
     try:
         runs = read_report(directory / JSON).runs
     except XcbError as error:

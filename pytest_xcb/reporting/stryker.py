@@ -12,7 +12,6 @@ from pytest_xcb import __version__
 from pytest_xcb.evidence.receipts import RunRecord
 from pytest_xcb.reporting.groups import group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, FaultEntry, Report
-from pytest_xcb.reporting.wording import attempt_name
 from pytest_xcb.verdict.facts import Attempt
 from pytest_xcb.verdict.scan import MutantJudged
 
@@ -101,7 +100,7 @@ def _of_group(label: str, entries: Sequence[AttemptEntry], facts: Mapping[str, A
     files: dict[str, Json] = {}
     for entry in entries:
         if (inputs := facts[entry.id].inputs) and not entry.setup_error:
-            folder = f"{attempt_name(entry)}/" if len(entries) > 1 else ""
+            folder = f"{entry.contract}/{entry.id}/" if len(entries) > 1 else ""
             patches = {fault.id: fault.patch for fault in inputs.faults}
             files |= _files(inputs.sources, _faults(entry, patches, list(inputs.sources), folder), folder)
     return _export(label, files)

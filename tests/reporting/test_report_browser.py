@@ -60,7 +60,7 @@ def test_the_page_reads_from_the_verdict_to_the_limits(page, show):
         "Partial observations 2",
         "a wrong test or a real bug",
         "Expected (right) 4 Actual (left) 6",
-        "Test Caught a b c test_m.py::test_a 1 ● test_m.py::test_b 1 ●",
+        "Test in test_m.py Caught a b c test_a 1 ● test_b 1 ●",
         "1 test caught nothing test_m.py::test_i",
         "- return n * 2 + return n * 3",
         "Caught by test_m.py::test_a Line 4 assert double(2) == 4",
@@ -76,16 +76,18 @@ def test_the_page_reads_from_the_verdict_to_the_limits(page, show):
 
 
 def test_the_matrix_marks_the_right_cells_and_names_tests_that_add_nothing(page, show):
-    show(run_of(Story(catches={"a": ["t::all"], "b": ["t::all", "t::one"], "c": ["t::last"]})))
+    show(
+        run_of(Story(catches={"a": ["t::all"], "b": ["t::all", "t::one"], "c": ["t::last[1]", "t::last[2]"]}))
+    )
     cells = (
         "[...document.querySelectorAll('.matrix tbody tr')].map(r => [...r.cells].map(c => c.textContent))"
     )
     assert page.evaluate(cells) == [
-        ["t::all", "2", "●", "●", ""],
-        ["t::one", "1", "", "●", ""],
-        ["t::last", "1", "", "", "●"],
+        ["all", "2", "●", "●", ""],
+        ["one", "1", "", "●", ""],
+        ["last 2 cases", "1", "", "", "●2"],
     ]
-    assert page.evaluate("document.querySelector('.fold .names').textContent") == "t::one"
+    assert page.evaluate("document.querySelector('.fold .names').textContent") == "t::onet::last[1]t::last[2]"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

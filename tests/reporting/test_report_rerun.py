@@ -34,7 +34,7 @@ def test_a_real_run_verifies_in_another_place_and_repeats(xcb, project):
 
 
 def test_results_that_the_stored_tests_cannot_give_are_found_only_by_running_them(xcb, project):
-    weaker = Proposed({"test_mine.py": TESTS.replace("fee(100)", "fee(99)")})
+    weaker = Proposed({"test_mine.py": TESTS.replace("fee(100)", "fee(99)").replace("== 20", "== 21")})
     receipts = [receipt for _, _, receipt in read_receipts(project / "reports/run")]
     with new_run(project, project / "reports/forged") as journal:
         for receipt in receipts[1:-1]:
@@ -43,7 +43,10 @@ def test_results_that_the_stored_tests_cannot_give_are_found_only_by_running_the
     result = xcb("verify", project / "reports/forged", "--rerun", "--json")
     (problem,) = result.json["problems"]
     assert (result.status, problem["code"]) == (1, "RERUN_DIFFERS")
-    assert problem["subjects"] == ["boundary: was caught, now missed"]
+    assert problem["subjects"] == [
+        "boundary: was caught, now missed",
+        "test_mine.py::test_large_amounts_pay_a_tenth: was sound, now unsound",
+    ]
 
 
 @pytest.mark.parametrize("frozen_again", [False, True])

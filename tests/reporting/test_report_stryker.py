@@ -57,14 +57,14 @@ def test_every_export_follows_the_published_schema(tmp_path):
 def test_only_a_qualified_detection_is_a_kill():
     catches = {**CATCHES_ALL, "x": ["test_m.py::test_a"]}
     found = mutants_of(
-        run_of(Story("good", catches=catches, open_faults=("x",)), Story("bad", catches=MISSES_ONE))
+        run_of(Story(id="good", catches=catches, open_faults=("x",)), Story(id="bad", catches=MISSES_ONE))
     )
-    assert {id: entry["status"] for id, entry in found.items()} == {
+    assert {id.removeprefix("double/"): entry["status"] for id, entry in found.items()} == {
         **dict.fromkeys(("good/a", "good/b", "good/c"), "Killed"),
         **dict.fromkeys(("bad/a", "bad/b", "bad/c"), "Survived"),
         "good/x": "Ignored",
     }
-    assert "did not qualify" in found["bad/a"]["statusReason"]
+    assert "did not qualify" in found["double/bad/a"]["statusReason"]
 
 
 def test_a_scans_outcomes_map_to_strykers_and_columns_count_from_one():

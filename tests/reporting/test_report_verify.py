@@ -97,7 +97,7 @@ def test_every_other_edited_file_is_named(xcb, run, name):
 
 def test_a_run_without_its_report_or_receipts_does_not_verify(xcb, run, tmp_path):
     (run / "report.json").unlink()
-    assert problems(xcb, run) == {"REPORT_MISSING": ["run"]}
+    assert problems(xcb, run) == {"RUN_UNREPORTED": ["run"]}
     assert "RECEIPTS_MISSING" in xcb("verify", tmp_path).err
 
 

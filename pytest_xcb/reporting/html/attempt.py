@@ -7,7 +7,7 @@ from pytest_xcb.reporting import wording
 from pytest_xcb.reporting.document import catching_failures, fault_results, verdict_of
 from pytest_xcb.reporting.html import parts
 from pytest_xcb.reporting.html.listing import candidate_files, source_files
-from pytest_xcb.reporting.html.matrix import catches_by_test, matrix
+from pytest_xcb.reporting.html.matrix import matrix
 from pytest_xcb.reporting.html.tags import Content, Html, tag
 from pytest_xcb.reporting.model import AttemptEntry, FaultEntry, RoleEntry
 from pytest_xcb.reporting.wording import Tone, count
@@ -101,13 +101,15 @@ def _fault(
         # An assertion says more about the fault than a crash does.
         test = min(failures, key=lambda test: failures[test].kind != "assertion")
         body.append(tag("div.case", tag("p", "Caught by ", tag("code", test)), parts.failure(failures[test])))
+        if others := [other for other in fault.caught_by if other != test]:
+            body.append(parts.fold(f"Also caught by {count(len(others), 'other test')}", parts.names(others)))
     if fault.suspects:
         body.append(tag("div.case", tag("p", "Tests concerned"), parts.names(fault.suspects)))
     return parts.row(status, fault.id, note, body, is_open=is_open)
 
 
 def _idle_tests(faults: Sequence[FaultEntry], sound: Sequence[str]) -> Iterator[Html]:
-    catches = catches_by_test(faults)
+    catches = {test for fault in faults for test in fault.caught_by}
     needed = {fault.caught_by[0] for fault in faults if len(fault.caught_by) == 1}
     if nothing := [test for test in sound if test not in catches]:
         yield parts.fold(f"{count(len(nothing), 'test')} caught nothing", parts.names(nothing, None))
