@@ -30,10 +30,10 @@ def candidates() -> Iterator[Sandbox]:
     """The back ends that might work here, strongest first."""
     if sys.platform == "darwin":
         yield Sandbox(SEATBELT)
-    elif sys.platform == "linux" and sys.maxsize > 2**32:
+    elif sys.platform == "linux":
         from pytest_xcb.sandbox.keeper import landlock, syscalls
 
-        if os.uname().machine in syscalls.MACHINES:
+        if syscalls.known():
             abi = landlock.abi()
             # The first ABI forbids every move between folders, so the namespaces do without it.
             yield Sandbox(NAMESPACES, landlock_abi=abi if abi >= landlock.ABI_REFER else 0)
@@ -59,10 +59,17 @@ def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
     plan.processes = jail.limits.processes
     plan.seccomp, plan.brokered = jail_filter(plan.namespaces, plan.landlock_abi)
     if jail.shared_memory:
-        plan.shared_memory = os.fsencode(jail.shared_memory.resolve(strict=True))
-        if not plan.namespaces:
-            plan.env[b"XCB_SHARED_MEMORY"] = plan.shared_memory
-            plan.env[b"PYTHONPATH"] = b":".join(filter(None, [bytes(_SHIM), plan.env.get(b"PYTHONPATH")]))
+        _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
+
+
+def _add_shared_memory(plan: Plan, folder: bytes) -> None:
+    # A mount would cover the run's own folders where the temporary folder is /dev/shm.
+    if plan.namespaces and not any(path.startswith(b"/dev/shm/") for path, _ in plan.grants):
+        plan.shared_memory = folder
+        return
+    plan.grants.append((folder, WRITE))
+    plan.env[b"XCB_SHARED_MEMORY"] = folder
+    plan.env[b"PYTHONPATH"] = b":".join(filter(None, [bytes(_SHIM), plan.env.get(b"PYTHONPATH")]))
 
 
 def add_blindfold(plan: Plan, blindfold: Blindfold, sandbox: Sandbox) -> None:

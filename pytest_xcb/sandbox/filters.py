@@ -13,11 +13,12 @@ _REACH_INTO_PROCESSES = "ptrace process_vm_readv process_vm_writev process_madvi
 _OUTLIVE_A_RUN = """shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl
     mq_open mq_unlink add_key request_key keyctl"""
 _CHANGE_THE_WALLS = "unshare setns mount umount2 pivot_root chroot open_tree fsopen fspick mount_setattr"
-_REACH_INTO_THE_KERNEL = """io_uring_setup bpf perf_event_open userfaultfd syslog open_by_handle_at fanotify_init
-    migrate_pages move_pages"""
+_REACH_INTO_THE_KERNEL = """io_uring_setup bpf perf_event_open userfaultfd syslog open_by_handle_at
+    fanotify_init migrate_pages move_pages"""
 _SET_ATTRIBUTES = "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"
 _SCHEDULE = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 _NEW_NAMESPACES = 0x7E020000
+_CLONE_PARENT = 0x8000  # It would leave the fork server a zombie, for the next run to find.
 _TYPE_INTO_A_TERMINAL = [0x5412, 0x541C]  # TIOCSTI, TIOCLINUX
 # FS_IOC_SETFLAGS, FSSETXATTR, SETVERSION (two), ENABLE_VERITY and SET_ENCRYPTION_POLICY need no write access.
 _SET_FILE_FLAGS = [0x40086602, 0x401C5820, 0x40087602, 0x40086604, 0x40806685, 0x800C6613]
@@ -40,7 +41,7 @@ def jail_filter(namespaces: bool, abi: int, machine: str | None = None) -> tuple
         brokered += SIGNAL_CALLS if abi < landlock.ABI_SCOPES else []
     rules |= dict.fromkeys(brokered, answer(ASK_KEEPER))
     numbers = syscalls.numbers(machine)
-    return assemble(rules, machine), {numbers[name]: name for name in brokered if name in numbers}
+    return assemble(rules, machine), {number: name for name in brokered if (number := numbers[name])}
 
 
 def _always() -> dict[str, Code]:
@@ -52,7 +53,7 @@ def _always() -> dict[str, Code]:
     rules |= dict.fromkeys(_SCHEDULE.split(), when(0, [0], _ALLOWED, _REFUSED))
     rules["setpriority"] = when(0, [0], when(1, [0], _ALLOWED, _REFUSED), _REFUSED)
     rules["ioprio_set"] = _REFUSED
-    rules["clone"] = when(0, [0], _ALLOWED, _REFUSED, mask=_NEW_NAMESPACES)
+    rules["clone"] = when(0, [0], _ALLOWED, _REFUSED, mask=_NEW_NAMESPACES | _CLONE_PARENT)
     rules["clone3"] = refuse(
         errno.ENOSYS
     )  # Its flags are out of a filter's sight; libc falls back to `clone`.

@@ -1,6 +1,7 @@
 """The user's own Git, unconfined, and never waiting for a person."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ _OF_ANOTHER_REPOSITORY = {
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 }
+# The pytest that runs us makes these before we can look.
+_UNTRACKED_CACHE = re.compile(rb"\?\? (.*/)?(__pycache__/|\.pytest_cache/|[^/]*\.pyc$)")
 
 
 def git(cwd: Path, *args: str, input: bytes = b"", check: bool = True) -> Completed:
@@ -56,11 +59,12 @@ def require_clean_commit(project: Path, ignore: Sequence[Path] = ()) -> str:
         raise NOT_COMMITTED.error(detail="Git finds no commit here. A new project needs `git init` first.")
     prefix = os.fsdecode(place.stdout).removesuffix("\n")
     listing = git(project, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", ".")
-    names = [os.fsdecode(entry[3:]).removeprefix(prefix) for entry in listing.stdout.split(b"\0") if entry]
+    entries = [entry for entry in listing.stdout.split(b"\0") if entry and not _UNTRACKED_CACHE.match(entry)]
+    names = [os.fsdecode(entry[3:]).removeprefix(prefix) for entry in entries]
     root = project.resolve()
     ignored = [(root / path).resolve() for path in ignore]
-    if dirty := [name for name in names if not any((root / name).is_relative_to(path) for path in ignored)]:
-        raise NOT_COMMITTED.error(*sorted(set(dirty)))
+    if dirty := {name for name in names if not any((root / name).is_relative_to(path) for path in ignored)}:
+        raise NOT_COMMITTED.error(*sorted(dirty))
     if not git(project, "ls-files", "--", ".").stdout:
         raise NOT_COMMITTED.error(detail="The repository around the project tracks none of its files.")
     return commit

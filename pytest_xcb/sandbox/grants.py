@@ -40,9 +40,10 @@ def jail_view(jail: Jail) -> View:
     roots = [*(set(system) - hidden), *visible(editable), *named]
     readable = _outermost(_carve(roots, hidden, links) + _carve(python, hidden - set(python), links))
     # An import looks through a folder's listing, and a carved folder is itself not granted.
-    listed = {*visible(import_roots), *named, *python, os.path.realpath(installation.own_import_root())}
+    listed = {*visible(import_roots), *visible(editable), *named, *python}
+    listed |= {folder for path in hidden for folder in _ancestors(path) if _is_below(folder, listed)} - hidden
+    listed.add(os.path.realpath(installation.own_import_root()))
     whole = {*readable, *writable}
-    listed |= {path for root in python for path in _folders_between(root, hidden)}
 
     grants = [(path, READ) for path in readable if path not in writable and not _is_below(path, writable)]
     grants += [(path, WRITE) for path in writable]
@@ -120,11 +121,6 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
             return list(entries)
     except OSError:
         return []
-
-
-def _folders_between(root: str, hidden: set[str]) -> Iterator[str]:
-    for path in hidden:
-        yield from (folder for folder in _ancestors(path) if _is_below(folder, (root,)))
 
 
 def _ancestors(path: str) -> Iterator[str]:

@@ -40,7 +40,7 @@ _admitting = threading.Lock()
 
 
 def admit(choice: Literal["auto", "none"]) -> Sandbox:
-    """The strongest back end that this machine offers, if it passes its self-check. Never the host instead."""
+    """The strongest back end of this machine, if it passes its self-check. Never the host instead."""
     _require_supported_platform()
     if choice == "none":
         return Sandbox(backends.NONE, ("Tests ran unconfined, with all the user's rights.",))

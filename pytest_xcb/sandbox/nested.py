@@ -17,9 +17,9 @@ def prepare_separation() -> Callable[[], None]:
     The child gets a process group of its own, and on Linux it can no longer signal or trace the server.
     """
     if sys.platform == "linux":
-        from pytest_xcb.sandbox.keeper import kernel, landlock
+        from pytest_xcb.sandbox.keeper import kernel, landlock, syscalls
 
-        if kernel.prctl(kernel.PR_GET_NO_NEW_PRIVS):  # Otherwise there is no jail to divide.
+        if syscalls.known() and kernel.prctl(kernel.PR_GET_NO_NEW_PRIVS):  # Otherwise there is no jail.
             return _by_landlock() if landlock.abi() >= landlock.ABI_SCOPES else _by_seccomp()
     return os.setpgrp
 

@@ -19,11 +19,11 @@ from pytest_xcb.sandbox.policy import Jail
 _SECONDS = 60
 _NEEDED = ("use its own folder", "read a readable file")
 _GAP_IF_POSSIBLE = {
-    "see an outside file's size": "Tests can see the names, sizes and times of outside files, but not their contents."
+    "see an outside file's size": "Tests can see the names, sizes and times of outside files."
 }
 _GAP_IF_IMPOSSIBLE = {
     "use its own loopback": "Tests have no loopback network, so one that serves on 127.0.0.1 fails.",
-    "use its own unix socket": "Tests cannot connect to their own unix sockets, which `Manager` and `forkserver` need.",
+    "use its own unix socket": "Tests have no unix sockets, which `Manager` and `forkserver` need.",
 }
 _SAMPLED_PROCESSES = "The limit on processes is checked by sampling, so a test can pass it for a moment."
 _PIDS_COUNT = "Process ids go on rising from run to run, so a test can tell an early run from a late one."

@@ -46,8 +46,8 @@ def assemble(rules: dict[str, Code], machine: str | None = None) -> bytes:
     code = [_step(_LOAD, 4), _step(_IF_EQUAL, syscalls.MACHINES[machine][1], 1), *answer(_KILL)]
     code += [_step(_LOAD, 0), _step(_IF_AT_LEAST, syscalls.FIRST_UNREVIEWED, 0, 1), *refuse(errno.ENOSYS)]
     for name, body in rules.items():
-        if name in numbers:
-            code += [_step(_IF_EQUAL, numbers[name], 0, len(body)), *body]
+        if (number := numbers[name]) is not None:
+            code += [_step(_IF_EQUAL, number, 0, len(body)), *body]
     return b"".join(code + answer(ALLOW))
 
 

@@ -72,8 +72,7 @@ class Request:
 class Broker:
     def __init__(self, plan: Plan) -> None:
         self._names = plan.brokered
-        folders = [path for path, right in plan.grants if right == WRITE]
-        self._writable = tuple([path + b"/" for path in (*folders, plan.shared_memory) if path])
+        self._writable = tuple([path + b"/" for path, right in plan.grants if right == WRITE])
         self._ours, self._theirs = _socket.socketpair()
         self._tree = tree.Tree(os.getpid())
         self._listener = -1

@@ -33,10 +33,10 @@ _UNCOVERING = (2, 16, 17, 19, 21, 27)
 def jail(plan: Plan, hand_over: "Callable[[int], None] | None") -> None:
     allowed = [(path, _RIGHTS[right]) for path, right in plan.grants]
     if plan.namespaces:
-        allowed += [(b"/dev/shm", _RIGHTS[WRITE]), (b"/dev/pts", _RIGHTS[DEVICE])]
+        allowed.append((b"/dev/pts", _RIGHTS[DEVICE]))
         _reopen_null_streams()
-    elif plan.shared_memory:
-        allowed.append((plan.shared_memory, _RIGHTS[WRITE]))
+    if plan.shared_memory:
+        allowed.append((b"/dev/shm", _RIGHTS[WRITE]))
     if plan.landlock_abi:
         scopes = landlock.SCOPE_SIGNALS | landlock.SCOPE_ABSTRACT_SOCKETS
         has_scopes = plan.landlock_abi >= landlock.ABI_SCOPES

@@ -1,31 +1,35 @@
-"""Linux calls that the standard library lacks."""
+"""Linux calls that the standard library lacks.
 
-import ctypes
+They go through `_ctypes`, because importing `ctypes` itself would make every launch a fifth slower.
+"""
+
 import os
 
-_libc = ctypes.CDLL(None, use_errno=True)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ctypes: "Any" = __import__("_ctypes")
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE = 1, 4
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS, PR_GET_NO_NEW_PRIVS = 36, 38, 39
 
-Argument = int | bytes | bytearray | None
+_Long = type("Long", (_ctypes._SimpleCData,), {"_type_": "l"})
+_Int = type("Int", (_ctypes._SimpleCData,), {"_type_": "i"})
+_Byte: "Any" = type("Byte", (_ctypes._SimpleCData,), {"_type_": "B"})
+_FLAGS = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
+_Function = type("Function", (_ctypes.CFuncPtr,), {"_flags_": _FLAGS, "_restype_": _Int})
+_libc = type("Library", (), {"_handle": _ctypes.dlopen(None)})
 
 
-def call(function: str, *arguments: Argument) -> int:
+def call(function: str, *arguments: int | bytes | bytearray | None) -> int:
     """Calls the C library. A `bytearray` is a buffer that the call may fill."""
-    result: int = getattr(_libc, function)(*map(_convert, arguments))
+    values = [address_of(value) if isinstance(value, bytearray) else value for value in arguments]
+    result: int = _Function((function, _libc))(*[_Long(v) if isinstance(v, int) else v for v in values])
     if result == -1:
-        number = ctypes.get_errno()
+        number = _ctypes.get_errno()
         raise OSError(number, os.strerror(number))
     return result
-
-
-def _convert(argument: Argument) -> object:
-    if isinstance(argument, int):
-        return ctypes.c_long(argument)
-    if isinstance(argument, bytearray):
-        return (ctypes.c_char * len(argument)).from_buffer(argument)
-    return argument
 
 
 def prctl(option: int, value: int = 0) -> int:
@@ -38,7 +42,8 @@ def words(*values: int, size: int = 8) -> bytes:
 
 
 def address_of(buffer: bytearray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+    address: int = _ctypes.addressof(_Byte.from_buffer(buffer))
+    return address
 
 
 def drop_capabilities(dropped: range | tuple[int, ...] = range(64)) -> None:

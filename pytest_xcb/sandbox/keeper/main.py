@@ -180,6 +180,7 @@ class Keeper:
         try:
             order = os.read(self.orders, 1)
             if order == wire.REWIND_PIDS:
+                self._reap()  # A zombie would keep its number.
                 self.namespaces.rewind_pids()
                 os.write(self.orders, order)
         except OSError:

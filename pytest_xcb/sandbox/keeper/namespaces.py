@@ -17,14 +17,20 @@ FIRST_PID = 300
 def enter(kinds: int) -> None:
     """Root needs no user namespace, and so works where those are forbidden. Anyone else keeps their ids."""
     uid, gid = os.geteuid(), os.getegid()
-    try:
-        kernel.call("unshare", kinds)
-    except PermissionError:
+    if uid != 0 or not _unshares(kinds):
         kernel.call("unshare", kinds | _USER)
         _write("/proc/self/setgroups", "deny")
         _write("/proc/self/uid_map", f"{uid} {uid} 1")
         _write("/proc/self/gid_map", f"{gid} {gid} 1")
     _mount(None, b"/", None, _RECURSIVE | _PRIVATE)
+
+
+def _unshares(kinds: int) -> bool:
+    try:
+        kernel.call("unshare", kinds)
+    except PermissionError:  # Root in a container.
+        return False
+    return True
 
 
 def cover(path: bytes) -> None:
@@ -94,7 +100,7 @@ class Namespaces:
         os.chdir("/")
 
     def _mount_proc(self) -> None:
-        """The loader reads the link /proc/self/exe to find `$ORIGIN`. Landlock lets no file here be opened."""
+        """The loader reads the link /proc/self/exe to find `$ORIGIN`. Landlock grants no file here."""
         try:
             _mount(b"proc", b"proc", b"proc", _NO_SUID | _NO_DEV | _NO_EXEC, b"subset=pid")
             self.abilities.append("own proc")

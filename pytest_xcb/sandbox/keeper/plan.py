@@ -35,6 +35,7 @@ class Plan:
         self.links: list[tuple[bytes, bytes]] = []
         self.hidden: list[bytes] = []
         self.shared_memory: bytes | None = None
+        """The folder to mount as `/dev/shm`."""
         self.processes = 0
         self.seccomp = b""
         self.brokered: dict[int, str] = {}

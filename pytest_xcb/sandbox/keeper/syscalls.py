@@ -1,6 +1,7 @@
 """The numbers of the Linux system calls that our filters name."""
 
 import os
+import sys
 
 # The column of each machine, and its AUDIT_ARCH value.
 MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -99,7 +100,11 @@ FIRST_UNREVIEWED = 453
 """From here on, calls answer as on an older kernel. That also covers x32, whose numbers are far higher."""
 
 
-def numbers(machine: str | None = None) -> dict[str, int]:
+def known() -> bool:
+    return os.uname().machine in MACHINES and sys.maxsize > 2**32
+
+
+def numbers(machine: str | None = None) -> dict[str, int | None]:
+    """None for a call that this machine does not have."""
     column = MACHINES[machine or os.uname().machine][0]
-    own = {name: number for name, row in _BY_MACHINE.items() if (number := row[column]) is not None}
-    return own | _SHARED
+    return {**{name: row[column] for name, row in _BY_MACHINE.items()}, **_SHARED}

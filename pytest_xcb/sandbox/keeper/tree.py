@@ -2,11 +2,7 @@
 
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-else:
-    import _signal as signal  # `signal` itself imports `enum`
+_PIDFD_SEND_SIGNAL = 424
 
 # Positions in /proc/PID/stat, counted from the field after the command's name.
 STATE, PARENT, GROUP, OWN_TIME, REAPED_TIME, THREADS, BORN, RESIDENT = 0, 1, 2, 11, 13, 17, 19, 21
@@ -67,6 +63,8 @@ class Tree:
             fields = status(f"{self.proc}/{pid}")
             if not fields:
                 return False if os.path.exists(f"{self.proc}/{pid}") else None
+            if fields[THREADS] == b"0":  # Being reaped: it no longer names its parent.
+                return None
             if int(fields[BORN]) < self._born:
                 return False
             pid = int(fields[PARENT])
@@ -80,17 +78,18 @@ class Tree:
             fd = os.open(f"{self.proc}/{pid}", os.O_RDONLY)
             try:
                 if self.holds(pid):
-                    _signal_pinned(fd, number)
+                    self._send_pinned(fd, pid, number)
             finally:
                 os.close(fd)
         except (FileNotFoundError, ProcessLookupError, PermissionError):
             pass
 
-
-def _signal_pinned(fd: int, number: int) -> None:
-    if hasattr(signal, "pidfd_send_signal"):
-        signal.pidfd_send_signal(fd, number)
-    else:  # A Python built against old kernel headers.
+    def _send_pinned(self, fd: int, pid: int, number: int) -> None:
         from pytest_xcb.sandbox.keeper.kernel import call
 
-        call("syscall", 424, fd, number, None, 0)
+        try:
+            call("syscall", _PIDFD_SEND_SIGNAL, fd, number, None, 0)
+        except OSError as error:
+            if isinstance(error, ProcessLookupError) or self.proc != "/proc":
+                raise
+            os.kill(pid, number)  # Some container runtimes lack the call.
