@@ -11,6 +11,7 @@ SETTINGS = "contract.toml"
 REQUIREMENTS = "requirements.md"
 LOCK = "contract.lock"
 OPEN = "open"
+LOST = "lost"
 
 PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", ".git")
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.contracts import limits
-from pytest_xcb.contracts.catalog import FAULTS, OPEN
+from pytest_xcb.contracts.catalog import FAULTS, LOST, OPEN
 from pytest_xcb.contracts.model import Edit, Fault
 from pytest_xcb.contracts.patches import FilePatch, apply_hunks, edits_between, parse_patch, unified_diff
 from pytest_xcb.contracts.text import decode_source, decode_text, source_encoding
@@ -22,7 +22,7 @@ def fault_paths(project: Path, name: str) -> list[str]:
     """Relative to the project. A file that may be a misnamed fault is refused, never passed over."""
     folder = f"{FAULTS}/{name}"
     paths = [*_listed(project, folder), *_listed(project, f"{folder}/{OPEN}")]
-    paths = [path for path in paths if path != f"{folder}/{OPEN}"]
+    paths = [path for path in paths if path not in (f"{folder}/{OPEN}", f"{folder}/{LOST}")]
     if len(paths) > limits.FAULTS:
         raise codes.CONTRACT_TOO_LARGE.error(folder, detail=f"The limit is {limits.FAULTS} faults.")
     if strange := [path for path in paths if not path.lower().endswith(_SUFFIXES) or not path.isprintable()]:
@@ -46,7 +46,7 @@ def read_fault(path: str, data: bytes, sources: Mapping[str, str], root: str) ->
     """`root` is the contract's, relative to the project."""
     if not is_replacement(path):
         faulted = dict(sources)
-        for file in read_patch(path, data, sources):
+        for file in parse_patch(decode_patch(path, data, sources), path):
             source = patched_source(file, path, sources, root)
             faulted[source] = apply_hunks(faulted[source], file.hunks, path)
     elif len(sources) == 1:
@@ -71,21 +71,20 @@ def fault_between(
     return Fault(id, tuple(edits), patch, open)
 
 
-def read_patch(path: str, data: bytes, sources: Mapping[str, str]) -> list[FilePatch]:
+def decode_patch(path: str, data: bytes, sources: Mapping[str, str]) -> str:
     try:
-        text = decode_text(data, path)
+        return decode_text(data, path)
     except XcbError:
         # git and diff copy a source's bytes, so their patch is in the encoding of its coding line.
         declared = {source_encoding(source) for source in sources.values()} - {"utf-8"}
         if len(declared) != 1:
             raise
-        text = decode_text(data, path, declared.pop())
-    return parse_patch(text, path)
+        return decode_text(data, path, declared.pop())
 
 
 def patched_source(file: FilePatch, path: str, sources: Mapping[str, str], root: str) -> str:
     """The source that a patch names, relative to the root or, as git has it, to the project."""
-    names = [posixpath.normpath(name) for name in (file.old_name, file.new_name)]
+    names = [str(PurePosixPath(name)) for name in (file.old_name, file.new_name)]
     if "/dev/null" not in names:
         (old_top, _, old_rest), (new_top, _, new_rest) = (name.partition("/") for name in names)
         if old_top != new_top and ".." not in (old_top, new_top):

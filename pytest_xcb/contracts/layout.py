@@ -25,7 +25,8 @@ def module_name(source: str, pythonpath: Sequence[str]) -> str:
 
 def _import_root(root: Path, source: PurePosixPath, declared: Sequence[str]) -> str:
     for folder in source.parents:
-        if str(folder) in declared:
+        # `pythonpath = ["."]` is there for the tests' helpers as often as for the sources.
+        if str(folder) in declared and str(folder) != ".":
             return str(folder)
     # Without `__init__.py` a folder may still be a namespace package, so only these signs end the name.
     packages = [folder for folder in source.parents[:-1] if (root / folder / "__init__.py").is_file()]

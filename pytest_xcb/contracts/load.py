@@ -18,6 +18,8 @@ from pytest_xcb.diagnostics import contracts as codes
 
 STAGED_TESTS = "xcb_tests"
 
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
 
 def load(project: Path, name: str) -> Contract:
     """The contract as it is on disk, whatever its lock says."""
@@ -62,10 +64,10 @@ def interpret(snapshot: Snapshot) -> Contract:
     )
 
 
-def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
+def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
     """The functions, classes and methods of a module, by their dotted names."""
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if isinstance(child, Definition):
             yield prefix + child.name, child
             if isinstance(child, ast.ClassDef):
                 yield from definitions(child, f"{prefix}{child.name}.")

@@ -14,7 +14,10 @@ from pytest_xcb.diagnostics import contracts as codes
 
 CONTEXT = 3
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_NOT_AN_EDIT = ("rename from ", "copy from ", "new file mode ", "deleted file mode ", "GIT binary patch")
+_NOT_AN_EDIT = re.compile(
+    r"(similarity index \d+%|(new|deleted) file mode \d+|GIT binary patch|Binary files .* differ)$"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
@@ -82,7 +85,7 @@ def edits_between(path: str, before: str, after: str) -> tuple[Edit, ...]:
 
 def parse_patch(text: str, name: str) -> list[FilePatch]:
     """Reads what `git diff`, `git format-patch` and `diff -u` write. Text around the diff is ignored."""
-    lines = split_lines(text if text.endswith("\n") else text + "\n")
+    lines = split_lines(_COLOUR.sub("", text).removesuffix("\n") + "\n")
     files: list[FilePatch] = []
     at = 0
     while at < len(lines):
@@ -92,7 +95,7 @@ def parse_patch(text: str, name: str) -> list[FilePatch]:
             at += 2
         elif files and line.startswith("@@"):
             at = _read_hunk(lines, at, files[-1], name)
-        elif line.startswith(_NOT_AN_EDIT) or re.match(r"Binary files .* differ$", line):
+        elif _NOT_AN_EDIT.match(line):
             detail = f"Line {at + 1} adds, removes or renames a file, or changes a binary one."
             raise codes.FAULT_OUTSIDE_SOURCES.error(name, detail=detail)
         else:

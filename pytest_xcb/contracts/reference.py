@@ -42,15 +42,18 @@ def folder_of_tests(path: str, sources: Iterable[str]) -> str | None:
     return None
 
 
-def helpers_of(root: Path, tests: Sequence[str], sources: Sequence[str]) -> list[str]:
+def helpers_of(
+    root: Path, tests: Sequence[str], sources: Sequence[str], *, imports_only: bool = False
+) -> list[str]:
     """The conftests and test-side modules that `tests` need, directly or through each other."""
     found: dict[str, None] = {}
     waiting = list(tests)
+    implied = () if imports_only else ("conftest.py", "__init__.py")
     plugins = re.findall(r"(?:^| )-p ?([\w.]+)", " ".join(pytest_setting(root, "addopts")))
     while waiting:
         path = waiting.pop()
         folders = [str(folder) for folder in PurePosixPath(path).parents]
-        near = [f"{folder}/{name}" for folder in folders for name in ("conftest.py", "__init__.py")]
+        near = [f"{folder}/{name}" for folder in folders for name in implied]
         for module in (*_imported_modules(root, path), *plugins):
             stem = module.replace(".", "/")
             near += [f"{folder}/{stem}{end}" for folder in folders for end in (".py", "/__init__.py")]

@@ -51,15 +51,15 @@ def parse_settings(data: bytes, file: str) -> Settings:
     return settings
 
 
-def path_within(base: Path, written: str, file: str, key: str) -> str:
-    """`written` in its plain form, relative to `base`, which it may not leave even through a link."""
+def path_within(base: Path, written: str, file: str, key: str, start: str = ".") -> str:
+    """Where `written` leads from `start`, relative to `base`, which not even a link may leave."""
     path = written.replace("\\", "/")
     if not path or not path.isprintable():
         raise codes.CONTRACT_INVALID.error(file, detail=f"`{key}` has an empty or unprintable path.")
     if posixpath.isabs(path) or path[1:3] == ":/":
         detail = f"`{key}` has an absolute path, to {posixpath.basename(path)}."
         raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=detail)
-    real = Path(os.path.realpath(base / path))
+    real = Path(os.path.realpath(base / start / path))
     if not real.is_relative_to(base):
-        raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=f"`{key}` has {written}.")
+        raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=f'`{key}` has "{written}".')
     return real.relative_to(base).as_posix()

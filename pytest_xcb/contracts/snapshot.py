@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from pytest_xcb.contracts.layout import import_roots
 from pytest_xcb.contracts.reference import helpers_of, is_named_as_test, module_patterns
 from pytest_xcb.contracts.settings import Settings, parse_settings, path_within
 from pytest_xcb.contracts.text import digest, read_file
-from pytest_xcb.contracts.walk import is_within, list_files
+from pytest_xcb.contracts.walk import holds_our_files, is_within, list_files
 from pytest_xcb.diagnostics import contracts as codes
 
 
@@ -53,22 +53,27 @@ def take_snapshot(project: Path, name: str) -> Snapshot:
     file = f"{folder}/{catalog.SETTINGS}"
     files = _read(project, [file])
     settings = parse_settings(files[file], file)
-    root = _Root(project, path_within(project, posixpath.join(folder, settings.root), file, "root"), file)
+    root = _Root(project, path_within(project, settings.root, file, "root", folder), file)
     sources = root.paths(settings.sources, "sources")
     if strange := [source for source in sources if not source.endswith(".py")]:
         raise codes.CONTRACT_INVALID.error(file, detail=f"`sources` takes .py files, not {strange[0]}.")
     support = [path for entry in root.paths(settings.support, "support") for path in root.expand(entry)]
+    # A fixture is no use to a candidate without the helpers that it imports.
+    imported = helpers_of(root.path, support, sources, imports_only=True)
+    support += [path for path in imported if not is_named_as_test(path)]
     if settings.reference is None:
         reference, tests = _reference_folder(project, name)
     else:
-        reference, tests = _listed_reference(root, settings.reference, sources, support)
+        reference, tests = reference_in(root.path, root.paths(settings.reference, "reference"), sources)
+        reference = root.from_project([*reference, *helpers_of(root.path, tests, sources)])
+        tests = root.from_project(tests)
     if settings.pythonpath is None:
         pythonpath = import_roots(root.path, sources)
     else:
         pythonpath = tuple(root.paths(settings.pythonpath, "pythonpath"))
     sources, support = root.from_project(sources), root.from_project(p for p in support if p not in sources)
     reference = [path for path in reference if path in tests or path not in support]
-    _refuse_leaks([*sources, *support], tests, name)
+    _refuse_leaks(project, [*sources, *support], tests)
     files |= _read(project, [f"{folder}/{catalog.REQUIREMENTS}", *sources])
     files |= _read(project, [*support, *reference], limits.LOCKED_BYTES)
     faults = _read(project, fault_paths(project, name))
@@ -110,30 +115,31 @@ def _reference_folder(project: Path, name: str) -> tuple[list[str], list[str]]:
     return files, tests
 
 
-def _listed_reference(
-    root: _Root, written: Iterable[str], sources: list[str], support: list[str]
-) -> tuple[list[str], list[str]]:
+def reference_in(root: Path, entries: Iterable[str], sources: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The files that the entries of `reference` stand for, and the tests among them."""
     files: list[str] = []
     tests: list[str] = []
-    patterns = module_patterns(root.path)
-    for entry in root.paths(written, "reference"):
-        inside = root.expand(entry)
-        if inside == [entry]:
-            found = inside
-        else:
+    patterns = module_patterns(root)
+    for entry in entries:
+        inside = found = [entry]
+        if (root / entry).is_dir():
+            inside = list_files(root, under=entry)
             found = [path for path in inside if is_named_as_test(path, patterns) and path not in sources]
         if not found:
-            raise codes.REFERENCE_EMPTY.error(*root.from_project([entry]))
+            raise codes.REFERENCE_EMPTY.error(entry)
         tests += found
         # Where tests lie among the code, the rest of their folder is not theirs.
         files += found if entry == "." or any(is_within(source, entry) for source in sources) else inside
-    files += helpers_of(root.path, [*tests, *support], sources) if tests else []
-    return root.from_project(files), root.from_project(tests)
+    return files, tests
 
 
-def _refuse_leaks(shown: list[str], tests: list[str], name: str) -> None:
-    hidden = (f"{catalog.FAULTS}/{name}", f"{catalog.CONTRACTS}/{name}/{catalog.LOCK}", *tests)
-    if leaks := [path for path in shown if any(is_within(path, place) for place in hidden)]:
+def _refuse_leaks(project: Path, shown: list[str], tests: list[str]) -> None:
+    def is_secret(path: str) -> bool:
+        if posixpath.basename(path) == catalog.LOCK or path in tests:
+            return True
+        return is_within(path, catalog.FAULTS) and holds_our_files(project.joinpath(*path.split("/")[:2]))
+
+    if leaks := list(filter(is_secret, shown)):
         raise codes.SUPPORT_LEAKS.error(*leaks)
 
 

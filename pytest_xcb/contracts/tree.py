@@ -3,11 +3,13 @@
 import glob
 import os
 import posixpath
+import re
 import site
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PurePosixPath
 
-from pytest_xcb.contracts import catalog
+from pytest_xcb.contracts import catalog, limits
 from pytest_xcb.contracts.model import Contract
 from pytest_xcb.contracts.reference import (
     Likeness,
@@ -16,8 +18,10 @@ from pytest_xcb.contracts.reference import (
     is_named_as_test,
     module_patterns,
 )
-from pytest_xcb.contracts.text import encode_source
+from pytest_xcb.contracts.text import encode_source, read_file
 from pytest_xcb.contracts.walk import BUILD_FOLDERS, holds_our_files, is_within, list_files
+
+_BUILT = re.compile(r"\.(?:so|dylib)$|/_*version_*\.py$")
 
 
 def project_files(root: Path, *, exclude: Sequence[str] = ()) -> dict[str, bytes]:
@@ -33,14 +37,12 @@ def project_files(root: Path, *, exclude: Sequence[str] = ()) -> dict[str, bytes
 
 def reference_files(contract: Contract) -> dict[str, bytes]:
     """The whole staged tree for a reference run."""
-    return (
-        project_files(contract.root, exclude=contract.exclude) | _public(contract) | dict(contract.reference)
-    )
+    return _staged(contract) | _public(contract) | dict(contract.reference)
 
 
 def candidate_files(contract: Contract) -> dict[str, bytes]:
     """The staged tree with no reference test, no other test of the project, and no copy of one."""
-    files = project_files(contract.root, exclude=contract.exclude)
+    files = _staged(contract)
     for path in list(_withheld(contract, files)):
         if posixpath.basename(path) == "__init__.py":
             files[path] = b""  # Its folder stays a package, so that helpers import as they did.
@@ -61,6 +63,42 @@ def hidden_paths(contract: Contract) -> tuple[Path, ...]:
         places |= {*_with_bytecode(root / whole), *_installed_copies(whole, contract.pythonpath)}
     found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
     return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
+
+
+def _staged(contract: Contract) -> dict[str, bytes]:
+    files = project_files(contract.root, exclude=contract.exclude)
+    files |= _built_by_install(contract, files)
+    # Python would import a compiled twin of a source in its place, and no fault would reach the tests.
+    stems = tuple(f"{source.removesuffix('.py')}." for source in contract.sources)
+    return {
+        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
+    }
+
+
+def _built_by_install(contract: Contract, files: dict[str, bytes]) -> dict[str, bytes]:
+    """An ordinary install leaves extension modules and version files only in the installed package."""
+    packages = {
+        (entry, package)
+        for source in contract.sources
+        for entry in contract.pythonpath
+        if entry == "." or is_within(source, entry)
+        if (package := posixpath.dirname(posixpath.relpath(source, entry)))
+    }
+    built = {}
+    for (entry, package), folder in product(packages, _site_folders()):
+        # In a namespace, the folders above the outermost `__init__.py` belong to other projects too.
+        above = reversed(PurePosixPath(package, "_").parents[:-1])
+        top = next((str(p) for p in above if (contract.root / entry / p / "__init__.py").exists()), package)
+        for name in list_files(folder, under=top):
+            path = posixpath.normpath(f"{entry}/{name}")
+            has_source = f"{posixpath.dirname(path)}/{posixpath.basename(path).partition('.')[0]}.py" in files
+            if _BUILT.search(name) and path not in files and not has_source:
+                built[path] = read_file(folder / name, name, limits.STAGED_BYTES)
+    return built
+
+
+def _site_folders() -> list[Path]:
+    return [*map(Path, site.getsitepackages()), Path(site.getusersitepackages())]
 
 
 def _public(contract: Contract) -> dict[str, bytes]:
@@ -121,7 +159,6 @@ def _with_bytecode(place: Path) -> Iterator[Path]:
 
 def _installed_copies(path: str, pythonpath: Sequence[str]) -> Iterator[Path]:
     names = {path, *(path.removeprefix(f"{entry}/") for entry in pythonpath if is_within(path, entry))}
-    for folder in (*site.getsitepackages(), site.getusersitepackages()):
+    for folder in _site_folders():
         for name in names:
-            # A folder named `test` or `tests` inside another package has another path than this.
-            yield from _with_bytecode(Path(folder, name))
+            yield from _with_bytecode(folder / name)

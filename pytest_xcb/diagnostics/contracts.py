@@ -100,5 +100,40 @@ LOCK_UNREADABLE = Code(
 LOCK_STALE = Code(
     "LOCK_STALE",
     "The contract has changed since it was frozen.",
-    "If the change is meant, run `xcb refresh` to carry the faults over, or `xcb freeze` to leave them as is.",
+    "If the change is meant, run `xcb refresh` to carry the faults over, or `xcb freeze` to keep them as is.",
+)
+CONTRACT_EXISTS = Code(
+    "CONTRACT_EXISTS",
+    "A contract's file is already there, and nothing is written over.",
+    "Choose another name, or remove the old contract's folders first.",
+)
+CONTRACT_NAME_INVALID = Code(
+    "CONTRACT_NAME_INVALID",
+    "A contract's name is a folder's name.",
+    "Use up to 100 letters, digits, `_`, `-` and `.`, and start with a letter or digit.",
+)
+CONTRACT_UNWRITABLE = Code(
+    "CONTRACT_UNWRITABLE",
+    "A file cannot be written, so the project was left as it was.",
+    "Free some space or correct the folder's permissions, and run the command again.",
+)
+SOURCE_DOES_NOT_IMPORT = Code(
+    "SOURCE_DOES_NOT_IMPORT",
+    "The correct source cannot be imported in a copy of the project.",
+    "Install what it imports beside pytest-xcb, or correct `pythonpath` in `contract.toml`.",
+)
+NO_FAULT_FOUND = Code(
+    "NO_FAULT_FOUND",
+    "The command found no fault that the reference tests catch, so it changed nothing.",
+    "Try more mutants or other commits, or give the contract a reference that tests this source.",
+)
+REVISION_UNKNOWN = Code(
+    "REVISION_UNKNOWN",
+    "Git does not know this commit.",
+    "Name a commit or range of the project's repository. A shallow clone needs `git fetch --unshallow`.",
+)
+DATASET_INVALID = Code(
+    "DATASET_INVALID",
+    "This file is not the Python part of HumanEvalPack.",
+    "Give the data set's JSON Lines file, with one record on each line.",
 )

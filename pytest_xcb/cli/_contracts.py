@@ -1,0 +1,114 @@
+"""What the commands that freeze contracts share."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_xcb.cli._common import print_json
+from pytest_xcb.contracts import catalog
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.diagnostics.core import printable
+
+if TYPE_CHECKING:
+    from pytest_xcb.contracts.authoring.bench import Bench, Frozen, Note
+
+    Step = Callable[[Bench], Frozen]
+
+
+def add_runner_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("running the reference tests")
+    group.add_argument("--sandbox", choices=("auto", "none"), default="auto", help="`none` runs unconfined")
+    group.add_argument("--runner", choices=("fork", "cold"), default="fork", help="`cold` never forks")
+    group.add_argument(
+        "--jobs", type=positive, metavar="N", help="runs at a time (default: one for each CPU)"
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be a whole number, 1 or more")
+    return int(text)
+
+
+def current_project() -> Path:
+    return catalog.find_project(Path.cwd())
+
+
+@contextmanager
+def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "Bench"]]:
+    """Opens contracts by name, all on one runner."""
+    from pytest_xcb.contracts.authoring.bench import Bench
+    from pytest_xcb.runner.pool import Runner
+
+    project = current_project()
+    with Runner(sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs) as runner:
+        yield lambda name: Bench(project, name, runner, _progress(name))
+
+
+def freeze_each(arguments: argparse.Namespace, names: Sequence[str], step: "Step") -> int:
+    """Runs `step` on the named contracts, or on all. One that fails does not stop the others."""
+    # A shell completes a name to `contracts/NAME/`.
+    chosen = [name.rstrip("/").removeprefix(f"{catalog.CONTRACTS}/") for name in names]
+    chosen = list(dict.fromkeys(chosen)) or catalog.contract_names(current_project())
+    if not chosen:
+        raise codes.CONTRACT_NOT_FOUND.error(f"{catalog.CONTRACTS}/", detail="It has none at all.")
+    frozen, failed = [], []
+    with benches(arguments) as open_bench:
+        for name in chosen:
+            try:
+                frozen.append(step(open_bench(name)))
+            except XcbError as error:
+                failed.append({"contract": name, "diagnostic": error.diagnostic})
+                print(f"{printable(name)}: not frozen\n{error}", file=sys.stderr)
+            else:
+                if not arguments.json:
+                    print("\n".join(map(printable, describe(frozen[-1]))), flush=True)
+    if arguments.json:
+        print_json({"frozen": frozen, "failed": failed})
+    elif len(chosen) > 1:
+        print(f"Froze {len(frozen)} of {len(chosen)} contracts.")
+    return 1 if failed else 0
+
+
+def describe(frozen: "Frozen") -> Iterator[str]:
+    yield from _section("Passed over", frozen.passed_over)
+    yield from _section("Gaps in the reference, kept as open faults", frozen.gaps)
+    yield from _section("Lost", frozen.lost)
+    if frozen.carried:
+        yield f"Carried over: {', '.join(frozen.carried)}"
+    if frozen.promoted:
+        yield f"No longer open, as the reference now catches them: {', '.join(frozen.promoted)}"
+    if len(frozen.added) in range(1, 21):
+        yield f"Added: {', '.join(frozen.added)}"
+    if frozen.observed_only:
+        held = (
+            f"{_count(frozen.open_faults, 'open fault')}; it has no reference, so results are observed only"
+        )
+    else:
+        held = _count(frozen.faults, "demonstrated fault")
+        held += f" and {_count(frozen.open_faults, 'open fault')}" if frozen.open_faults else ""
+    yield f"{frozen.contract}: frozen with {held}"
+
+
+def _section(title: str, notes: Sequence["Note"]) -> Iterator[str]:
+    if notes:
+        yield f"{title} ({len(notes)}):"
+    for note in notes:
+        yield f"  {note.id}: {note.reason}" + (f"; kept at {note.kept_at}" if note.kept_at else "")
+
+
+def _count(items: Sequence[str], noun: str) -> str:
+    return f"{len(items)} {noun}{'' if len(items) == 1 else 's'}"
+
+
+def _progress(name: str) -> Callable[[int, int], None]:
+    def show(done: int, total: int) -> None:
+        if sys.stderr.isatty():
+            line = f"{printable(name)}: fault {done} of {total}" if done < total else ""
+            print(f"\r\033[K{line}\r", end="", file=sys.stderr, flush=True)
+
+    return show

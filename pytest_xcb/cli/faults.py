@@ -1,0 +1,39 @@
+"""`xcb faults mutate` and `xcb faults from-git`."""
+
+import argparse
+
+from pytest_xcb.cli._common import Commands, add_command, add_group
+from pytest_xcb.cli._contracts import add_runner_options, freeze_each, positive
+
+
+def register(commands: Commands) -> None:
+    group = add_group(commands, "faults", "Add faults to a contract, and freeze it again.")
+
+    mutate = add_command(group, "mutate", "Generate faults by small edits of the source.", _mutate)
+    mutate.add_argument("name", metavar="NAME", help="the contract")
+    mutate.add_argument("--max", type=positive, metavar="N", help="try a varied sample of N mutants")
+    mutate.add_argument("--seed", type=int, default=0, metavar="N", help="which sample (default: 0)")
+    add_runner_options(mutate)
+
+    past = add_command(group, "from-git", "Bring back past bugs by reversing their fixes.", _from_git)
+    past.add_argument("name", metavar="NAME", help="the contract")
+    past.add_argument("revisions", nargs="*", metavar="REV", help="commits or ranges (default: search)")
+    past.add_argument(
+        "--max", type=positive, default=200, metavar="N", help="search the source's last N commits (200)"
+    )
+    add_runner_options(past)
+
+
+def _mutate(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.contracts.authoring.mutate import mutate
+    from pytest_xcb.contracts.authoring.origin import Sampling
+
+    sampling = Sampling(arguments.max, arguments.seed)
+    return freeze_each(arguments, [arguments.name], lambda bench: mutate(bench, sampling))
+
+
+def _from_git(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.contracts.authoring.history import from_git
+
+    revisions, depth = arguments.revisions, arguments.max
+    return freeze_each(arguments, [arguments.name], lambda bench: from_git(bench, revisions, depth))

@@ -1,0 +1,72 @@
+"""`xcb init`."""
+
+import argparse
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.cli._contracts import add_runner_options, benches, current_project
+from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.diagnostics.core import printable
+
+if TYPE_CHECKING:
+    from pytest_xcb.contracts.authoring.drafting import Draft
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "init", "Make a contract from the project's code and tests.", _init)
+    parser.set_defaults(usage_error=parser.error)
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the contract's name")
+    add_list = functools.partial(parser.add_argument, action="append", default=[])
+    add_list("--source", type=Path, metavar="FILE", help="a module, or a folder of them; repeatable")
+    add_list("--reference", type=Path, metavar="PATH", help="its tests, a file or a folder; repeatable")
+    add_list("--function", metavar="NAME", help="only this function, class or Class.method; repeatable")
+    parser.add_argument("--example", action="store_true", help="write and freeze a small contract instead")
+    add_runner_options(parser)
+
+
+def _init(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.contracts.authoring.drafting import init, suggested_timeout_ms
+
+    if arguments.example:
+        if arguments.source or arguments.reference or arguments.function:
+            arguments.usage_error("--example brings its own source and reference")
+        draft = _example(arguments, arguments.name or "example")
+    else:
+        if arguments.name is None or not arguments.source:
+            arguments.usage_error("give a NAME and --source FILE, or --example")
+        parts = arguments.source, arguments.reference, arguments.function
+        draft = init(current_project(), arguments.name, *parts)
+    contract = draft.contract
+    timeout = suggested_timeout_ms(contract)
+    steps = [] if contract.faults else [f"xcb faults mutate {contract.name} --max 50"]
+    steps.append(f"pytest --xcb-provider baseline --xcb-contract {contract.name}")
+    native = f"pytest --xcb-execute --xcb-contract {contract.name} --xcb-timeout-ms {timeout}"
+    if arguments.json:
+        print_json({"contract": contract.name, "files": draft.files, "timeout_ms": timeout, "next": steps})
+        return 0
+    lines = [f"Wrote {os.path.relpath(contract.project / path)}" for path in draft.files]
+    if not contract.reference_tests:
+        lines.append("With no --reference, all faults are open, and results are observed only.")
+    lines += ["Next:", *(f"  {step}" for step in steps), "Then commit, and have Codex write the tests:"]
+    print("\n".join(map(printable, [*lines, f"  {native}"])))
+    return 0
+
+
+def _example(arguments: argparse.Namespace, name: str) -> "Draft":
+    from pytest_xcb.contracts.authoring.drafting import Draft, ignore_runs, require_free
+    from pytest_xcb.contracts.authoring.example import example_files
+    from pytest_xcb.contracts.authoring.freeze import freeze
+    from pytest_xcb.contracts.authoring.writing import changed
+    from pytest_xcb.contracts.lock import load_locked, lock_path
+
+    project = current_project()
+    require_free(project, name)
+    files = example_files(name) | ignore_runs(project)
+    if taken := [path for path in files if os.path.lexists(project / path)]:
+        raise codes.CONTRACT_EXISTS.error(*taken)
+    with changed(project, {path: text.encode() for path, text in files.items()}), benches(arguments) as bench:
+        freeze(bench(name))
+    return Draft(load_locked(project, name), [*files, lock_path(name)])

@@ -1,0 +1,1 @@
+"""The commands that write contracts, faults and locks. Each changes all its files or none."""
