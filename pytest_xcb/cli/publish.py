@@ -1,0 +1,79 @@
+"""`xcb publish`: copy judged tests into the project."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.cli._contracts import add_runner_options
+from pytest_xcb.diagnostics import printable
+
+if TYPE_CHECKING:
+    from pytest_xcb.exercise.publish import Published
+
+_DROPPED_SHOWN = 20
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "publish", "Copy a run's qualified tests into the project.", _publish)
+    parser.add_argument("run", type=Path, metavar="RUN_DIR")
+    parser.add_argument("--to", type=Path, metavar="DIR", required=True, help="a folder of the project")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--attempt", metavar="ID", help="this attempt")
+    choice.add_argument("--contract", metavar="NAME", help="the best attempt on this contract")
+    parser.add_argument(
+        "--sound-only", action="store_true", help="keep the sound tests of a failed candidate"
+    )
+    parser.add_argument("--minimal", action="store_true", help="drop the tests that add no detection")
+    parser.add_argument("--as", dest="rename", metavar="NAME", help="the new file's name")
+    add_runner_options(parser)
+
+
+def _publish(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.exercise.publish import Request, publish
+    from pytest_xcb.runner.pool import Runner
+
+    request = Request(
+        arguments.run,
+        arguments.to,
+        arguments.attempt,
+        arguments.contract,
+        arguments.sound_only,
+        arguments.minimal,
+        arguments.rename,
+    )
+    with Runner(sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs) as runner:
+        published = publish(request, runner, lambda step: print(step, file=sys.stderr))
+    if arguments.json:
+        print_json(published)
+    else:
+        print("\n".join(map(printable, _lines(published))))
+    return 0
+
+
+def _lines(published: "Published") -> Iterator[str]:
+    from pytest_xcb.reporting.wording import count
+
+    yield from _section("Dropped", published.dropped, _DROPPED_SHOWN)
+    missed = [f"{fault}: {outcome}" for fault, outcome in published.not_caught.items()]
+    yield from _section("Not caught", missed, len(missed))
+    if published.new_run:
+        yield f"Judged again in {published.new_run}. The verdict of attempt {published.attempt} stands."
+    yield f"Published {count(published.tests, 'test')} from attempt {published.attempt}:"
+    yield from (f"  {file}" for file in published.files)
+    if published.observed_only:
+        yield f"Observed only, not qualified: {published.contract} has no reference tests."
+    else:
+        yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
+    if not published.lock_current:
+        yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
+
+
+def _section(title: str, items: Sequence[str], shown: int) -> Iterator[str]:
+    if items:
+        yield f"{title} ({len(items)}):"
+    yield from (f"  {item}" for item in items[:shown])
+    if len(items) > shown:
+        yield f"  and {len(items) - shown} more; --json lists them all"
