@@ -8,20 +8,18 @@ from pathlib import Path
 from typing import TextIO
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.diagnostics import printable
+from pytest_xcb.cli._custody import count_up_to
+
+_JSON_BYTES = 1024 * 1024
 
 
 def register(commands: Commands) -> None:
     summary = "Run one command offline on a copy of this folder, and publish its changes if it succeeds."
     parser = add_command(commands, "exec", summary, _exec)
-    parser.add_argument("--timeout-ms", type=_positive, default=600_000, metavar="MS", help="default 600000")
+    parser.add_argument(
+        "--timeout-ms", type=count_up_to(2**31 - 1), default=600_000, metavar="MS", help="default 600000"
+    )
     parser.add_argument("argv", nargs="+", metavar="ARGV", help="the program and its arguments, after `--`")
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < 2**53:
-        raise argparse.ArgumentTypeError("must be a whole number above 0")
-    return int(text)
 
 
 def _exec(arguments: argparse.Namespace) -> int:
@@ -34,13 +32,15 @@ def _exec(arguments: argparse.Namespace) -> int:
     echo = None if arguments.json else (partial(_echo, sys.stdout), partial(_echo, sys.stderr))
     # Input may be piped in, but the user's terminal is never handed to the sandbox.
     stdin = DEVNULL if sys.stdin is None or os.isatty(0) else 0
-    command = Command(arguments.argv, arguments.timeout_ms / 1000, stdin, echo)
+    command = Command(
+        arguments.argv, arguments.timeout_ms / 1000, stdin, echo, _JSON_BYTES if arguments.json else 0
+    )
     outcome = run_confined(workspace, command, admit("auto"), Unrecorded())
     if arguments.json:
         print_json(outcome)
     else:
         for path in outcome.published:
-            print(f"xcb: published {printable(path)}", file=sys.stderr)
+            print(f"xcb: published {path}", file=sys.stderr)
     if outcome.diagnostic:
         print(outcome.diagnostic, file=sys.stderr)
         if outcome.kept:

@@ -1,17 +1,20 @@
-"""`xcb native grant` and `revoke`: the bridge to the host's toolchain."""
+"""`xcb native grant`, `revoke` and `verify`: the bridge to the host's toolchain."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import PROVIDERS, cell
+from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, cell, target_of
+from pytest_xcb.diagnostics.workspace import VERIFY_NEEDS_CONSENT
 
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "native", "Inspect providers, and grant native commands.")
     grant = add_command(group, "grant", "Let this folder's tasks run a toolchain in the sandbox.", _grant)
     revoke = add_command(group, "revoke", "Withdraw this folder's grant, from running tasks too.", _revoke)
-    for parser in (grant, revoke):
+    verify = add_command(group, "verify", "Prove a native command. This submits a prompt.", _verify)
+    for parser in (grant, revoke, verify):
         parser.add_argument("--provider", choices=PROVIDERS, required=True)
     grant.add_argument(
         "--root",
@@ -29,6 +32,14 @@ def register(commands: Commands) -> None:
         default=[],
         help="another folder that it may read; repeatable",
     )
+    verify.add_argument("--yes", action="store_true", help="consent to one prompt, which spends quota")
+    verify.add_argument("--allow-unknown-quota", action="store_true")
+    verify.add_argument("--account", metavar="ID", help="an account other than your usual login")
+    verify.add_argument("--model")
+    verify.add_argument(
+        "--endpoint", metavar="URL", help="talk to this server, with none of your credentials"
+    )
+    add_connection_options(verify, timeout_ms=180_000)
 
 
 def _grant(arguments: argparse.Namespace) -> int:
@@ -56,3 +67,26 @@ def _revoke(arguments: argparse.Namespace) -> int:
     else:
         print("Revoked." if revoked else f"This folder had no grant for {arguments.provider}.")
     return 0
+
+
+def _verify(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.tasks.smoke import verify_native
+
+    if not arguments.yes:
+        raise VERIFY_NEEDS_CONSENT.error()
+    print(f"This check submits one prompt to {arguments.provider}.", file=sys.stderr)
+    result = verify_native(
+        target_of(arguments), model=arguments.model, allow_unknown_quota=arguments.allow_unknown_quota
+    )
+    if arguments.json:
+        print_json(result)
+    else:
+        print(
+            f"{result.session}: {result.provider} {result.build}, {result.evidence}, account {result.account}"
+        )
+        for name, held in result.checks.items():
+            print(f"  {name.replace('_', ' ')}: {'yes' if held else 'NO'}")
+        print("Verified." if result.verified else "Not verified.")
+    if result.diagnostic:
+        print(result.diagnostic, file=sys.stderr)
+    return 0 if result.verified else 1

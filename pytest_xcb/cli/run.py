@@ -23,11 +23,14 @@ def register(commands: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     from pytest_xcb.tasks.session import run_session
+    from pytest_xcb.tasks.tools import session_tools
 
     text = arguments.prompt
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="surrogateescape")
-    result = run_session(target_of(arguments), text, model=arguments.model, task=arguments.task)
+    target = target_of(arguments)
+    tools = session_tools(target, arguments.task, lambda command: print(command, file=sys.stderr))
+    result = run_session(target, text, model=arguments.model, task=arguments.task, tools=tools)
     if arguments.json:
         print_json(result)
     elif result.text is not None:

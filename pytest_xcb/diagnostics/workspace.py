@@ -17,6 +17,11 @@ WORKSPACE_UNWRITABLE = Code(
     "A file of the workspace cannot be written, so nothing was published.",
     "Check the folder's permissions and the free space, then run the command again.",
 )
+WORKSPACE_NOT_COPIED = Code(
+    "WORKSPACE_NOT_COPIED",
+    "The staged copy could not be made or read back, so nothing was published.",
+    "Check the free space in the temporary folder, and that the command makes no overlong path.",
+)
 HELPER_MISSING = Code(
     "HELPER_MISSING",
     "A program that the host needs is not in a trusted place.",
@@ -136,4 +141,25 @@ GRANT_FOLDER_REFUSED = Code(
     "GRANT_FOLDER_REFUSED",
     "This folder cannot be granted.",
     "Name an existing folder of the toolchain itself, such as `~/.cargo/bin`.",
+)
+VERIFY_NEEDS_CONSENT = Code(
+    "VERIFY_NEEDS_CONSENT",
+    "This check submits a prompt, which spends quota, and writes one file here for a moment.",
+    "Pass `--yes` to consent.",
+)
+VERIFY_QUOTA_SPENT = Code(
+    "VERIFY_QUOTA_SPENT",
+    "The account's quota is spent, and no other account is used in its place.",
+    "Wait for the reset that `xcb accounts refresh` shows.",
+)
+VERIFY_QUOTA_UNKNOWN = Code(
+    "VERIFY_QUOTA_UNKNOWN",
+    "The account's quota is unknown.",
+    "Run `xcb accounts refresh`, or pass `--allow-unknown-quota`.",
+)
+NATIVE_NOT_PROVEN = Code(
+    "NATIVE_NOT_PROVEN",
+    "The session ended without this evidence of a native command, whatever the model said.",
+    "See `xcb native inspect --session ID`. If the model made no call, try another `--model`.",
+    "format",
 )

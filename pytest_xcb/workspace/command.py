@@ -16,8 +16,6 @@ from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.workspace.scrub import Scrubber
 
-_KEPT_BYTES = 16 * 1024
-"""Of each stream: half from its start and half from its end, where pytest's summary is."""
 _READ_BYTES = 64 * 1024
 _WATCH_SECONDS = 0.1
 
@@ -32,6 +30,8 @@ class Command:
     """A descriptor."""
     echo: tuple[Sink, Sink] | None = None
     """Given all of stdout and stderr as they come."""
+    kept_bytes: int = 12 * 1024
+    """Of each stream in the outcome: half from its start and half from its end, where pytest's summary is."""
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -40,6 +40,7 @@ class Outcome(msgspec.Struct, frozen=True):
     stdout: str
     stderr: str
     published: tuple[str, ...] = ()
+    """The paths changed, made printable."""
     diagnostic: Diagnostic | None = None
     kept: str | None = None
     """Where the result of a refused publication is, relative to the state folder."""
@@ -87,7 +88,7 @@ def execute(
     with child, selectors.PollSelector() as selector:
         try:
             streams = [
-                _Stream(selector, pipe, Scrubber(secrets), echo)
+                _Stream(selector, pipe, Scrubber(secrets), echo, command.kept_bytes)
                 for pipe, echo in zip((child.stdout, child.stderr), command.echo or (None, None), strict=True)
             ]
             problem = _watch(child, selector, deadline, policy)
@@ -130,11 +131,16 @@ def _read_ready(selector: selectors.BaseSelector, timeout: float) -> bool:
 
 class _Stream:
     def __init__(
-        self, selector: selectors.BaseSelector, pipe: IO[bytes] | None, scrubber: Scrubber, echo: Sink | None
+        self,
+        selector: selectors.BaseSelector,
+        pipe: IO[bytes] | None,
+        scrubber: Scrubber,
+        echo: Sink | None,
+        room: int,
     ) -> None:
         assert pipe is not None
         self._descriptor = pipe.fileno()
-        self._scrubber, self._echo = scrubber, echo
+        self._scrubber, self._echo, self._room = scrubber, echo, room
         self._buffer = bytearray(_READ_BYTES)
         self._kept = bytearray()
         self._dropped = 0
@@ -150,13 +156,13 @@ class _Stream:
     def finish(self) -> str:
         self._take(self._scrubber.finish())
         if self._dropped:
-            self._kept[_KEPT_BYTES // 2 : _KEPT_BYTES // 2] = b"\n[%d bytes left out]\n" % self._dropped
+            self._kept[self._room // 2 : self._room // 2] = b"\n[%d bytes left out]\n" % self._dropped
         return self._kept.decode(errors="replace")
 
     def _take(self, clean: bytes) -> None:
         if self._echo and clean:
             self._echo(clean)
         self._kept += clean
-        if (excess := len(self._kept) - _KEPT_BYTES) > 0:
-            del self._kept[_KEPT_BYTES // 2 : _KEPT_BYTES // 2 + excess]
+        if (excess := len(self._kept) - self._room) > 0:
+            del self._kept[self._room // 2 : self._room // 2 + excess]
             self._dropped += excess

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_xcb.contracts.configuration import declared_import_roots
-from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.evidence.store.grants import Grant
 from pytest_xcb.evidence.store.runs import new_id
@@ -19,7 +18,7 @@ from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 from pytest_xcb.workspace.command import Command, Custodian, Outcome, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
-from pytest_xcb.workspace.stage import Stage, keep
+from pytest_xcb.workspace.stage import Stage, keep, scratch_folder
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
@@ -43,8 +42,7 @@ def run_confined(
     """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
     if sandbox.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
-    with tempfile.TemporaryDirectory(prefix="xcb-exec-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
+    with scratch_folder() as folder:
         git, home, temporary, shared = (folder / part for part in ("git", "home", "tmp", "shm"))
         for part in (git, home, temporary, shared):
             part.mkdir()
@@ -89,11 +87,12 @@ def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
             raise codes.WORKSPACE_PATH_UNSAFE.error(*unsafe)
         publish(workspace.root, changes)
     except XcbError as error:
+        refusal = replace(error.diagnostic, subjects=tuple(map(printable, error.diagnostic.subjects)))
         if not changes:
-            return replace(outcome, diagnostic=error.diagnostic)
+            return replace(outcome, diagnostic=refusal)
         kept = f"kept/{new_id('result')}"
         workspace.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         keep(changes, workspace.state / kept)
-        detail = f"{error.diagnostic.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
-        return replace(outcome, diagnostic=replace(error.diagnostic, detail=detail), kept=kept)
-    return replace(outcome, published=tuple(change.path for change in changes))
+        detail = f"{refusal.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
+        return replace(outcome, diagnostic=replace(refusal, detail=detail), kept=kept)
+    return replace(outcome, published=tuple(printable(change.path) for change in changes))

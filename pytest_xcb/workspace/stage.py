@@ -2,12 +2,30 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pytest_xcb.contracts.walk import list_files
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.runner.stage import remove
 from pytest_xcb.workspace.publication import Change, revision
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Not a `TemporaryDirectory`, whose clean-up can follow a link and change permissions outside."""
+    folder = None
+    try:
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="xcb-exec-"))
+        yield Path(folder)
+    except (OSError, RecursionError) as error:
+        raise codes.WORKSPACE_NOT_COPIED.error(detail=getattr(error, "strerror", None) or "") from None
+    finally:
+        if folder:
+            with suppress(OSError, RecursionError):
+                remove(folder)
 
 
 class Stage:
@@ -22,14 +40,18 @@ class Stage:
         self.revisions: dict[str, str] = {}
         tree.mkdir()
         for path in list_files(workspace):
-            if not self._is_protected(os.path.relpath((workspace / path).resolve(), workspace)):
-                with suppress(PermissionError, FileNotFoundError):
-                    content, executable = _read(workspace / path)
-                    _write(tree / path, content, executable)
-                    self.revisions[path] = revision(content, executable)
+            file = workspace / path
+            if self._protected and self._is_protected(os.path.relpath(file.resolve(), workspace)):
+                continue
+            with suppress(PermissionError, FileNotFoundError):
+                content, executable = _read(file)
+                _write(tree / path, content, executable)
+                self.revisions[path] = revision(content, executable)
 
     def collect(self) -> tuple[list[Change], list[str]]:
         """The changes, and the paths that forbid their publication. Only once every process is gone."""
+        if self.tree.is_symlink():
+            return [], ["."]
         irregular = _disarm(self.tree)
         changes, unsafe = [], []
         for path in sorted({*self.revisions, *list_files(self.tree)}):

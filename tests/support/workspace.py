@@ -12,10 +12,11 @@ import pytest
 
 from pytest_xcb.evidence.store import reading, runs
 from pytest_xcb.providers import custody
-from pytest_xcb.providers.command_tools import CommandTools, Terms
+from pytest_xcb.providers.commands.tools import CommandTools, Terms
 from pytest_xcb.workspace.confined import Workspace
-from pytest_xcb.workspace.stage import write_files
+from tests.support.contracts import write
 from tests.support.custody import xcb
+from tests.support.standin import Call
 
 TOKEN = "gho_MadeUpTokenForTests0123456789abcdefXYZ"
 AUTHOR, ADDRESS = "Made Up", "made-up-author@example.invalid"
@@ -26,26 +27,17 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {', '.join(missing)}")
 
 
-def git(folder, *args):
-    done = subprocess.run(["git", *args], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def write(folder, files):
-    write_files(folder, {path: text.encode() for path, text in files.items()})
-
-
-def commit(folder, files, message="First"):
-    write(folder, files)
-    if not (folder / ".git").exists():
-        git(folder, "init", "-q", "-b", "main")
-    git(folder, "add", "--all", "--force")
-    git(folder, "commit", "-q", "-m", message)
-
-
 def new_task(*options):
     return xcb("tasks", "new", *options).out.strip()
+
+
+def call(provider, tool, *argv, **others):
+    """The stand-in's call of a command tool."""
+    return Call(f"mcp__xcb__{tool}" if provider == "claude" else tool, {"argv": list(argv), **others})
+
+
+def offered(request):
+    return [name.removeprefix("mcp__xcb__") for name in request.tools if name != "StructuredOutput"]
 
 
 def log_in_to_gh(home):
@@ -82,7 +74,7 @@ class Session:
 
     def __init__(self, lease, terms):
         self.lease = lease
-        self.tools = CommandTools(lease, Workspace(Path.cwd(), lease.state), terms)
+        self.tools = CommandTools(lease, Workspace(Path.cwd(), lease.state), terms, lambda _: None)
 
     def call(self, tool, *argv, **others):
         return self.tools.call(tool, {"argv": list(argv), **others}, "call")

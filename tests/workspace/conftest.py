@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support import vendors
-from tests.support.workspace import ADDRESS, AUTHOR, write
+from tests.support.contracts import write
+from tests.support.workspace import ADDRESS, AUTHOR
 
 
 @pytest.fixture

@@ -12,8 +12,9 @@ from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.launcher import admit
 from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.confined import Workspace, run_confined
+from tests.support.contracts import commit, git, write
 from tests.support.custody import raises, xcb
-from tests.support.workspace import AUTHOR, commit, git, write
+from tests.support.workspace import AUTHOR
 
 
 def shell(script, *options):
@@ -66,9 +67,9 @@ def test_a_missing_program_is_named(checkout):
 
 
 def test_long_output_keeps_its_start_and_its_end(checkout):
-    output = shell("seq 100000").json["stdout"]
-    assert output.startswith("1\n2\n") and output.endswith("\n100000\n") and "bytes left out" in output
-    assert len(output) < 17_000
+    output = shell("seq 300000").json["stdout"]
+    assert output.startswith("1\n2\n") and output.endswith("\n300000\n") and "bytes left out" in output
+    assert len(output) < 1_100_000
 
 
 def test_pytest_imports_a_src_layout_from_the_copy(checkout):
@@ -148,9 +149,9 @@ def test_without_a_sandbox_nothing_runs_on_the_host(checkout, tmp_path, monkeypa
 
 @pytest.fixture
 def repository(checkout):
-    commit(checkout, {"a.txt": "CANARY of history\n"}, "CANARY message")
+    commit(checkout, "CANARY message", {"a.txt": "CANARY of history\n"})
     secrets = {".env": "CANARY", "deleted.key": "CANARY"}
-    commit(checkout, {"a.txt": "one\n", "sub/b.txt": "one\n", "deleted.txt": "one\n", **secrets})
+    commit(checkout, "Second", {"a.txt": "one\n", "sub/b.txt": "one\n", "deleted.txt": "one\n", **secrets})
     git(checkout, "remote", "add", "origin", "https://CANARY.invalid/x")
     write(checkout, {"a.txt": "staged\n", ".git/hooks/pre-commit": "CANARY"})
     git(checkout, "add", "a.txt")
@@ -162,7 +163,7 @@ def repository(checkout):
 
 def test_git_status_and_diff_agree_with_the_users_own(repository):
     commands = [("status", "--short"), ("diff",), ("diff", "--cached")]
-    expected = "".join(git(repository, *args, "--", ":!.env", ":!*.key") for args in commands)
+    expected = "".join(git(repository, *args, "--", ":!.env", ":!*.key").decode() for args in commands)
     result = shell(" && ".join("git " + " ".join(args) for args in commands))
     assert (result.json["stdout"], result.json["published"]) == (expected, [])
     assert "MM a.txt" in expected
@@ -181,6 +182,22 @@ def test_git_has_no_history_remote_hook_or_setting_and_is_read_only(repository):
         "rm .git; mkdir -p .git/hooks; touch .git/hooks/planted"
     )
     assert result.json["stdout"].count("\n    Workspace\n") == 1
-    assert not any(word in result.out for word in ("CANARY", "WRITABLE", AUTHOR))
+    assert not any(word in result.out for word in ("CANARY", "WRITABLE", "test@example"))
     assert (git(repository, "log", "--all"), Path(".git/index").read_bytes()) == before
     assert not Path(".git/hooks/planted").exists()
+
+
+def test_a_double_dash_among_the_arguments_reaches_the_program(checkout):
+    assert xcb("exec", "--json", "--", "echo", "a", "--", "--json").json["stdout"] == "a -- --json\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_file_name_that_is_not_text_is_published_and_spelled_out(checkout):
+    assert shell("touch $(printf 'a\\377')").json["published"] == ["a\\udcff"]
+    assert os.listdir(b".") == [b"a\xff"]
+
+
+def test_a_result_that_cannot_be_read_back_is_refused_without_a_traceback(checkout):
+    deep = "import os\nfor _ in range(30): os.mkdir('d' * 200); os.chdir('d' * 200)"
+    assert xcb("exec", "--json", "--", "python", "-Sc", deep).code == "WORKSPACE_NOT_COPIED"
+    assert names(checkout) == []

@@ -10,18 +10,17 @@ from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.credentials import acquire
 from pytest_xcb.workspace.host import run_on_host
 from pytest_xcb.workspace.rules import HOST_EXEC, HOST_TASK_VARIABLE
+from tests.support.contracts import write
 from tests.support.custody import raises
 from tests.support.workspace import (
     ADDRESS,
     AUTHOR,
     TOKEN,
     files_holding,
-    git,
     log_in_to_gh,
     new_task,
     require,
     session,
-    write,
 )
 
 
@@ -50,7 +49,7 @@ def test_output_is_scrubbed_even_of_a_token_that_comes_a_byte_at_a_time(login, m
 
 
 def test_git_gets_the_token_from_gh_and_no_other_helper_can_store_it(login, managed, home, tmp_path):
-    git(home, "config", "--global", "credential.helper", "store")
+    write(home, {".config/git/config": "[credential]\nhelper = store\n"})
     script = "echo url=https://github.com | git credential fill | tee /dev/stderr | git credential approve"
     assert "password=[redacted]\n" in managed.shell(HOST_EXEC, script)["stderr"]
     assert files_holding(TOKEN, tmp_path, state_folder(None)) == [login]

@@ -9,8 +9,9 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.evidence.store import state_folder
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
+from tests.support.contracts import write
 from tests.support.custody import raises, xcb
-from tests.support.workspace import log_in_to_gh, new_task, require, session, write
+from tests.support.workspace import log_in_to_gh, new_task, require, session
 
 TOOLS = (EXEC, HOST_EXEC, NATIVE_EXEC)
 NO_TASK = (None, "TOOL_NEEDS_TASK", "TOOL_NEEDS_TASK")

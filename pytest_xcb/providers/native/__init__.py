@@ -12,4 +12,8 @@ def open_session(provider: Literal["codex", "claude"], options: NativeOptions) -
     # Late, because the vendors' packages import this one's modules.
     from pytest_xcb.providers.native.session import NativeSession
 
-    return NativeSession(provider, options)
+    if options.author_files is None:
+        return NativeSession(provider, options)
+    from pytest_xcb.providers.commands import author
+
+    return NativeSession(provider, options, author.exchanges(provider, options))

@@ -25,7 +25,7 @@ class Pins:
         def find() -> Binary:
             return find_binary(provider, options.executable, options.project)
 
-        adapter = ["native", provider, *(["control"] if options.author_files is not None else [])]
+        adapter = ["native", provider, *(["control", "commands"] if options.author_files is not None else [])]
         self.binary = find()
         self._measures: dict[str, Callable[[], str]] = {
             # Looked up afresh each time, for an updater leaves the old file and moves the link.

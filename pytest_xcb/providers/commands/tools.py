@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -14,9 +15,10 @@ import msgspec
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.evidence.store import grants, reading, runs, tasks
-from pytest_xcb.providers.command_specs import SPECS, Arguments, parse_arguments
+from pytest_xcb.providers.commands.specs import SPECS, Arguments, parse_arguments
 from pytest_xcb.providers.control.tools import ToolReply, ToolSpec
 from pytest_xcb.providers.custody import Lease
+from pytest_xcb.providers.native.binary import Binary
 from pytest_xcb.providers.session import SandboxChoice
 from pytest_xcb.sandbox.launcher import Child, admit
 from pytest_xcb.workspace import rules
@@ -24,6 +26,7 @@ from pytest_xcb.workspace.command import Command, Outcome
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.host import run_on_host
 
+_PATHS_TOLD = 100
 _REMINDERS = 3
 """How many calls past the cap are answered with a refusal before the turn is ended."""
 
@@ -48,14 +51,35 @@ class Performed:
     argv: Sequence[str]
     outcome: Outcome
 
+    def __str__(self) -> str:
+        """For the user. The command line is the model's text, and may hold anything."""
+        outcome = self.outcome
+        ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
+        lines = [f"{self.tool}: {ending}", *(f"  published {path}" for path in outcome.published)]
+        return "\n".join([*lines, *([str(outcome.diagnostic)] if outcome.diagnostic else [])])
+
+
+def watch_executable(binary: Binary) -> Callable[[], bool]:
+    """Tells whether its files are still those of now. No user can set a file's change time back."""
+
+    def stamps() -> list[tuple[int, ...]]:
+        with suppress(OSError):
+            found = map(os.stat, (binary.path, *binary.behind))
+            return [(file.st_dev, file.st_ino, file.st_size, file.st_ctime_ns) for file in found]
+        return []
+
+    first = stamps()
+    return lambda: bool(first) and stamps() == first
+
 
 class CommandTools:
-    """A `HostTools`."""
+    """A `HostTools`. `report` is told of each command that ran."""
 
-    def __init__(self, lease: Lease, workspace: Workspace, terms: Terms) -> None:
-        self._lease, self._workspace, self._terms = lease, workspace, terms
+    def __init__(
+        self, lease: Lease, workspace: Workspace, terms: Terms, report: Callable[[Performed], None]
+    ) -> None:
+        self._lease, self._workspace, self._terms, self._report = lease, workspace, terms, report
         self.calls = 0
-        self.performed: list[Performed] = []
 
     @cached_property
     def specs(self) -> Sequence[ToolSpec]:
@@ -86,10 +110,11 @@ class CommandTools:
             return ToolReply(False, str(error))
         finally:
             settlement = effect.settle(name, outcome)
+        self._report(Performed(name, effect.id, parsed.argv, outcome))
         if settlement == "uncertain":
             raise _uncertainty(name, outcome)
-        self.performed.append(Performed(name, effect.id, parsed.argv, outcome))
-        return ToolReply(outcome.succeeded, msgspec.json.encode(outcome).decode())
+        told = msgspec.structs.replace(outcome, published=outcome.published[:_PATHS_TOLD])
+        return ToolReply(outcome.succeeded, msgspec.json.encode(told).decode())
 
     def _run(self, tool: str, arguments: Arguments, effect: "_Effect", grant: grants.Grant | None) -> Outcome:
         command = Command(

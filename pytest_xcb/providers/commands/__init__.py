@@ -1,0 +1,1 @@
+"""The host-owned command tools, as a provider's session meets them."""

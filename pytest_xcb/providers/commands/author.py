@@ -1,0 +1,84 @@
+"""The author role with `workspace_exec`, on a private copy that holds no fault and no reference test."""
+
+import posixpath
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.providers.claude import role as claude_role
+from pytest_xcb.providers.codex import role as codex_role
+from pytest_xcb.providers.commands.tools import CommandTools, Performed, Terms, watch_executable
+from pytest_xcb.providers.control.turn import Prompt, converse
+from pytest_xcb.providers.native.binary import Provider
+from pytest_xcb.providers.native.exchange import Exchange, Outcome, Turn
+from pytest_xcb.providers.session import NativeOptions
+from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.verdict.facts import Role
+from pytest_xcb.workspace.confined import Workspace
+from pytest_xcb.workspace.rules import EXEC
+from pytest_xcb.workspace.stage import write_files
+
+
+def exchanges(provider: Provider, options: NativeOptions) -> dict[Role, Exchange]:
+    """What keeps the author from its tool is found before the architect's invocation is spent."""
+    if admit(options.sandbox).backend == "none":
+        raise codes.TOOL_NEEDS_SANDBOX.error(EXEC)
+
+    def architect(turn: Turn) -> Outcome:
+        if not turn.build.tested:
+            raise codes.TOOL_BUILD_UNTESTED.error(EXEC)
+        return codex_role.exchange(turn) if provider == "codex" else claude_role.exchange(turn)
+
+    return {"architect": architect, "author": _author}
+
+
+def _author(turn: Turn) -> Outcome:
+    request, options, supervisor = turn.request, turn.options, turn.supervisor
+    terms = Terms(
+        "author",
+        turn.build.tested,
+        watch_executable(supervisor.site.binary),
+        options.sandbox,
+        supervisor.deadline,
+        options.max_tool_calls,
+    )
+    with tempfile.TemporaryDirectory(prefix="xcb-author-") as folder:
+        root = Path(folder).resolve()
+        write_files(root, options.author_files or {})
+        workspace = Workspace(
+            root,
+            supervisor.lease.state,
+            options.author_pythonpath,
+            hidden=(options.project, *options.hidden),
+            env={"PYTEST_ADDOPTS": "-p no:xcb"},
+        )
+        performed: list[Performed] = []
+        tools = CommandTools(supervisor.lease, workspace, terms, performed.append)
+        tools.require(EXEC)  # An author without its tool would be counted in the wrong group.
+        prompt = Prompt(
+            request.instructions + _tool_rules(options),
+            request.prompt,
+            request.schema,
+            tools,
+            options.model,
+            options.effort,
+            options.max_answer_bytes,
+            permission_mode="dontAsk",
+        )
+        outcome = converse(supervisor, prompt, turn.launching)
+    commands = msgspec.to_builtins(performed)
+    notes = {"tool_rules": _tool_rules(options), "tool_calls": tools.calls, "commands": commands}
+    return replace(outcome, receipt=outcome.receipt | notes)
+
+
+def _tool_rules(options: NativeOptions) -> str:
+    example = posixpath.normpath(posixpath.join(options.author_tests_dir, "test_example.py"))
+    return (
+        f"\n\nYou may call `{EXEC}` at most {options.max_tool_calls} times. Its workspace holds the correct "
+        f"source. Write each test file there, as in `tee {example}`, run it with "
+        f"`python -m pytest {example}`, and fix what fails. Only your answer is judged: give the whole files "
+        "in it. Nothing that you leave in the workspace is used."
+    )

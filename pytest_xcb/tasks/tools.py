@@ -1,0 +1,38 @@
+"""The command tools of an `xcb run` session, whose workspace is the current folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pytest_xcb.evidence.store import reading, tasks
+from pytest_xcb.providers.commands.tools import CommandTools, Performed, Terms, watch_executable
+from pytest_xcb.providers.native.binary import find_binary
+from pytest_xcb.tasks.visit import Target, Visit, provider_of
+from pytest_xcb.workspace.confined import Workspace
+from pytest_xcb.workspace.rules import NATIVE_EXEC
+
+
+def session_tools(
+    target: Target, task: str | None, report: Callable[[Performed], None] = lambda _: None
+) -> Callable[[Visit], CommandTools]:
+    """The `tools` of `run_session`. Call this first: it checks the task and notes the executable."""
+    provider, root = provider_of(target), Path.cwd().resolve()
+    with reading(target.state) as database:
+        stored = None if task is None else tasks.require_task(database, task, provider, root)
+    binary = find_binary(provider, target.executable)
+    unchanged = watch_executable(binary)
+
+    def tools(visit: Visit) -> CommandTools:
+        lease, probed = visit.lease, visit.supervisor.site.binary
+        terms = Terms(
+            "session",
+            visit.build.tested,
+            lambda: probed == binary and unchanged(),
+            deadline=visit.supervisor.deadline,
+        )
+        login = (lease.account.home,) if lease.account.home else ()
+        made = CommandTools(lease, Workspace(root, lease.state, hidden=login), terms, report)
+        if stored and stored.requires_native:
+            made.require(NATIVE_EXEC)  # No prompt is spent on a task that cannot be done.
+        return made
+
+    return tools
