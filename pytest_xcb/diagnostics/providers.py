@@ -5,7 +5,7 @@ from pytest_xcb.diagnostics.core import Code
 CLI_NOT_FOUND = Code(
     "CLI_NOT_FOUND",
     "The provider's CLI was not found, or is not an executable file.",
-    "Install it and put it on `PATH`, or name it in the setting `xcb_codex` or `xcb_claude`.",
+    "Put it on `PATH`, or name it in the setting `xcb_codex` or `xcb_claude` (for `xcb`: `--executable`).",
 )
 ENDPOINT_INVALID = Code(
     "ENDPOINT_INVALID",
@@ -21,7 +21,7 @@ CLI_UNUSABLE = Code(
     "CLI_UNUSABLE",
     "The provider's CLI did not start, or did not answer a probe as that CLI does.",
     "Check that its `--version` works. If it is a wrapper or a version manager's shim, "
-    "name the native binary in the setting `xcb_codex` or `xcb_claude`.",
+    "name the native binary in the setting `xcb_codex` or `xcb_claude` (for `xcb`: `--executable`).",
     "host",
 )
 CLI_TOO_OLD = Code(
@@ -177,19 +177,19 @@ MODEL_SWAPPED = Code(
 HOST_AUTHENTICATION = Code(
     "HOST_AUTHENTICATION",
     "The server did not accept the login.",
-    "Sign in again with the vendor's CLI, then run `xcb accounts refresh ID`.",
+    "Sign in again with the vendor's CLI.",
     "host",
 )
 HOST_ORGANIZATION = Code(
     "HOST_ORGANIZATION",
     "The account's organization does not allow this use.",
-    "Ask its administrator, or choose another `--xcb-account`.",
+    "Choose another account, or ask its administrator and then run `xcb accounts clear ID`.",
     "host",
 )
 HOST_USAGE_LIMIT = Code(
     "HOST_USAGE_LIMIT",
     "The account has reached its usage limit.",
-    "Wait for the limit to reset, or choose another `--xcb-account`.",
+    "Wait for the limit to reset, or choose another account.",
     "host",
 )
 HOST_RATE_LIMIT = Code(

@@ -9,7 +9,7 @@ import pytest
 
 from tests.providers.roleplay import GOOD, SCHEMA, invoke, play, session_for
 from tests.support import vendors
-from tests.support.standin import Answer, Failure, Reply, StandIn, Text, Thinking
+from tests.support.standin import Answer, Reply, StandIn, Text, Thinking, usage_limit
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -106,11 +106,7 @@ def test_a_prompt_that_codex_would_refuse_costs_no_invocation():
 
 
 def test_a_usage_limit_stops_that_endpoint_and_no_other(provider):
-    headers = {
-        "anthropic-ratelimit-unified-status": "rejected",
-        "anthropic-ratelimit-unified-reset": "4102444800",
-    }
-    with StandIn(Failure(429, kind="usage_limit_reached", headers=headers)) as server, StandIn() as other:
+    with StandIn(usage_limit()) as server, StandIn() as other:
         first, second = (session_for(provider, endpoint=server.url) for _ in range(2))
         assert second.unavailable() is None
         assert invoke(first).code == "HOST_USAGE_LIMIT"

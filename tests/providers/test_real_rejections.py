@@ -5,17 +5,12 @@ import socket
 import pytest
 
 from tests.providers.roleplay import GOOD, invoke, play, session_for
-from tests.support.standin import Answer, Call, Failure, Hang, Raw, Reply, Text, Thinking
+from tests.support.standin import Answer, Call, Failure, Hang, Raw, Reply, Text, Thinking, usage_limit
 
 pytestmark = pytest.mark.usefixtures("home")
 
 CANARY = "CANARY-body-41c9"
 ANSWER = Answer(GOOD)
-LIMIT_HEADERS = {
-    "anthropic-ratelimit-unified-status": "rejected",
-    "anthropic-ratelimit-unified-reset": "4102444800",
-    "anthropic-ratelimit-unified-representative-claim": "five_hour",
-}
 
 BOTH = {
     "a tool": ([Call(CANARY), ANSWER], "TOOL_ATTEMPTED"),
@@ -31,7 +26,7 @@ BOTH = {
     "another model": (Reply(ANSWER, model="another-model"), "MODEL_SWAPPED"),
     "401": (Failure(401, CANARY, "authentication_error"), "HOST_AUTHENTICATION"),
     "429": (Failure(429, CANARY, "rate_limit_error"), "HOST_RATE_LIMIT"),
-    "429 for usage": (Failure(429, CANARY, "usage_limit_reached", LIMIT_HEADERS), "HOST_USAGE_LIMIT"),
+    "429 for usage": (usage_limit(CANARY), "HOST_USAGE_LIMIT"),
     "500": (Failure(500, CANARY), "HOST_ERROR"),
     "400": (Failure(400, CANARY, "invalid_request_error"), "HOST_ERROR"),
     "a cut stream": (Reply(Text(CANARY), cut=True), "HOST_CONNECTIVITY"),
@@ -115,6 +110,12 @@ def test_an_output_item_that_codex_drops_without_a_trace_is_beyond_the_audit():
     dropped = Raw({"type": "local_shell_call", "call_id": "c", "status": "completed", "action": action})
     played = play("codex", Reply(dropped, ANSWER))
     assert (played.code, played.answered.audit["stderr"], len(played.requests)) == (None, "", 1)
+
+
+def test_claudes_silent_second_try_after_a_400_is_beyond_the_audit():
+    """docs/audit.md states this limit too."""
+    played = play("claude", [Failure(400), ANSWER])
+    assert (played.code, len(played.requests)) == (None, 2)
 
 
 def test_a_tool_attempt_that_codex_shows_only_on_stderr_is_rejected():

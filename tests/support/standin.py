@@ -17,7 +17,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support import standin_wire as wire
 from tests.support.standin_wire import Answer, Call, Failure, Hang, Raw, Reply, Text, Thinking
 
-__all__ = ["Answer", "Call", "Failure", "Hang", "Raw", "Reply", "StandIn", "Text", "Thinking", "roles"]
+__all__ = [
+    "Answer",
+    "Call",
+    "Failure",
+    "Hang",
+    "Raw",
+    "Reply",
+    "StandIn",
+    "Text",
+    "Thinking",
+    "roles",
+    "usage_limit",
+]
 
 PLAN = {"plan": [{"behaviour": "A scripted plan.", "cases": ["A scripted case."]}]}
 
@@ -89,6 +101,13 @@ def roles(files, *, approved=True, **replaced):
     } | replaced
     scripts = {role: _as_function(script) for role, script in scripts.items()}
     return lambda request: scripts[request.role](request)
+
+
+def usage_limit(message="A scripted limit."):
+    """The failure that both CLIs read as a spent subscription."""
+    limit = {"status": "rejected", "reset": "4102444800", "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+    return Failure(429, message, "usage_limit_reached", headers)
 
 
 def _as_function(script):

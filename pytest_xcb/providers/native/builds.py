@@ -9,7 +9,7 @@ from pytest_xcb.providers.native.binary import Provider
 
 TESTED = {"codex": ("0.169.0",), "claude": ("2.1.358",)}
 OLDEST = {"codex": "0.155.1", "claude": "2.1.248"}
-"""Older builds lack settings that keep tools or local files out of a request."""
+"""An older Codex may offer tools despite our settings; an older Claude Code obeys a prompt's leading `/`."""
 
 _VERSION_LINES = {
     "codex": re.compile(rb"codex-cli (\d{1,6}\.\d{1,6}\.\d{1,6})([-+][\w.+-]{1,32})?\s*"),
