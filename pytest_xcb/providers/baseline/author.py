@@ -89,12 +89,10 @@ def _failing(written: Written, result: RunResult) -> set[Case]:
     tests: dict[str, list[str]] = {}
     for test in result.collected:
         tests.setdefault(test.partition("::")[2].partition("[")[0], []).append(test)
-    failing = set()
-    for name, cases in written.cases.items():
-        if len(tests.get(name, ())) != len(cases):
-            failing.update(cases)
-            continue
-        for case, test in zip(cases, tests[name], strict=True):
+    failing: set[Case] = set()
+    for name, rows in written.cases.items():
+        ids = tests[name] if len(tests.get(name, ())) == len(rows) else [""] * len(rows)
+        for cases, test in zip(rows, ids, strict=True):
             if test not in result.tests or result.tests[test].status != "passed":
-                failing.add(case)
+                failing.update(cases)
     return failing

@@ -63,7 +63,8 @@ class Step:
         """The step as Python, with `texts` in place of the arguments that it passes."""
         texts = list(self.passed.values()) if texts is None else texts
         if ARGUMENTS not in self.operation.template:
-            return self.operation.template.format(*texts)
+            operands = (f"({text})" if text.startswith("lambda") else text for text in texts)
+            return self.operation.template.format(*operands)
         listed = (
             f"{parameter.name}={text}" if parameter.passing == "keyword" else text
             for parameter, text in zip(self.passed, texts, strict=True)
@@ -93,8 +94,12 @@ class Outcome(msgspec.Struct, frozen=True):
 
     arcs: frozenset[int]
     margins: tuple[int, ...]
+    repeats: tuple[int, ...]
+    """The arcs taken more than once, each with roughly how often."""
     effort: int
     """A digest of how often each arc was taken."""
+    moves: tuple[str, ...]
+    """How the subject's attributes changed."""
     value: str | None = None
     error: str | None = None
     deliberate: bool = False

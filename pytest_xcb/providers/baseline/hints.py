@@ -25,6 +25,8 @@ class Hints:
     blobs: tuple[bytes, ...]
     errors: tuple[str, ...]
     """The built-in exceptions that the code may catch."""
+    may_hang: bool
+    """Whether it has a `while` loop, which a fault can make endless."""
 
 
 def gather(root: ast.AST, scope: Mapping[str, ast.AST], requirements: str) -> Hints:
@@ -50,6 +52,7 @@ def gather(root: ast.AST, scope: Mapping[str, ast.AST], requirements: str) -> Hi
         tuple(dict.fromkeys(word for word in words if len(word) <= _LONGEST_WORD)),
         tuple(dict.fromkeys(each for each in constants if isinstance(each, bytes))),
         tuple(dict.fromkeys(errors)),
+        any(isinstance(node, ast.While) for definition in reached for node in ast.walk(definition)),
     )
 
 

@@ -42,7 +42,7 @@ def own_text(module: str) -> str:
 @functools.cache
 def _harness() -> str:
     trees = [ast.parse(own_text(module)) for module in ("kit", "tracer", "recorder")]
-    return "\n".join(
+    return '"PYTEST_DONT_REWRITE"\n' + "\n".join(
         ast.unparse(node)
         for tree in trees
         for node in tree.body

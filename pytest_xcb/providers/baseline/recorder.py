@@ -3,6 +3,7 @@
 This text is copied into the probe file after `kit` and `tracer`; the host never calls it.
 """
 
+import collections
 import contextlib
 import dis
 import functools
@@ -11,6 +12,7 @@ import inspect
 import json
 import os
 import sys
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
@@ -18,6 +20,7 @@ from pytest_xcb.providers.baseline.kit import AsyncStub, Clock, Stub, plain, wai
 from pytest_xcb.providers.baseline.tracer import Tracer, Unusable
 
 _LONGEST = 400
+_CONTAINERS = (list, dict, set, collections.deque, collections.OrderedDict)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -51,6 +54,7 @@ class Recorder:
     def _run(self, steps: list[Any]) -> dict[str, Any]:
         scope = {**self._globals, "clock": Clock()}
         outcomes, watched = [], []
+        state: dict[str, Any] = {}
         for step, (form, texts, binds) in enumerate(steps):
             for position, text in enumerate(texts):
                 value = scope[f"_{position}"] = eval(_compiled(text), scope)
@@ -60,14 +64,21 @@ class Recorder:
             outcome = self._step(form, scope, binds)
             outcome["arcs"] = [hash(arc) for arc in self._tracer.arcs]
             outcome["margins"] = sorted(hash(margin) for margin in self._tracer.margins)
+            outcome["repeats"] = [
+                hash((arc, count if count < 5 else 5 + count.bit_length()))
+                for arc, count in self._tracer.arcs.items()
+                if count > 1
+            ]
             outcome["effort"] = hash(frozenset(self._tracer.arcs.items()))
+            before, state = state, _state(scope.get(steps[0][2]))
+            outcome["moves"] = sorted(_moves(before, state))
             outcomes.append(outcome)
             if binds and "error" in outcome:
                 break
         changed = [
             (step, position, self._literal(value))
-            for step, position, value, before in watched
-            if repr(plain(value)) != before
+            for step, position, value, given in watched
+            if repr(plain(value)) != given
         ]
         return {"outcomes": outcomes, "changed": changed}
 
@@ -120,6 +131,28 @@ def _compiled(text: str) -> CodeType:
         return compile(text, "<case>", "eval")
     except SyntaxError:
         return compile(text, "<case>", "exec")
+
+
+def _state(subject: object) -> dict[str, Any]:
+    """A copy of the simple parts of an instance's state. It guides the search and is never asserted."""
+    return {
+        name: list(value) if type(value) in _CONTAINERS else value
+        for name, value in getattr(subject, "__dict__", {}).items()
+        if type(value) in (*_CONTAINERS, bool, int, float, str, bytes, type(None))
+    }
+
+
+def _moves(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+    """Which attributes changed, and roughly from what to what."""
+    for name in before.keys() & after.keys():
+        old, new = before[name], after[name]
+        if old is not new and repr(old) != repr(new):
+            yield f"{name}:{_magnitude(old)}>{_magnitude(new)}"
+
+
+def _magnitude(value: Any) -> str:
+    size = len(value) if isinstance(value, list | str | bytes) else value
+    return "" if size is None else str(size) if size in (0, 1, 2, 3) else "+"
 
 
 def _same(value: Any, shown: Any) -> bool:

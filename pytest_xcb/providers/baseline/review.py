@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
+from pytest_xcb.contracts.text import parse_source
 from pytest_xcb.providers.baseline.kinds import last_name
 from pytest_xcb.providers.baseline.surface import Surface
 from pytest_xcb.providers.session import Probe
@@ -14,7 +15,7 @@ _SHOWN = 5
 
 def review(request: RoleRequest, probe: Probe) -> dict[str, Any]:
     files = {each["path"]: each["content"] for each in request.answers["author"]["files"]}
-    nodes = [node for text in files.values() for node in ast.walk(ast.parse(text))]
+    nodes = [node for path, text in files.items() for node in ast.walk(parse_source(text, path))]
     tests = [
         node
         for node in nodes
@@ -30,7 +31,7 @@ def review(request: RoleRequest, probe: Probe) -> dict[str, Any]:
     objections = _run_objections(files, probe)
     if idle := [test.name for test in tests if not _asserts(test)]:
         objections.append(f"These tests assert nothing: {_some(idle)}.")
-    if len(missing) == len(surface.targets):
+    if missing and len(missing) == len(surface.targets):
         objections.append("No test uses a function or class under contract.")
     notes = [f"Not tested: {_some(missing)}."] if missing else []
     if objections:

@@ -11,16 +11,18 @@ from pytest_xcb.providers.baseline.values import WRONG_TYPES, Values
 from pytest_xcb.providers.baseline.variation import sequence, vary
 from pytest_xcb.providers.session import Probe
 
-_ROUNDS = 5
+_ROUNDS = 7
 _CASES_A_ROUND = 900
-_CASES_A_TARGET_AND_ROUND = 180
-_BOUNDARIES = 4000
+_CASES_A_TARGET_AND_ROUND = 200
+_BOUNDARIES = 3000
 
 
 def search(probe: Probe, surface: Surface) -> dict[Case, Seen]:
     learned: dict[str, list[str]] = {}
     explorers = {target: _Explorer(surface, target, learned) for target in surface.targets}
-    share = max(8, min(_CASES_A_TARGET_AND_ROUND, _CASES_A_ROUND // max(1, len(explorers))))
+    # A sequence of calls costs about as much as three single calls.
+    load = sum(3 if target.members else 1 for target in explorers) or 1
+    share = max(8, min(_CASES_A_TARGET_AND_ROUND, _CASES_A_ROUND // load))
     tried: set[str] = set()
     found: dict[Case, Seen] = {}
     for number in range(_ROUNDS):
@@ -28,7 +30,7 @@ def search(probe: Probe, surface: Surface) -> dict[Case, Seen]:
         for explorer in explorers.values():
             proposed = [*explorer.examples()] if number == 0 else []
             if number == 1:  # By now a call is known that works, in which to change one argument at a time.
-                proposed += explorer.edges(_BOUNDARIES // len(explorers))
+                proposed += explorer.edges(_BOUNDARIES // load)
             for case in [*proposed, *(explorer.invent() for _ in range(share))]:
                 if case.code not in tried:
                     tried.add(case.code)
@@ -78,12 +80,12 @@ class _Explorer:
     def invent(self) -> Case:
         rng, target, values = self._rng, self._target, self._values
         if self._parents and rng.random() < 0.7:
-            return vary(rng.choice(self._parents), values)
+            return vary(rng.choice(self._parents[rng.choice([0, -30]) :]), values)
         values.begin_case()
         made = self._learned.get(target.name) and self._parents and rng.random() < 0.6
         first = rng.choice(self._parents).steps[0] if made else values.step(rng.choice(target.entries))
         values.begin_case(first)
-        length = rng.choice([1, 2, 4, 6, 9, 12]) if target.members else 0
+        length = rng.choice([1, 3, 6, 10, 15]) if target.members else 0
         calls = [values.step(rng.choice(target.members)) for _ in range(length)]
         return Case(target, sequence(target, first, *calls))
 

@@ -1,13 +1,14 @@
 """Ranks cases so that every prefix of the ranking shows as much as it can for its size."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 
-from pytest_xcb.providers.baseline.cases import Case, Seen, Target
+from pytest_xcb.providers.baseline.cases import Case, Seen, Step, Target
 
-_MOST_A_TARGET = 120
-"""Every test costs time on every fault, a whole time limit where the fault hangs."""
+_MOST_A_TARGET = 200
+"""Every test costs time on every fault."""
 _WORTH_AGAIN = (1.0, 0.25, 0.1, 0.0)
 """What a trait is worth when it has been shown 0, 1, 2 and 3 times."""
 _WEIGHTS = {
@@ -15,29 +16,39 @@ _WEIGHTS = {
     "arc": 20.0,
     "margin": 10.0,
     "path": 4.0,
+    "repeat": 2.0,
     "refusal": 4.0,
     "boundary": 2.0,
     "margins": 1.5,
-    "succession": 1.5,
+    "move": 4.0,
+    "chain": 1.5,
+    "succession": 0.7,
     "effort": 1.0,
     "result": 0.6,
+    "shape": 0.5,
     "input": 0.3,
 }
 
 
 def behaviours(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
     """The ways in which a case moved through the code."""
-    previous = None
+    history: list[Hashable] = []
     for step, outcome in zip(case.steps, seen.outcomes, strict=False):
         path = step.operation, outcome.arcs, outcome.error
         yield from (("arc", (case.target, arc)) for arc in outcome.arcs)
         yield from (("margin", (case.target, margin)) for margin in outcome.margins)
+        yield from (("repeat", (case.target, repeat)) for repeat in outcome.repeats)
         yield "path", path
         if not outcome.error:
             yield "margins", (path, outcome.margins)
-        if previous and step.operation not in case.target.observers:
-            yield "succession", (previous, path)
-        previous = path
+        if not case.target.members or step.operation.binds:
+            continue
+        # A wrong change of state shows only in a later step, and often only after another change.
+        yield "move", (path, outcome.moves)
+        yield from (("succession", (earlier, path)) for earlier in history[-3:])
+        yield "chain", (*history[-2:], path)
+        if outcome.moves or step.operation.statement:
+            history.append((path, outcome.moves))
 
 
 def _traits(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
@@ -54,12 +65,20 @@ def _traits(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
     for step, outcome in zip(case.steps, seen.outcomes, strict=False):
         if outcome.error and case.origin == "wrong_type":
             yield "refusal", step
+        elif outcome.error:
+            yield "shape", (step.operation, outcome.effort, _shape(step))
         if not outcome.error and case.origin != "wrong_type":
             yield "effort", (step.operation, outcome.effort)
             yield "result", (step.operation, outcome.value)
             yield "input", step
+    yield from (("result", (case.target, value)) for _, _, value in seen.changed)
     if case.origin == "boundary" and not case.target.members:
         yield "input" if seen.outcomes[0].error else "boundary", case.code
+
+
+def _shape(step: Step) -> str:
+    """The arguments with each run of letters or of digits cut to one, so that refusals differ in form."""
+    return re.sub(r"[0-9]+", "0", re.sub(r"[A-Za-z]+", "a", " ".join(step.passed.values())))
 
 
 def rank(found: Mapping[Case, Seen], room: int) -> list[Case]:

@@ -5,6 +5,7 @@ import builtins
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pytest_xcb.contracts.text import parse_source
 from pytest_xcb.providers.baseline import kinds
 from pytest_xcb.providers.baseline.cases import ARGUMENTS, SUBJECT, Operation, Parameter, Target
 from pytest_xcb.providers.baseline.hints import Hints, calls_in, gather
@@ -73,7 +74,7 @@ class Surface:
         self._assigned: dict[str, ast.expr] = {}
         self._prose = request.requirements
         for path, text in sorted(request.sources.items()):
-            self._read(request.modules[path], ast.parse(text))
+            self._read(request.modules[path], parse_source(text, path))
         self._classes = {n.name: n for n in self._definitions.values() if isinstance(n, ast.ClassDef)}
         self._annotations = kinds.Annotations(dict(self._class_kinds()), self._assigned)
         found = [each for alias, node in self._definitions.items() for each in self._targets(alias, node)]
@@ -165,7 +166,7 @@ class Surface:
         }
         makers = [self._constructor(alias, node, kind, methods)]
         for name, method in methods.items():
-            if _decorated(method, "classmethod", "staticmethod") and not name.startswith("_"):
+            if _decorated(method, "classmethod", "staticmethod") and name[0] != "_" and method in node.body:
                 static = self._call(
                     f"{alias}.{name}", f"{alias}.{name}", method, _decorated(method, "classmethod")
                 )
@@ -174,7 +175,7 @@ class Surface:
                     makers.append(static)
         self.makers[alias] = tuple(makers)
         members = [each for method in methods.values() if (each := self._member(method, kind))]
-        if self._descends(node, "Mapping", "dict", "Dict"):
+        if self._descends(node, "Mapping", "dict", "Dict") and "__iter__" not in methods:
             members.append(Operation("keys", f"list({SUBJECT})"))
         observers = [each for each in members if _only_reads(each)] + self._attributes(node, methods)
         if any(parameter.kind == kinds.CLOCK for parameter in makers[0].parameters):

@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from types import CodeType, FrameType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, ModuleType
 from typing import Any
 
 LINE_BUDGET = 4000
@@ -33,6 +33,7 @@ _AMBIENT = {
     "posix": {"urandom", "getpid", "getcwd", "getuid", "cpu_count", "uname"},
     None: {"now", "utcnow", "today", "random", "getrandbits"},
 }
+_AMBIENT_MODULES = ("datetime", "os", "random", "secrets", "time", "uuid")
 _MAY_READ_THE_CLOCK = ("asyncio", "logging", "selectors", "threading", "queue")
 _EFFECTS = (
     *("os.chdir", "os.chmod", "os.chown", "os.exec", "os.fork", "os.kill", "os.link", "os.mkdir"),
@@ -41,6 +42,10 @@ _EFFECTS = (
     *("socket.bind", "socket.connect", "socket.get", "socket.send", "sqlite3.connect", "_thread.start"),
 )
 _HARMLESS = (ast.Name, ast.Constant, ast.Attribute, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.Tuple)
+_HARMLESS_CALLS = {
+    *("abs", "bit_length", "count", "find", "float", "int", "isoweekday", "len", "lower", "ord", "round"),
+    *("str", "strip", "total_seconds", "upper", "weekday"),
+}
 
 
 class Unusable(BaseException):
@@ -54,6 +59,13 @@ class Tracer:
         for module in modules if gauged else ():
             for line, operands in _comparisons(module):
                 self._gauges.setdefault(self._offsets[module.__name__] + line, []).append(operands)
+        # Looking at every call is slow, so the search does it only where the imports give a reason.
+        self._wary = not gauged or any(
+            getattr(value, "__module__" if callable(value) else "__name__", "") in _AMBIENT_MODULES
+            for module in modules
+            for value in vars(module).values()
+            if isinstance(value, ModuleType | type | BuiltinFunctionType)
+        )
         self.arcs: dict[tuple[int, int], int] = {}
         self.margins: set[tuple[int, int, int]] = set()
         """How close each comparison came to going the other way."""
@@ -77,7 +89,7 @@ class Tracer:
         signal.setitimer(signal.ITIMER_VIRTUAL, CPU_BACKSTOP, CPU_BACKSTOP)
         self._watching = True
         sys.settrace(self._enter)
-        sys.setprofile(self._profile)
+        sys.setprofile(self._profile if self._wary else None)
         try:
             yield
         finally:
@@ -156,7 +168,8 @@ def _comparisons(module: ModuleType) -> Iterator[tuple[int, CodeType]]:
 
 def _harmless(expression: ast.expr) -> bool:
     return all(
-        isinstance(node, _HARMLESS) or getattr(getattr(node, "func", None), "id", "") in ("len", "abs")
+        isinstance(node, _HARMLESS)
+        or (isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _HARMLESS_CALLS)
         for node in ast.walk(expression)
         if isinstance(node, ast.expr)
     )

@@ -39,7 +39,6 @@ _DAYS = (
 _FIXED = {
     "bool": ("False", "True"),
     "clock": ("clock",),
-    "duration": ("1", "1", "2", "3", "5", "0.5", "10"),
     "Fraction": tuple(f"Fraction({each})" for each in ("0", "1", "1, 2", "-1, 3", "7, 4")),
     "Decimal": tuple(
         f"Decimal('{each}')"
@@ -74,11 +73,13 @@ _FIXED = {
         for count in (1, 0, -1, 30, 400)
     ),
 }
+_FEW = {"int": ("0", "1", "2", "3", "4"), "float": ("1.0", "2.0", "3.0"), "str": ("'a'", "'b'", "'c'", "'d'")}
+"""A world so small that equal keys, ties and touching bounds are common."""
 _FUNCTIONS = ("str", "bool", "len", "abs", "lambda *args: args[0]", "lambda *args: 1", "lambda x: x * 2")
 _WRAPPED = {"list": "[{}]", "iterator": "iter([{}])", "set": "{{{}}}", "tuple...": "({},)", "dict": "{{{}}}"}
 _EMPTY = {"list": "[]", "iterator": "iter([])", "set": "set()", "tuple...": "()", "dict": "{}"}
 _SCALARS = (INT, INT, STR)
-_ANYTHING = (*_SCALARS, FLOAT, Kind("list", (INT,)), Kind("list", (STR,)))
+_ANYTHING = (*_SCALARS, STR, FLOAT, Kind("list", (INT,)), Kind("list", (STR,)))
 _DEEPEST = 4
 
 
@@ -90,6 +91,8 @@ class Values:
     ) -> None:
         self.rng, self.hints = rng, hints
         self._surface, self._learned = surface, learned
+        self.marks = ["1", " ", *(word for word in hints.words if 0 < len(word) < 3)]
+        """The shortest constants, which are what a scanner looks for."""
         near = [int(each) + step for each in hints.numbers for step in (0, -1, 1)]
         floats = [float(each) + step for each in hints.numbers for step in (0, -0.5, 0.01)]
         self._edges = {
@@ -100,6 +103,7 @@ class Values:
             "bytes": _texts(b"", b"\x00", b"\x01\x02", b"\x7f", b"\x80\x01", b"\xff", b"abc", *hints.blobs),
         }
         self._used: dict[object, list[str]] = {}
+        self._small = False
         self._draws: dict[str, Callable[[], str]] = {
             "int": lambda: repr(rng.randint(*rng.choice([(0, 5), (1, 5), (1, 12), (-10, 10), (0, 200)]))),
             "float": lambda: repr(
@@ -113,7 +117,7 @@ class Values:
 
     def begin_case(self, *steps: Step) -> None:
         """Forget the last case's values, and take up those of `steps`."""
-        self._used = {}
+        self._used, self._small = {}, self.rng.random() < 0.35
         for step in steps:
             for parameter, text in step.passed.items():
                 self._used.setdefault(parameter.name, []).append(text)
@@ -135,7 +139,7 @@ class Values:
         return Step(operation, tuple(self.argument(each, depth) for each in operation.parameters))
 
     def argument(self, parameter: Parameter, depth: int = 0) -> str | None:
-        if parameter.optional and self.rng.random() < 0.5:
+        if parameter.optional and self.rng.random() < (0.85 if parameter.kind == ANY else 0.5):
             return None
         used = self._used.setdefault(parameter.name, [])
         if used and not depth and self.rng.random() < 0.5:
@@ -154,6 +158,9 @@ class Values:
         rng = self.rng
         if kind.name == "choice":
             return rng.choice(kind.texts)
+        if kind.name == "duration":
+            spans = [text for each in (INT, FLOAT) for text in self._used.get(each, ()) if text[0].isdigit()]
+            return rng.choice([*spans[:3] * 2, "1", "1", "2", "0.5"])
         if kind.name in ("union", "any", "awaitable"):
             return self.draw(rng.choice(kind.parts or (_SCALARS if depth else _ANYTHING)), depth)
         if kind.name in _EMPTY:
@@ -163,13 +170,19 @@ class Values:
             return f"({', '.join(items)}{',' * (len(items) == 1)})"
         if kind.name == "callable":
             return self._callable(kind.parts[0], depth + 1)
+        return self._scalar(kind, depth)
+
+    def _scalar(self, kind: Kind, depth: int) -> str:
+        rng = self.rng
+        if self._small and kind.name in _FEW and rng.random() < 0.9:
+            return rng.choice(_FEW[kind.name])
         learned = self._learned.get(kind.texts[0] if kind.texts else kind.name)
         if learned and rng.random() < (0.7 if kind.texts else 0.15):
             return rng.choice(learned)
         if kind.name == "instance":
             makers = self._surface.makers.get(kind.texts[0])
             return self.step(rng.choice(makers), depth + 1).code() if makers and depth < _DEEPEST else "None"
-        if kind.name in self._draws and rng.random() < (0.7 if kind.name in ("int", "float") else 0.4):
+        if kind.name in self._draws and rng.random() < (0.7 if kind.name in ("int", "float") else 0.5):
             return self._draws[kind.name]()
         return rng.choice(self._edges[kind.name])
 
@@ -200,9 +213,9 @@ class Values:
 
     def _phrase(self) -> str:
         rng = self.rng
-        if rng.random() < 0.3:
-            alphabet = self.word() + self.word() or "ab"
-            return "".join(rng.choices(alphabet, k=rng.randint(1, 8)))
+        if rng.random() < 0.5:
+            alphabet = rng.choices(self.marks, k=3) if rng.random() < 0.6 else self.word() + self.word()
+            return "".join(rng.choices([*alphabet, "a"], k=rng.randint(1, 8)))
         return rng.choice(["", "", " "]).join(self.word() for _ in range(rng.randint(2, 3)))[:60]
 
     def _byte(self) -> int:

@@ -2,12 +2,13 @@
 
 import ast
 import math
-from decimal import Decimal, InvalidOperation
+import re
+from decimal import Decimal
 
 from pytest_xcb.providers.baseline.cases import Case, Step, Target
 from pytest_xcb.providers.baseline.values import Values
 
-_LONGEST_SEQUENCE = 16
+_LONGEST_SEQUENCE = 22
 
 
 def sequence(target: Target, *steps: Step) -> tuple[Step, ...]:
@@ -39,8 +40,11 @@ def _vary_step(step: Step, values: Values) -> Step:
     position = values.rng.randrange(len(step.arguments))
     parameter = step.operation.parameters[position]
     text = step.arguments[position] or parameter.default
-    if text is None or parameter.kind.name == "choice" or values.rng.random() < 0.3:
+    if text is None or parameter.kind.name in ("choice", "duration") or values.rng.random() < 0.3:
         return step.replacing(position, values.argument(parameter))
+    alike = [given for other, given in step.passed.items() if other.kind == parameter.kind]
+    if alike[1:] and values.rng.random() < 0.25:
+        text = values.rng.choice(alike)
     return step.replacing(position, _nudge(text, values))
 
 
@@ -62,7 +66,17 @@ def _nudge(text: str, values: Values) -> str:
         node.value = _decimal(node.value, values) if "Decimal(" in text else _string(node.value, values)
     elif isinstance(node.value, bytes):
         node.value = _string(node.value.decode("latin-1"), values).encode("latin-1", "replace")
-    return ast.unparse(tree).replace("--", "") if "'" not in text else ast.unparse(tree)
+    return ast.unparse(_FoldSigns().visit(tree))
+
+
+class _FoldSigns(ast.NodeTransformer):
+    """Keeps a changed negative number from being spelled `--1` or `-0`."""
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        number = getattr(node.operand, "value", None)
+        if isinstance(node.op, ast.USub) and isinstance(number, int | float):
+            return ast.Constant(0 - number)
+        return node
 
 
 def _reshape(items: list[ast.expr], values: Values) -> None:
@@ -101,16 +115,19 @@ def _number(number: float, peers: list[float], values: Values) -> float:
 def _decimal(digits: str, values: Values) -> str:
     try:
         return str(Decimal(digits) + Decimal(values.rng.choice(["1", "-1", "0.01", "-0.01", "0.005", "0.5"])))
-    except InvalidOperation:
+    except ArithmeticError:
         return _string(digits, values)
 
 
 def _string(text: str, values: Values) -> str:
     rng = values.rng
+    if rng.random() < 0.3 and (runs := list(re.finditer(r"[0-9]+", text))):
+        run = rng.choice(runs)
+        return f"{text[: run.start()]}{abs(_number(int(run[0]), [0, 10], values))}{text[run.end() :]}"[:80]
     start = rng.randint(0, len(text))
     end = min(len(text), start + rng.choice([1, 1, 1, 2, 4]))
     head, middle, tail, word = text[:start], text[start:end], text[end:], values.word()
-    letter = rng.choice(rng.choice([word, text, "0123456789" if middle.isdigit() else word]) or " ")
+    letter = rng.choice(rng.choice([word, text, "".join(values.marks), "ab09"]) or " ")
     options = (
         *(head + tail, head + middle * 2 + tail, head + middle.swapcase() + tail, head + letter + tail),
         *(head + letter + middle + tail, head + word + tail, head + word[start:], head, middle + tail),

@@ -5,7 +5,7 @@ import builtins
 import re
 import sys
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pytest_xcb.providers.baseline.cases import SUBJECT, Case, Outcome, Seen, Step
@@ -16,14 +16,15 @@ from pytest_xcb.providers.baseline.surface import RESERVED, Surface
 _HEADER = (
     '"""What the code did when these tests were recorded, by pytest-xcb\'s model-free baseline author."""'
 )
+_SEPARATE_ROWS = 6
 _TABLE_NAMES = {*STANDARD_NAMES, "float", "set", "frozenset", "bytes", "bytearray", "range"}
 
 
 @dataclass(frozen=True)
 class Written:
     text: str
-    cases: dict[str, list[Case]]
-    """The cases of each test function, in the order of its rows."""
+    cases: dict[str, list[list[Case]]]
+    """For each test function, the cases of each test that it is collected as."""
 
 
 def write(surface: Surface, found: Mapping[Case, Seen], *, backwards: bool = False) -> Written:
@@ -32,17 +33,32 @@ def write(surface: Surface, found: Mapping[Case, Seen], *, backwards: bool = Fal
         groups.setdefault(_table_key(case, found[case]), []).append(case)
     tests, cases = [], {}
     numbers: Counter[str] = Counter()
-    for group in groups.values():
+    for group, looped in _split(groups.values(), surface):
         rows = {case: found[case] for case in (reversed(group) if backwards else group)}
         name = _name(group[0], found[group[0]])
         numbers[name] += 1
         name += f"_{numbers[name]}" if numbers[name] > 1 else ""
         while name in cases:
             name += "_"
-        cases[name] = list(rows)
-        tests.append(_table(name, rows, surface) if group[1:] else _function(name, *rows.popitem(), surface))
+        cases[name] = [list(rows)] if looped else [[case] for case in rows]
+        tests.append(
+            _table(name, rows, surface, looped) if group[1:] else _function(name, *rows.popitem(), surface)
+        )
     body = "\n\n\n".join(reversed(tests) if backwards else tests)
     return Written(f"{_HEADER}\n\n{_preamble(body, surface)}\n\n\n{body}\n", cases)
+
+
+def _split(groups: Iterable[list[Case]], surface: Surface) -> Iterator[tuple[list[Case], bool]]:
+    """Each group, and whether one test loops over it.
+
+    A fault that hangs costs each test its whole time limit, so code that could hang gets few tests.
+    """
+    for group in groups:
+        if surface.hints[group[0].target].may_hang and len(group) > _SEPARATE_ROWS + 1:
+            yield group[:_SEPARATE_ROWS], False
+            yield group[_SEPARATE_ROWS:], True
+        else:
+            yield group, False
 
 
 def _table_key(case: Case, seen: Seen) -> Hashable:
@@ -55,7 +71,9 @@ def _table_key(case: Case, seen: Seen) -> Hashable:
         return case
     if any("lambda" in text or _names(text) - _TABLE_NAMES for text in step.passed.values()):
         return case
-    return step.operation, tuple(step.passed), outcome.awaited, outcome.error
+    # NaN is unequal to its own copy, so it stays out of tables that check for changed arguments.
+    with_nan = "nan')" in case.code.lower()
+    return step.operation, tuple(step.passed), outcome.awaited, outcome.error, with_nan
 
 
 def _name(case: Case, seen: Seen) -> str:
@@ -74,7 +92,7 @@ def _variable(name: str, surface: Surface) -> str:
     return name
 
 
-def _table(name: str, rows: Mapping[Case, Seen], surface: Surface) -> str:
+def _table(name: str, rows: Mapping[Case, Seen], surface: Surface, looped: bool) -> str:
     step, outcomes = next(iter(rows)).steps[0], [seen.outcomes[0] for seen in rows.values()]
     columns = [_variable(parameter.name, surface) for parameter in step.passed]
     cells = [list(case.steps[0].passed.values()) for case in rows]
@@ -90,6 +108,10 @@ def _table(name: str, rows: Mapping[Case, Seen], surface: Surface) -> str:
         columns.append("expected")
         cells = [[*row, str(outcome.value)] for row, outcome in zip(cells, outcomes, strict=True)]
     texts = [row[0] if len(row) == 1 else f"({', '.join(row)})" for row in cells]
+    if looped:
+        lines = [f"for {', '.join(columns)} in [", *(f"    {text}," for text in texts), "]:"]
+        lines += [f"    {line}" for line in body]
+        return "\n".join([f"def {name}():", *(f"    {line}" for line in lines)])
     # The `repr` of a set follows the hash seed, and a long one makes no useful id.
     ids = "repr" if all(len(text) < 60 and not re.search(r"\{|set\(", text) for text in texts) else ""
     return "\n".join(
@@ -123,7 +145,7 @@ def _function(name: str, case: Case, seen: Seen, surface: Surface) -> str:
 def _statements(step: Step, texts: list[str], outcome: Outcome) -> list[str]:
     code = _wrapped(step.code(texts), outcome.awaited, outcome.simplified)
     if outcome.error:
-        return [f"with pytest.raises({outcome.error}):", f"    {code}"]
+        return [f"with pytest.raises({outcome.error}):", f"    {ast.unparse(ast.parse(code))}"]
     if step.operation.binds:
         return [f"{SUBJECT} = {code}"]
     if step.operation.statement:
@@ -133,7 +155,7 @@ def _statements(step: Step, texts: list[str], outcome: Outcome) -> list[str]:
 
 def _wrapped(code: str, awaited: bool, simplified: bool) -> str:
     code = f"wait({code})" if awaited else code
-    return f"plain({code})" if simplified else code
+    return ast.unparse(ast.parse(f"plain({code})")) if simplified else code
 
 
 def _names(code: str) -> set[str]:
