@@ -38,7 +38,7 @@ def test_a_parameters_kind_comes_from_annotation_default_usage_or_example(source
 
 
 def test_examples_are_taken_only_if_they_are_made_of_literals():
-    prose = "`f(-1, y=dt.date(2020, 1, 2))`, `f('a)b')`, `f(open('x'))`, `f(().__class__)`, `f(x)`, `f()`"
+    prose = "`f(-1, y=dt.date(2020, 1, 2))`, `f('a)b')`, `f(open('x'))`, `f(().__class__)`, `f(*x)`, `f()`"
     surface = surface_of("def f(x, y=None): ...", requirements=prose)
     assert surface.examples(surface.targets[0].entries[0]) == [("-1", "date(2020, 1, 2)"), ("'a)b'", None)]
 

@@ -1,6 +1,7 @@
 """The gate through which text from a docstring or a probe reaches a test."""
 
 import ast
+import copy
 import math
 from collections.abc import Container
 
@@ -39,7 +40,7 @@ def _is_plain(value: object) -> bool:
 
 def safe_text(node: ast.expr, names: Container[str]) -> str | None:
     """An example's argument as source text, if it is built of literals and the given names only."""
-    node = _Unqualify().visit(ast.parse(ast.unparse(node), mode="eval")).body
+    node = _Unqualify().visit(copy.deepcopy(node))
     for each in ast.walk(node):
         if isinstance(each, ast.Name):
             allowed = each.id in names or each.id in _BUILTINS
