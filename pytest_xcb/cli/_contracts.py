@@ -41,11 +41,14 @@ def current_project() -> Path:
 @contextmanager
 def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "Bench"]]:
     """Opens contracts by name, all on one runner."""
-    from pytest_xcb.contracts.authoring.bench import Bench
+    from pytest_xcb.contracts.authoring.bench import Bench, run_limits
     from pytest_xcb.runner.pool import Runner
 
     project = current_project()
-    with Runner(sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs) as runner:
+    limits = run_limits(project)
+    with Runner(
+        sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs, limits=limits
+    ) as runner:
         yield lambda name: Bench(project, name, runner, _progress(name))
 
 
@@ -77,13 +80,12 @@ def freeze_each(arguments: argparse.Namespace, names: Sequence[str], step: "Step
 def describe(frozen: "Frozen") -> Iterator[str]:
     yield from _section("Passed over", frozen.passed_over)
     yield from _section("Gaps in the reference, kept as open faults", frozen.gaps)
+    yield from _section("Recovered", frozen.recovered)
     yield from _section("Lost", frozen.lost)
     if frozen.carried:
         yield f"Carried over: {', '.join(frozen.carried)}"
     if frozen.promoted:
         yield f"No longer open, as the reference now catches them: {', '.join(frozen.promoted)}"
-    if len(frozen.added) in range(1, 21):
-        yield f"Added: {', '.join(frozen.added)}"
     if frozen.observed_only:
         held = (
             f"{_count(frozen.open_faults, 'open fault')}; it has no reference, so results are observed only"

@@ -62,6 +62,6 @@ def _words(value: object) -> list[str]:
     if isinstance(value, list):
         return [str(item) for item in value]
     try:
-        return shlex.split(value) if isinstance(value, str) else []
+        return shlex.split(str(value)) if isinstance(value, str | int | float) else []
     except ValueError:
         return []

@@ -54,7 +54,9 @@ def interpret(snapshot: Snapshot) -> Contract:
         pythonpath=snapshot.pythonpath,
         support={staged(path): data for path, data in support.items()},
         reference={staged(path): files[path] for path in private},
-        reference_tests=tuple(map(staged, snapshot.tests)),
+        reference_tests=tuple(
+            staged(path) + name for path in snapshot.tests for name in snapshot.selected.get(path, [""])
+        ),
         tests_dir=tests_dir,
         exclude=snapshot.settings.exclude,
         faults=_faults(snapshot, sources),

@@ -30,6 +30,8 @@ class Snapshot:
     reference: tuple[str, ...]
     """The tests, and the helpers and data that are not `support`."""
     tests: tuple[str, ...]
+    selected: Mapping[str, Sequence[str]]
+    """For a test file that is not wanted whole, the `::name` of each test or class in it that is."""
     files: Mapping[str, bytes]
     """All that the lock covers, but the faults."""
     faults: Mapping[str, bytes]
@@ -61,10 +63,13 @@ def take_snapshot(project: Path, name: str) -> Snapshot:
     # A fixture is no use to a candidate without the helpers that it imports.
     imported = helpers_of(root.path, support, sources, imports_only=True)
     support += [path for path in imported if not is_named_as_test(path)]
+    selected: dict[str, list[str]] = {}
     if settings.reference is None:
         reference, tests = _reference_folder(project, name)
     else:
-        reference, tests = reference_in(root.path, root.paths(settings.reference, "reference"), sources)
+        entries = root.paths((entry.partition("::")[0] for entry in settings.reference), "reference")
+        selected = _selections(root, settings.reference)
+        reference, tests = reference_in(root.path, entries, sources)
         reference = root.from_project([*reference, *helpers_of(root.path, tests, sources)])
         tests = root.from_project(tests)
     if settings.pythonpath is None:
@@ -78,7 +83,7 @@ def take_snapshot(project: Path, name: str) -> Snapshot:
     files |= _read(project, [*support, *reference], limits.LOCKED_BYTES)
     faults = _read(project, fault_paths(project, name))
     parts = tuple(sources), tuple(support), tuple(reference), tuple(tests)
-    return Snapshot(name, project, root.relative, settings, pythonpath, *parts, files, faults)
+    return Snapshot(name, project, root.relative, settings, pythonpath, *parts, selected, files, faults)
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,15 @@ class _Root:
 
     def from_project(self, paths: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(posixpath.normpath(f"{self.relative}/{path}") for path in paths))
+
+
+def _selections(root: _Root, written: Iterable[str]) -> dict[str, list[str]]:
+    selected: dict[str, list[str]] = {}
+    for entry in written:
+        file, colons, name = entry.partition("::")
+        [path] = root.from_project(root.paths([file], "reference"))
+        selected.setdefault(path, []).append(colons + name)
+    return {path: list(dict.fromkeys(names)) for path, names in selected.items() if "" not in names}
 
 
 def _reference_folder(project: Path, name: str) -> tuple[list[str], list[str]]:

@@ -107,11 +107,8 @@ def _public(contract: Contract) -> dict[str, bytes]:
 
 def _withheld(contract: Contract, files: dict[str, bytes]) -> Iterator[str]:
     public = _public(contract)
-    tests = {
-        path: data
-        for path, data in contract.reference.items()
-        if path in contract.reference_tests or defines_tests(data)
-    }
+    named = {test.partition("::")[0] for test in contract.reference_tests}
+    tests = {path: data for path, data in contract.reference.items() if path in named or defines_tests(data)}
     likeness = Likeness(tests, public.values())
     patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
     names = [posixpath.basename(source).encode() for source in contract.sources]

@@ -2,12 +2,15 @@ import json
 
 import pytest
 
+from pytest_xcb.contracts.authoring.bench import run_limits
 from pytest_xcb.contracts.authoring.freeze import freeze
 from pytest_xcb.contracts.authoring.mutate import mutate
 from pytest_xcb.contracts.authoring.origin import Sampling
 from pytest_xcb.contracts.authoring.refresh import refresh
 from pytest_xcb.contracts.authoring.writing import change
 from pytest_xcb.contracts.lock import load_locked
+from pytest_xcb.contracts.tree import candidate_files
+from pytest_xcb.runner.suite import RunLimits
 from tests.support.contracts import FEES, SOURCE, TESTS, contents, lock_without_running, patch, refused, write
 
 FEES_PY = "contracts/fees/fees.py"
@@ -66,6 +69,21 @@ def test_one_bad_contract_does_not_stop_the_others(project, run_xcb):
     assert result["failed"][0]["diagnostic"]["code"] == "CONTRACT_INVALID"
     assert "contracts/broken/contract.toml" in err
     assert load_locked(project, "fees")
+
+
+def test_a_reference_may_name_single_tests_of_a_file(project, bench):
+    tests = TESTS + "\ndef test_needs_a_server():\n    raise OSError\n"
+    settings = 'sources = ["fees.py"]\nreference = ["checks.py::test_small_amounts_are_free"]'
+    write(project, {"contracts/fees/contract.toml": settings, "contracts/fees/checks.py": tests})
+    assert freeze(bench(project)).faults == ["boundary"]
+    assert "checks.py" not in candidate_files(load_locked(project, "fees"))
+
+
+def test_freezing_reads_the_projects_limits(tmp_path):
+    write(tmp_path, {"pyproject.toml": "[tool.pytest]\nxcb_test_cpu_seconds = 90.5\nxcb_memory_mb = 4096"})
+    assert run_limits(tmp_path) == RunLimits(cpu_seconds=90.5, memory_mb=4096)
+    with refused("OPTIONS_INVALID", "xcb_memory_mb"):
+        run_limits(write(tmp_path, {"pytest.ini": "[pytest]\nxcb_memory_mb = plenty"}))
 
 
 def test_a_write_that_fails_undoes_the_others(project):

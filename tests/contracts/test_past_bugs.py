@@ -27,7 +27,7 @@ def history(tmp_path):
     record("Move to src", {"fees.py": None, "src/fees.py": current})
     record("Fix waived", {"src/fees.py": current.replace("not fee(amount)", "fee(amount) == 0")})
     project = tmp_path / "app"
-    init(project, "fees", [project / "src/fees.py"], [project / "tests/test_fees.py"], [])
+    init(project, "fees", [project / "src/fees.py"], [f"{project}/tests/test_fees.py"], [])
     return project, shas
 
 

@@ -1,6 +1,7 @@
 """A contract whose faults are being chosen. Nothing reaches the disk until it is frozen."""
 
 import ast
+import contextlib
 import dataclasses
 import hashlib
 import posixpath
@@ -11,6 +12,7 @@ import msgspec
 
 from pytest_xcb.contracts import catalog, limits
 from pytest_xcb.contracts.authoring.writing import change
+from pytest_xcb.contracts.configuration import pytest_setting
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.faults import fault_id, is_open, read_fault
 from pytest_xcb.contracts.layout import module_name
@@ -22,14 +24,16 @@ from pytest_xcb.contracts.text import parse_source
 from pytest_xcb.diagnostics import XcbError, judging
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
+from pytest_xcb.diagnostics.exercise import OPTIONS_INVALID
 from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import RunLimits
 from pytest_xcb.verdict.rules import FaultVerdict
 
 Progress = Callable[[int, int], None]
 
 
 class Note(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Why a fault, mutant or commit is not among the contract's faults."""
+    """A line on one fault, mutant or commit."""
 
     id: str
     reason: str
@@ -48,6 +52,8 @@ class Frozen(msgspec.Struct):
     promoted: list[str]
     """Open faults that the reference now catches."""
     carried: list[str] = msgspec.field(default_factory=list)
+    recovered: list[Note] = msgspec.field(default_factory=list)
+    """The subject of each commit that has become a fault."""
     gaps: list[Note] = msgspec.field(default_factory=list)
     """Where each open mutant is, and what it changes."""
     lost: list[Note] = msgspec.field(default_factory=list)
@@ -176,6 +182,22 @@ _REFUSALS = {
     codes.FAULT_CHANGES_NOTHING.name: "it changes no code",
     codes.FAULT_OUTSIDE_SOURCES.name: "it edits a file that is not among the sources",
 }
+
+
+def run_limits(project: Path) -> RunLimits:
+    """From the project's pytest settings, so that a contract is frozen and run under the same limits."""
+
+    def setting(key: str, default: float) -> float:
+        with contextlib.suppress(ValueError):
+            if 0 < (value := float(" ".join(pytest_setting(project, key)) or default)) < 1e12:
+                return value
+        raise OPTIONS_INVALID.error(key, detail="It must be a number above 0.")
+
+    return RunLimits(
+        cpu_seconds=setting("xcb_test_cpu_seconds", RunLimits.cpu_seconds),
+        wall_seconds=setting("xcb_test_wall_seconds", RunLimits.wall_seconds),
+        memory_mb=int(setting("xcb_memory_mb", RunLimits.memory_mb)),
+    )
 
 
 def why(verdict: FaultVerdict) -> str:

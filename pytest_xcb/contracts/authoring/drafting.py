@@ -37,16 +37,17 @@ class Draft:
 
 
 def init(
-    project: Path, name: str, sources: Sequence[Path], reference: Sequence[Path], functions: Sequence[str]
+    project: Path, name: str, sources: Sequence[Path], reference: Sequence[str], functions: Sequence[str]
 ) -> Draft:
     require_free(project, name)
     paths = _source_files(project, [_in_project(project, path) for path in sources])
-    entries = [_in_project(project, path) for path in reference]
+    split = [entry.partition("::") for entry in reference]
+    entries = [_in_project(project, Path(path)) + colons + test for path, colons, test in split]
     trees = {p: parse_source(decode_source(read_file(project / p, p), p), p) for p in paths}
     defined = [found for tree in trees.values() for found, _ in definitions(tree)]
     if unknown := [function for function in functions if function not in defined]:
         raise codes.CONTRACT_INVALID.error(*paths, detail=f"No source defines {', '.join(unknown)}.")
-    tests = reference_in(project, entries, paths)[1]
+    tests = reference_in(project, [entry.partition("::")[0] for entry in entries], paths)[1]
     support = _support(project, tests, paths)
     pythonpath = _pythonpath(project, paths, [*tests, *support])
     keys = {

@@ -71,6 +71,7 @@ def from_git(bench: Bench, revisions: Sequence[str], depth: int) -> Frozen:
         raise codes.NO_FAULT_FOUND.error(*bench.snapshot.sources, detail=detail or "No commit changes them.")
     frozen = bench.freeze()
     frozen.passed_over = passed_over
+    frozen.recovered = [Note(commit.fault, commit.subject) for commit in commits if commit not in reasons]
     return frozen
 
 

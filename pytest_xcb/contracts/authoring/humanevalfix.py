@@ -117,12 +117,19 @@ def _cases(statements: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
     """Each assertion, or loop of them, with the earlier statements that prepare for it."""
     preparation: list[ast.stmt] = []
     for statement in statements:
-        if isinstance(statement, ast.Assert) and not _names(statement.test):
-            continue  # such as `assert True`
+        if _does_nothing(statement):
+            continue
         if any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
             yield [*preparation, statement]
         else:
             preparation.append(statement)
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    """Such as `assert True`, or a bare `print`."""
+    if isinstance(statement, ast.Assert):
+        return not _names(statement.test)
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Name | ast.Constant)
 
 
 def _names(node: ast.AST) -> set[str]:
