@@ -14,6 +14,10 @@ NAMESPACES, LANDLOCK, SEATBELT, NONE = "namespaces", "landlock", "seatbelt", "no
 
 _SHIM = Path(__file__).with_name("shim")
 _SPARE_TASKS = 1024
+_DEFAULT_ENVIRONMENT = {
+    b"GIT_CONFIG_NOSYSTEM": b"1",  # That file can hold credentials, and Git dies if it is refused it.
+    b"OPENBLAS_NUM_THREADS": b"1",  # NumPy reserves a buffer for each core, which counts against the limit.
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Sandbox:
 
 def candidates() -> Iterator[Sandbox]:
     """The back ends that might work here, strongest first."""
-    if sys.platform == "darwin":
+    if sys.platform == "darwin" and os.path.exists(seatbelt.SANDBOX_EXEC):
         yield Sandbox(SEATBELT)
     elif sys.platform == "linux":
         from pytest_xcb.sandbox.keeper import landlock, syscalls
@@ -43,10 +47,10 @@ def candidates() -> Iterator[Sandbox]:
 
 def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
     plan.rlimits = _rlimits(jail.limits, sandbox.backend)
+    plan.env = _DEFAULT_ENVIRONMENT | plan.env
     if sandbox.backend == NONE:
         return
     plan.jailed = True
-    plan.env.setdefault(b"GIT_CONFIG_NOSYSTEM", b"1")  # It can hold credentials, and Git dies if refused it.
     view = grants.jail_view(jail)
     if sandbox.backend == SEATBELT:
         seatbelt.wrap(plan, seatbelt.jail_profile(view))
@@ -56,7 +60,7 @@ def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
     plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi
     plan.grants = [(os.fsencode(path), right) for path, right in view.grants]
     plan.links = [(os.fsencode(path), os.fsencode(target)) for path, target in view.links.items()]
-    plan.processes = jail.limits.processes
+    plan.tasks = jail.limits.tasks
     plan.seccomp, plan.brokered = jail_filter(plan.namespaces, plan.landlock_abi)
     if jail.shared_memory:
         _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
@@ -93,10 +97,10 @@ def _rlimits(limits: ResourceLimits, backend: str) -> list[tuple[int, int]]:
         # Not the address space: threads and numerical libraries reserve far more of it than they use.
         wanted[resource.RLIMIT_DATA] = limits.memory_bytes
         if backend == NAMESPACES and os.geteuid() != 0:
-            wanted[resource.RLIMIT_NPROC] = limits.processes + 2  # The keeper's two count as well.
+            wanted[resource.RLIMIT_NPROC] = limits.tasks + 2  # The keeper's two count as well.
         else:
             # Here the kernel counts all the user's tasks, so this only stops a flood between two samples.
-            wanted[resource.RLIMIT_NPROC] = _tasks_on_the_machine() + limits.processes + _SPARE_TASKS
+            wanted[resource.RLIMIT_NPROC] = _tasks_on_the_machine() + limits.tasks + _SPARE_TASKS
     ceilings = {kind: resource.getrlimit(kind)[1] for kind in wanted}
     return [
         (kind, value if ceilings[kind] == resource.RLIM_INFINITY else min(value, ceilings[kind]))

@@ -1,7 +1,6 @@
 """What a program and its descendants use, and how to be rid of the descendants."""
 
 import os
-import signal
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,7 +56,7 @@ class ProcCensus:
             others = [pid for pid in self._scan() if pid != self._program]
             living = [pid for pid in reversed(others) if not tree.is_dead(self._status(pid))]
             for pid in living:
-                self._tree.send(pid, signal.SIGKILL)
+                self._tree.kill(pid, spared_group=self._program)
             quiet_scans = quiet_scans + 1 if self._tree.settled and not living else 0
             if time.monotonic() > deadline:
                 return False

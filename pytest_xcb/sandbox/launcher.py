@@ -163,7 +163,7 @@ def run(
 
 
 def _exceeds(usage: Usage, jail: Jail) -> bool:
-    return usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.processes
+    return usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.tasks
 
 
 def run_trusted(argv: Argv, *, env: Mapping[str, str], cwd: Path, input: bytes, timeout: float) -> Completed:

@@ -1,5 +1,6 @@
 """What a child process may do."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,11 @@ class ResourceLimits:
     processes: int = 128
     cpu_seconds: int | None = None
     """For each process. The runner leaves it unset and watches each test's own limit instead."""
+
+    @property
+    def tasks(self) -> int:
+        """The kernel's limit counts threads too, and pools size themselves by the machine."""
+        return self.processes + 2 * (os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)

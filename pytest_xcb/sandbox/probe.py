@@ -3,6 +3,7 @@
 import _socket
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,4 +81,7 @@ def main() -> None:
         except OSError:
             continue
         os.write(1, f"{name}\n".encode())
+    if sys.platform == "linux" and not os.fork():
+        os.setsid()
+        time.sleep(120)  # It holds our output open, so the check ends only if the keeper finds it.
     os._exit(0)

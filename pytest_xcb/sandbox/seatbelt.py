@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pytest_xcb.sandbox.grants import View
 from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, Plan
 
-_SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
+SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
 
 _JAIL = """\
 (version 1)
@@ -60,4 +60,4 @@ def wrap(plan: Plan, profile: Profile) -> None:
     os.stat(os.path.join(plan.cwd, plan.argv[0]))  # A missing program is the same error as elsewhere.
     parameters = [b"-DP%d=%s" % (index, os.fsencode(path)) for index, path in enumerate(paths)]
     command = [plan.argv[0], *plan.argv[2:]]
-    plan.argv = [_SANDBOX_EXEC, _SANDBOX_EXEC, b"-p", text.encode(), *parameters, b"--", *command]
+    plan.argv = [SANDBOX_EXEC, SANDBOX_EXEC, b"-p", text.encode(), *parameters, b"--", *command]

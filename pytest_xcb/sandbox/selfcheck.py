@@ -68,6 +68,8 @@ def _gaps(sandbox: Sandbox, worked: set[str], abilities: list[str]) -> Iterator[
     yield from _GAPS[sandbox.backend]
     if "forgetting" not in abilities:
         yield _PIDS_COUNT
+        if sandbox.backend == NAMESPACES:
+            yield "A loopback port that one run used can still be busy in the next."
     if "pid limit" not in abilities and (sandbox.backend != NAMESPACES or os.geteuid() == 0):
         yield _SAMPLED_PROCESSES
     if sandbox.backend == NAMESPACES and not sandbox.landlock_abi:
@@ -117,5 +119,7 @@ def _run_probe(start: Start, jail: Jail, listeners: list[socket.socket]) -> tupl
         capture = Capture(child, b"", 1 << 16)
         ended = capture.pump(_SECONDS) and child.wait(_SECONDS) == 0
         if not (ended and child.join()):
-            raise SANDBOX_CHECK_FAILED.error(detail="Python did not run to its end inside the jail.")
+            raise SANDBOX_CHECK_FAILED.error(
+                detail="A jailed Python did not end cleanly, or its child outlived it."
+            )
     return set(capture.stdout.decode().splitlines()), child.abilities

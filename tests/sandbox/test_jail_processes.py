@@ -56,7 +56,8 @@ def test_a_child_cannot_reach_its_server_but_commands_its_own_children(server):
     for attack in (
         "os.kill(os.getppid(), 9)",
         "os.killpg(os.getppid(), 9)",
-        "import signal; signal.pidfd_send_signal(os.pidfd_open(os.getppid()), 9)",
+        "import ctypes; call = ctypes.CDLL(None).syscall; "  # Through a pidfd.
+        "call(424, call(434, os.getppid(), 0), 9, None, 0) and open('')",
         "open(f'/proc/{os.getppid()}/mem', 'rb')",
     ):
         assert ask(server, attack) == ["13"], attack
@@ -144,8 +145,10 @@ def test_memory_and_file_size_are_limited(cell):
 
 
 def test_many_children_meet_the_limit(cell):
-    script = "for n in $(seq 40); do sleep 60 & done; wait"
-    done = cell.run("sh", "-c", script, limits=ResourceLimits(processes=8))
+    limits = ResourceLimits(processes=4)
+    done = cell.run(
+        "sh", "-c", f"for n in $(seq {limits.tasks + 1}); do sleep 60 & done; wait", limits=limits
+    )
     assert done.gone
     if any("limit on processes" in gap for gap in cell.sandbox.gaps):
         assert done.over_limit

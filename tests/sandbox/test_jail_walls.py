@@ -19,8 +19,9 @@ TRY_EACH = """
 import os, sys, _socket as socket
 def libc(name, *arguments):
     import ctypes
-    if getattr(ctypes.CDLL(None), name)(*arguments) == -1:
+    if (result := getattr(ctypes.CDLL(None), name)(*arguments)) == -1:
         raise OSError
+    return result
 for attempt in sys.argv[1:]:
     try:
         exec(attempt)
@@ -137,7 +138,7 @@ def test_other_processes_are_out_of_reach(cell):
         attempts = [
             f"os.kill({pid}, 15)",
             f"os.killpg({pid}, 15)",
-            f"import signal; signal.pidfd_send_signal(os.pidfd_open({pid}), 15)",
+            f"libc('syscall', 424, libc('syscall', 434, {pid}, 0), 15, None, 0)",  # Through a pidfd.
             f"os.setpriority(os.PRIO_PROCESS, {pid}, 5)",
             f"import resource; resource.prlimit({pid}, resource.RLIMIT_CORE, (0, 0))",
             f"os.sched_setaffinity({pid}, [0])",

@@ -203,7 +203,10 @@ class Keeper:
 
             tree = Tree(os.getpid())
             for pid in reversed(tree.scan()):  # The youngest are the likeliest to fork.
-                tree.send(pid, number)
+                if number == signal.SIGKILL:
+                    tree.kill(pid)
+                else:
+                    tree.send(pid, number)
         else:
             self._signal_group(number)
 

@@ -58,7 +58,7 @@ class Namespaces:
         if self._set("net/ipv4/tcp_max_tw_buckets", 0) and self._set("kernel/ns_last_pid", FIRST_PID - 1):
             self.abilities.append("forgetting")
         # Before Linux 6.14, `pid_max` belongs to the whole machine. It is the only limit that binds root.
-        if _kernel_version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.processes):
+        if _kernel_version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.tasks):
             self.abilities.append("pid limit")
         self._build_root()
 

@@ -36,7 +36,7 @@ class Plan:
         self.hidden: list[bytes] = []
         self.shared_memory: bytes | None = None
         """The folder to mount as `/dev/shm`."""
-        self.processes = 0
+        self.tasks = 0
         self.seccomp = b""
         self.brokered: dict[int, str] = {}
         """System calls that the filter hands to the keeper, by number."""

@@ -2,7 +2,7 @@
 
 import os
 
-_PIDFD_SEND_SIGNAL = 424
+_PIDFD_SEND_SIGNAL, _SIGKILL = 424, 9
 
 # Positions in /proc/PID/stat, counted from the field after the command's name.
 STATE, PARENT, GROUP, OWN_TIME, REAPED_TIME, THREADS, BORN, RESIDENT = 0, 1, 2, 11, 13, 17, 19, 21
@@ -71,6 +71,20 @@ class Tree:
             if pid == self.root:
                 return True
         return False
+
+    def kill(self, pid: int, spared_group: int = 0) -> None:
+        """With its whole group, at one stroke: a flood of forks outruns killing one by one.
+
+        The tree has sessions of its own, so no group lies partly outside it.
+        """
+        fields = status(f"{self.proc}/{pid}")
+        group = int(fields[GROUP]) if fields else 0
+        if group > 1 and group != spared_group and self.proc == "/proc" and self.holds(pid):
+            try:
+                return os.killpg(group, _SIGKILL)
+            except (ProcessLookupError, PermissionError):
+                pass
+        return self.send(pid, _SIGKILL)
 
     def send(self, pid: int, number: int) -> None:
         """The open folder pins the process, so a reused pid never gets the signal."""
