@@ -38,7 +38,7 @@ def activate(config: pytest.Config, project: Path) -> None:
             plan, resumed = make_plan(config, project)
             if plan.output and os.path.lexists(plan.output):
                 raise OUTPUT_EXISTS.error(config.option.xcb_output)
-        books = Controller(config, project, plan, resumed)
+        books = controller = Controller(config, project, plan, resumed)
         config.pluginmanager.register(books, "xcb-controller")
     config.stash[WORKPLACE] = workplace = Workplace(config, project, plan, books)
     config.pluginmanager.register(workplace, "xcb-workplace")
@@ -46,7 +46,7 @@ def activate(config: pytest.Config, project: Path) -> None:
         from pytest_xcb.plugin.scanning import Scanning
 
         with usage_errors():
-            config.pluginmanager.register(Scanning(workplace), "xcb-scanning")
+            config.pluginmanager.register(Scanning(workplace, controller.progress), "xcb-scanning")
     else:
         config.pluginmanager.register(Collection(workplace), "xcb-collection")
 

@@ -37,7 +37,7 @@ class Controller:
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
         self._report: Report | None = None
-        self._progress = Progress(config)
+        self.progress = Progress(config)
         self._attempts_of: dict[object, list[str]] = defaultdict(list)
 
     def record(self, fact: AnyFact, attempt: str = "") -> None:
@@ -72,7 +72,7 @@ class Controller:
             self._resumed.copy_into(ledger)
             for attempt in self._kept:
                 ledger.abandon(attempt, INTERRUPTED.about(), seconds=0.0)
-        ledger.listener = self._progress.hear
+        ledger.listener = self.progress.hear
         return ledger
 
     def pytest_sessionstart(self) -> None:
@@ -97,7 +97,7 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self) -> None:
-        self._progress.clear()
+        self.progress.clear()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -114,7 +114,7 @@ class Controller:
         self._close(interrupted=True)
 
     def _close(self, *, interrupted: bool) -> None:
-        self._progress.clear()
+        self.progress.clear()
         if self._ledger and self._report is None:
             self._report = self._ledger.close(interrupted=interrupted)
 
@@ -134,7 +134,7 @@ class Controller:
 
     def pytest_unconfigure(self) -> None:
         self._close(interrupted=True)
-        self._progress.close()
+        self.progress.close()
 
 
 def _report_failure(session: pytest.Session, name: str, message: str) -> None:

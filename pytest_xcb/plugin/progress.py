@@ -10,7 +10,6 @@ import pytest
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.evidence.receipts import AnyFact
 from pytest_xcb.verdict import facts
-from pytest_xcb.verdict.scan import MutantJudged, ScanStarted
 
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1
 # Written after pytest's own dots with wrapping off, and then the cursor goes back.
@@ -42,12 +41,9 @@ class Progress:
         elif isinstance(fact, facts.Ran):
             self._counts[attempt] += fact.run.purpose == "fault"
             self._show(attempt, f"fault runs {self._counts[attempt]}/{self._totals[attempt]}")
-        elif isinstance(fact, ScanStarted):
-            self._totals[attempt] = fact.planned
-            self._show(attempt, f"{fact.planned} mutants, {fact.tests} tests", step=True)
-        elif isinstance(fact, MutantJudged):
-            self._counts[attempt] += 1
-            self._show(attempt, f"mutants {self._counts[attempt]}/{self._totals[attempt]}")
+
+    def count_mutants(self, done: int, total: int) -> None:
+        self._show("", f"mutants {done}/{total}")
 
     def _show(self, attempt: str, text: str, *, step: bool = False, log: bool = False) -> None:
         waited = time.monotonic() - self._last

@@ -17,6 +17,7 @@ from pytest_xcb.runner.stage import EPOCH
 from pytest_xcb.runner.suite import Suite
 
 _BUDGET_BYTES = 4 * 1024 * 1024
+_PLAIN_TAIL = f".{sys.implementation.cache_tag}.pyc"
 _CHECKED_HASH = b"\x03\x00\x00\x00"
 
 
@@ -36,7 +37,7 @@ class Bytecode:
                     continue
 
     def _add(self, path: str, source: bytes, *, rewrite: bool) -> None:
-        tail = f".{sys.implementation.cache_tag}.pyc"
+        tail = _PLAIN_TAIL
         validation = _CHECKED_HASH + importlib.util.source_hash(source)
         if rewrite:
             import pytest
@@ -49,9 +50,7 @@ class Bytecode:
                 validation = struct.pack("<LLL", 0, EPOCH, len(source))
         else:
             code = compile(source, path, "exec", dont_inherit=True, optimize=0)
-        file = PurePosixPath(path)
-        cache = str(file.parent / "__pycache__" / f"{file.stem}{tail}")
-        self._entries[cache] = path, importlib.util.MAGIC_NUMBER + validation, code
+        self._entries[_cache_path(path, tail)] = path, importlib.util.MAGIC_NUMBER + validation, code
 
     def files(self, project: Path) -> dict[str, bytes]:
         """The cache files for a copy staged at `project`."""
@@ -59,6 +58,17 @@ class Bytecode:
             cache: header + marshal.dumps(_moved(code, f"{project}/{path}"))
             for cache, (path, header, code) in self._entries.items()
         }
+
+
+def cached(path: str, source: bytes, code: CodeType) -> dict[str, bytes]:
+    """The cache file of one changed source, to lay over the suite's own."""
+    header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH + importlib.util.source_hash(source)
+    return {_cache_path(path, _PLAIN_TAIL): header + marshal.dumps(code)}
+
+
+def _cache_path(path: str, tail: str) -> str:
+    file = PurePosixPath(path)
+    return str(file.parent / "__pycache__" / f"{file.stem}{tail}")
 
 
 def _moved(code: CodeType, filename: str) -> CodeType:

@@ -48,7 +48,8 @@ class Stage:
         self._folder(str(self.shared_memory), _EMPTY)
 
     def changed_sources(self) -> list[str]:
-        changed = [path for path in self._fresh if _stamp(path) != self._staged[path][0]]
+        sources = [path for path in self._fresh if path.endswith(".py")]
+        changed = [path for path in sources if _stamp(path) != self._staged[path][0]]
         return [os.path.relpath(path, self.project) for path in changed]
 
     def untouched(self) -> bool:

@@ -62,11 +62,20 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     no_longer_caught: bool = False
 
 
+NewTestFinding = Literal[
+    "adds_detections",
+    "redundant",
+    "asserts_nothing",
+    "catches_nothing",
+    "failing",
+    "unstable",
+    "fails_controls",
+]
+
+
 class NewTest(msgspec.Struct, frozen=True):
     id: str
-    finding: Literal[
-        "adds_detections", "redundant", "catches_nothing", "failing", "unstable", "fails_controls"
-    ]
+    finding: NewTestFinding
     caught: int = 0
     newly_caught: int = 0
 

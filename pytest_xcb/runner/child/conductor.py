@@ -101,7 +101,7 @@ class Conductor:
         assert self._order is not None
         names = _unique([self._describer.name(item.nodeid) for item in session.items])
         if self._control is not None:
-            self.begin(*collected.serve(self._control, self._events))
+            self.begin(*collected.serve(self._control, self._events, self._sources))
         plan = _plan(names, self._order)
         self._check_sources()
         self._events.send("collected", names, plan, _wall() - self._began)

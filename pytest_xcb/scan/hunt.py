@@ -1,0 +1,260 @@
+"""Finds a test that catches a mutant twice, in as few and as short runs as give the same answer.
+
+A hunt is a generator: it yields each run that it needs and is sent the result. `drive` keeps
+several going, so that every lane has work.
+"""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from pytest_xcb.contracts.mutants import Mutant
+from pytest_xcb.runner.child.order import Swap
+from pytest_xcb.runner.lane import Finished
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import HASH_SEEDS, Job, Suite
+from pytest_xcb.scan.siting import Module, Site
+from pytest_xcb.scan.survey import Survey
+from pytest_xcb.verdict.results import Failure, RunResult
+from pytest_xcb.verdict.rules import Outcome
+from pytest_xcb.verdict.scan import Sighting, judge_mutant
+
+T = TypeVar("T")
+Hunt = Generator[tuple[Suite, Job], RunResult, T]
+_UNCHANGED = Swap(path="", chain=[])
+_NARROW_FUNCTIONS = 6
+_FLAKINESS_RUNS = 16
+
+
+@dataclass(frozen=True)
+class Finding:
+    sightings: tuple[Sighting, ...] = ()
+    failure: Failure | None = None
+    reason: str = ""
+    at_import: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        return judge_mutant(self.sightings)[0]
+
+    @property
+    def caught_by(self) -> tuple[str, ...]:
+        return judge_mutant(self.sightings)[1]
+
+
+def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
+    """The results as they come. A hunt is drawn only when there is room for it."""
+    waiting: dict[Future[Finished], Hunt[T]] = {}
+    upcoming = iter(hunts)
+    try:
+        while True:
+            ready: list[tuple[Hunt[T], RunResult | None]]
+            if len(waiting) < 3 * runner.jobs and (hunt := next(upcoming, None)):
+                ready = [(hunt, None)]
+            elif waiting:
+                done = wait(waiting, return_when=FIRST_COMPLETED).done
+                ready = [(waiting.pop(future), future.result().result) for future in done]
+            else:
+                return
+            for hunt, result in ready:
+                try:
+                    waiting[runner.submit(*(next(hunt) if result is None else hunt.send(result)))] = hunt
+                except StopIteration as end:
+                    yield end.value
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+class Hunter:
+    """Hunts with a survey's sound tests, or some of them. `plain` takes no short cut: it is the oracle."""
+
+    def __init__(self, survey: Survey, *, plain: bool, among: Collection[str] | None = None) -> None:
+        self._survey, self._plain = survey, plain or survey.reach is None
+        self._tests = set(survey.sound if among is None else among)
+        self._files = tuple(dict.fromkeys(test.partition("::")[0] for test in survey.collected))
+        self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
+        self._skip = tuple(test for test in survey.collected if test not in self._tests)
+        self._kills: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self._passes_alone: dict[tuple[str, bool], bool] = {}
+        self._doubted: set[str] = set()
+        self.flaky: set[str] = set()
+        """Tests found failing on the unchanged source since the survey. Their kills must be hunted again."""
+
+    def hunt(self, mutant: Mutant) -> Hunt[Finding]:
+        path, reach = mutant.edit.path, self._survey.reach
+        site = self._modules[path].site(mutant)
+        seed = zlib.crc32(mutant.id.encode()) % len(HASH_SEEDS)
+        job = Job(site.overlay, seed, self._survey.allowances, stop_at_failure=True)
+        at_import = reach is not None and reach.at_import(path, site.needed)
+        if not self._tests:
+            return Finding(reason="no test takes part")
+        finding = None
+        if not self._plain and reach is not None:
+            if not (at_import or reach.opaque or reach.positions(path, site.needed)):
+                return Finding(reason="no test reaches it")
+            quick = replace(job, swap=self._swap(mutant, site))
+            finding = yield from self._likeliest_first(quick, self._suspects(mutant, site))
+        finding = finding or (yield from self._in_order(job))
+        for test in finding.caught_by:
+            self._kills[path][test].append(mutant.line)
+        return replace(finding, at_import=at_import)
+
+    def every_catcher(self, mutant: Mutant, tests: list[str]) -> Hunt[Finding]:
+        """Which of a few tests catch it. They run to the end, so that each gets its credit."""
+        if not tests:
+            return Finding()
+        site = self._modules[mutant.edit.path].site(mutant)
+        job = Job(site.overlay, 0, self._survey.allowances)
+        job = self._only(replace(job, swap=self._swap(mutant, site)), tests)
+        result = yield from self._run(job)
+        if result.ending != "complete" and job.swap:
+            job = replace(job, swap=None)
+            result = yield from self._run(job)
+        runs = [(job, result)]
+        if result.ending == "complete" and _failed(result):
+            runs.append((_on_other_seed(job), (yield from self._run(_on_other_seed(job)))))
+            for test in _failed(result):
+                if test not in _failed(runs[1][1]):
+                    yield from self._doubt(test)
+                elif not (yield from self._is_innocent_alone(test, self._only(job, [test]))):
+                    self.flaky.add(test)
+        return self._finding(runs)
+
+    def _swap(self, mutant: Mutant, site: Site) -> Swap | None:
+        reach, path = self._survey.reach, mutant.edit.path
+        if self._plain or reach is None or site.chain is None or reach.at_import(path, site.needed):
+            return None
+        return Swap(path=path, chain=site.chain)
+
+    def _likeliest_first(self, job: Job, suspects: list[str]) -> Hunt[Finding | None]:
+        """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
+        result = None
+        if job.swap is None and suspects:
+            result = yield from self._run(self._only(job, _first_functions(suspects)))
+        if result is None or (result.ending == "complete" and not _failed(result)):
+            result = yield from self._run(replace(job, first=tuple(suspects)))
+        if result.ending != "complete":
+            return None
+        if not _failed(result):
+            return self._finding([(job, result)])
+        test = _failed(result)[0]
+        again = self._only(_on_other_seed(job), [test])
+        repeat = yield from self._run(again)
+        if _failed(repeat) == [test] and (yield from self._is_innocent_alone(test, again)):
+            return self._finding([(job, result), (again, repeat)])
+        yield from self._doubt(test)
+        return None
+
+    def _in_order(self, job: Job) -> Hunt[Finding]:
+        """As plain `pytest -x` would run it, and once more if a test fails."""
+        runs = [(job, (yield from self._run(job)))]
+        if runs[0][1].ending == "complete" and _failed(runs[0][1]):
+            again = _on_other_seed(job)
+            runs.append((again, (yield from self._run(again))))
+        finding = self._finding(runs)
+        if finding.outcome == "unstable":
+            for test in {test for _, result in runs for test in _failed(result)}:
+                yield from self._doubt(test)
+        return finding
+
+    def _only(self, job: Job, tests: Iterable[str]) -> Job:
+        # Every test file is still imported: a mutant that breaks one is inconclusive, not caught.
+        return replace(job, first=tuple(tests), only_first=True, also_import=self._files)
+
+    def _run(self, job: Job) -> Hunt[RunResult]:
+        result = yield self._survey.suite, replace(job, skip=(*self._skip, *self.flaky))
+        for test, case in result.tests.items():
+            if case.status == "passed" and (job.swap or job.only_first):
+                self._passes_alone[test, job.swap is None] = True
+            break
+        return result
+
+    def _is_innocent_alone(self, test: str, job: Job) -> Hunt[bool]:
+        """Whether it was the mutant, and not being run on its own, that failed the test."""
+        key = test, job.swap is None
+        if key not in self._passes_alone:
+            yield from self._run(replace(job, overlay={}, swap=job.swap and _UNCHANGED))
+        return self._passes_alone.setdefault(key, False)
+
+    def _doubt(self, test: str) -> Hunt[None]:
+        """A failure that did not repeat: see whether the test both passes and fails with no mutant at all."""
+        if test in self._doubted or test not in self._tests:
+            return
+        self._doubted.add(test)
+        statuses = set()
+        for number in range(_FLAKINESS_RUNS):
+            job = Job(seed=number % len(HASH_SEEDS), allowances=self._survey.allowances)
+            result = yield self._survey.suite, self._only(job, [test])
+            statuses |= {case.status for case in result.tests.values()}
+            if len(statuses) > 1:
+                self.flaky.add(test)
+                return
+
+    def _suspects(self, mutant: Mutant, site: Site) -> list[str]:
+        """Tests that have killed near this line, then one case of each that reaches it, then the rest."""
+        reach, path = self._survey.reach, mutant.edit.path
+        assert reach is not None
+        exact = (
+            reach.named(reach.positions(path, site.needed)) if len(site.needed) <= len(site.nearby) else []
+        )
+        reaching = exact or reach.named(reach.positions(path, site.nearby))
+        kills = self._kills[path]
+        allowed = set(reaching) or self._tests
+        distance = {
+            t: min(abs(line - mutant.line) for line in lines) for t, lines in kills.items() if t in allowed
+        }
+        word = mutant.function.rpartition(".")[2].strip("_").lower()
+        turns: Counter[str] = Counter()
+
+        def rank(test: str) -> tuple[int, bool]:
+            turns[_function(test)] += 1
+            return turns[_function(test)], word not in test.lower()
+
+        proven = sorted(distance, key=lambda test: (distance[test], -len(kills[test])))
+        ordered = [*proven, *sorted(reaching, key=rank), *reach.named(reach.opaque)]
+        return [test for test in dict.fromkeys(ordered) if test in self._tests]
+
+    def _finding(self, runs: list[tuple[Job, RunResult]]) -> Finding:
+        sightings = tuple(_sighting(job, result) for job, result in runs)
+        outcome, caught_by = judge_mutant(sightings)
+        first = runs[0][1]
+        if caught_by:
+            return Finding(sightings, first.tests[caught_by[0]].failure)
+        if outcome == "unstable":
+            return Finding(sightings, reason=f"{_failed(first)[0]} failed in one run only")
+        return Finding(sightings, reason=_why_inconclusive(runs) if outcome == "inconclusive" else "")
+
+
+def _sighting(job: Job, result: RunResult) -> Sighting:
+    evaded = tuple(test for test, case in result.tests.items() if case.status in ("skipped", "xfailed"))
+    return Sighting(result.ending, HASH_SEEDS[job.seed], len(result.tests), tuple(_failed(result)), evaded)
+
+
+def _why_inconclusive(runs: list[tuple[Job, RunResult]]) -> str:
+    for _, result in runs:
+        if result.ending != "complete":
+            return result.ending.replace("_", " ") + (f" at {result.culprit}" if result.culprit else "")
+    return "tests skipped or xfailed"
+
+
+def _failed(result: RunResult) -> list[str]:
+    return [test for test, case in result.tests.items() if case.status == "failed"]
+
+
+def _on_other_seed(job: Job) -> Job:
+    return replace(job, seed=(job.seed + 1) % len(HASH_SEEDS))
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _first_functions(tests: list[str]) -> list[str]:
+    """The cases of the first few test functions or classes, which is all that a narrow run collects."""
+    holders = ["::".join(_function(test).split("::")[:2]) for test in tests]
+    chosen = list(dict.fromkeys(holders))[:_NARROW_FUNCTIONS]
+    return [test for test, holder in zip(tests, holders, strict=True) if holder in chosen]

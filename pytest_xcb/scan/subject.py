@@ -1,0 +1,66 @@
+"""The project as a scan sees it: a snapshot of its files, and which of them are source."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_xcb.contracts.layout import import_roots
+from pytest_xcb.contracts.reference import defines_tests, folder_of_tests, is_named_as_test, module_patterns
+from pytest_xcb.contracts.text import decode_source, parse_source
+from pytest_xcb.contracts.walk import is_within
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.runner.suite import Suite
+
+_SCRIPTS = ("setup.py", "noxfile.py", "conf.py")
+
+
+@dataclass(frozen=True)
+class Subject:
+    root: Path
+    files: Mapping[str, bytes]
+    tests: tuple[str, ...] = ()
+    """The tests named on the command line; none for the project's own choice."""
+
+    @cached_property
+    def test_side(self) -> frozenset[str]:
+        patterns = module_patterns(self.root)
+        return frozenset(
+            path
+            for path in self._modules
+            if path.rpartition("/")[2] == "conftest.py"
+            or folder_of_tests(path, ())
+            or (is_named_as_test(path, patterns) and defines_tests(self.files[path]))
+        )
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        code = [path for path in self._modules if path not in self.test_side]
+        return tuple(path for path in code if path.rpartition("/")[2] not in _SCRIPTS)
+
+    @property
+    def _modules(self) -> list[str]:
+        return sorted(path for path in self.files if path.endswith(".py"))
+
+    def sources_at(self, places: Iterable[Path]) -> list[str]:
+        """A named file whatever it is called, and the sources in a named folder."""
+        found = []
+        for place in places:
+            name = Path(os.path.relpath(place.resolve(), self.root)).as_posix()
+            inside = [path for path in self.sources if name == "." or is_within(path, name)]
+            if not (matches := [name] if name in self.files and name.endswith(".py") else inside):
+                raise codes.SCAN_PATH_INVALID.error(place.name if name.startswith("..") else name)
+            found += matches
+        return list(dict.fromkeys(found))
+
+    def texts(self, paths: Iterable[str]) -> dict[str, str]:
+        texts = {path: decode_source(self.files[path], path) for path in paths}
+        for path, text in texts.items():
+            parse_source(text, path)
+        return texts
+
+    def suite(self, sources: Sequence[str], imported: Sequence[str] = ()) -> Suite:
+        """`imported` are the files whose import roots are needed, where those are not the sources."""
+        pythonpath = import_roots(self.root, imported or sources)
+        return Suite(self.files, self.tests, pythonpath, tuple(sources), hidden=(self.root,), explain=False)

@@ -1,0 +1,148 @@
+"""The project's suite on the unchanged source: which tests can be trusted, and what each reaches."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from pytest_xcb.contracts.disguise import LEVELS, disguise
+from pytest_xcb.contracts.text import encode_source
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED
+from pytest_xcb.runner.child.measuring import BEFORE_TESTS
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
+from pytest_xcb.verdict.results import Run, RunResult
+from pytest_xcb.verdict.rules import Soundness, judge_soundness
+
+_ROUNDS = 4
+
+
+class Reach(msgspec.Struct, frozen=True):
+    """For each line, the positions in `tests` of those that ran it."""
+
+    tests: list[str]
+    lines: dict[str, dict[int, list[int]]]
+    opaque: list[int]
+    """Tests that started a process or replaced the tracer, and so may have run anything."""
+
+    def positions(self, path: str, lines: Iterable[int]) -> set[int]:
+        ran = self.lines.get(path, {})
+        return {position for line in lines for position in ran.get(line, ())}
+
+    def at_import(self, path: str, lines: Iterable[int]) -> bool:
+        return BEFORE_TESTS in self.opaque or BEFORE_TESTS in self.positions(path, lines)
+
+    def named(self, positions: Iterable[int]) -> list[str]:
+        return [self.tests[position] for position in sorted(positions) if 0 <= position < len(self.tests)]
+
+    def files_run_by(self, tests: Iterable[str]) -> list[str]:
+        wanted = set(tests)
+        chosen = {position for position, test in enumerate(self.tests) if test in wanted}
+        if not chosen.isdisjoint(self.opaque):
+            chosen.add(BEFORE_TESTS)
+        return [
+            path for path, ran in self.lines.items() if any(not chosen.isdisjoint(p) for p in ran.values())
+        ]
+
+
+@dataclass(frozen=True)
+class Survey:
+    suite: Suite
+    texts: Mapping[str, str]
+    collected: tuple[str, ...]
+    sound: tuple[str, ...]
+    unsound: Mapping[str, str]
+    allowances: Allowances
+    reach: Reach | None
+    """`None` where tracing changed what the tests did. Then nothing is assumed of any mutant."""
+
+
+def trace(runner: Runner, suite: Suite) -> Reach:
+    """Only what the tests reach."""
+    finished = runner.submit(suite, _tracing(runner, ())).result()
+    _require_complete(finished.result)
+    return msgspec.convert(finished.measured, Reach, strict=False)
+
+
+def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
+    """Tests that are not sound are left out, and the rest must then pass without them."""
+    unsound: dict[str, str] = {}
+    collected: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    for _ in range(_ROUNDS):
+        runs, reach = _clean_runs(runner, suite, texts, left_out)
+        collected = collected or runs[0].result.collected
+        soundness = _judge(runs, left_out)
+        unsound |= soundness.unsound
+        left_out += (*soundness.ignored, *soundness.unsound)
+        # Leaving out a test that only skipped changes nothing for the others.
+        if not soundness.unsound and all(
+            runs[0].result.tests[t].status == "skipped" for t in soundness.ignored
+        ):
+            break
+    else:
+        raise codes.SCAN_SUITE_UNUSABLE.error(
+            *unsound, detail="Other tests fail each time these are left out."
+        )
+    if not soundness.sound:
+        raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
+    allowances = Allowances.calibrated(
+        runner.limits, [run.result for run in runs if run.purpose == "correct"]
+    )
+    return Survey(suite, texts, collected, soundness.sound, unsound, allowances, reach)
+
+
+def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
+    return Job(seed=1, allowances=Allowances.ceiling(runner.limits, 3), skip=skip, measure="reach")
+
+
+def _clean_runs(
+    runner: Runner, suite: Suite, texts: Mapping[str, str], skip: tuple[str, ...]
+) -> tuple[list[Run], Reach | None]:
+    pending = runner.submit(suite, Job(skip=skip)), runner.submit(suite, _tracing(runner, skip))
+    controlling = runner.submit(suite, _control(texts, LEVELS[0], skip))
+    first, traced = (future.result() for future in pending)
+    _require_complete(first.result)
+    second, reach = traced.result, None
+    if _statuses(second) == _statuses(first.result):
+        reach = msgspec.convert(traced.measured, Reach, strict=False)
+    else:
+        second = runner.run(suite, [Job(seed=1, skip=skip)])[0]
+        _require_complete(second)
+    runs = [Run("correct", HASH_SEEDS[0], first.result), Run("correct", HASH_SEEDS[1], second)]
+
+    control = controlling.result().result
+    if _statuses(control) != _statuses(first.result):
+        control = runner.run(suite, [_control(texts, LEVELS[-1], skip)])[0]
+    if control.ending == "complete" and control.tests.keys() == first.result.tests.keys():
+        runs.append(Run("control", HASH_SEEDS[0], control))
+    return runs, reach
+
+
+def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...]) -> Job:
+    """A test that fails on this reads the source, and would kill every mutant without running it."""
+    seed = secrets.token_bytes(16)
+    return Job({path: encode_source(disguise(text, seed, level)) for path, text in texts.items()}, skip=skip)
+
+
+def _statuses(result: RunResult) -> object:
+    return result.ending, {test: case.status for test, case in result.tests.items()}
+
+
+def _judge(runs: Sequence[Run], left_out: Sequence[str]) -> Soundness:
+    def without_left_out(run: Run) -> Run:
+        ran = tuple(run.result.tests)
+        return msgspec.structs.replace(run, result=msgspec.structs.replace(run.result, collected=ran))
+
+    return judge_soundness([without_left_out(run) for run in runs] if left_out else runs)
+
+
+def _require_complete(result: RunResult) -> None:
+    subjects = [result.culprit] if result.culprit else []
+    if result.ending == "wrong_import":
+        raise XcbError(SOURCE_NOT_IMPORTED.about(*subjects))
+    if result.ending != "complete":
+        raise codes.SCAN_SUITE_UNUSABLE.error(*subjects, detail=result.error.partition("\n")[0])
