@@ -6,6 +6,7 @@ Each other public module of this package has `register(commands)`, which adds it
 
 import argparse
 import importlib
+import os
 import pkgutil
 import signal
 import sys
@@ -21,10 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status: int = arguments.handler(arguments)
+        sys.stdout.flush()
     except XcbError as error:
         if arguments.json:
             print_json({"diagnostic": error.diagnostic})
         print(error, file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

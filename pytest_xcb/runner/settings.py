@@ -24,7 +24,7 @@ _BLOCKED_PACKAGES = frozenset(
     pytest_instafail pytest_metadata pytest_random_order pytest_randomly pytest_rerunfailures pytest_retry
     pytest_sugar pytest_timeout pytest_xcb random_order testmon xdist""".split()  # noqa: SIM905
 )
-_BLOCKED_BUILTINS = ("debugging", "faulthandler", "pastebin", "setuponly", "setupplan", "stepwise")
+_BLOCKED_BUILTINS = ("faulthandler", "pastebin", "setuponly", "setupplan", "stepwise")
 # Slow to import, and idle unless a file names them.
 _LOADED_ON_MENTION = {"anyio": b"anyio", "hypothesispytest": b"hypothesis"}
 

@@ -75,7 +75,6 @@ class Startup:
             self._conductor.conftest_failed(error)
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.option.usepdb = False  # The unittest plugin reads it, and the debugger's is not loaded.
         for marker in _MARKERS_OF_BLOCKED_PLUGINS:
             config.addinivalue_line("markers", marker)
 
