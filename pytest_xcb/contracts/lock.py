@@ -45,7 +45,7 @@ def load_locked(project: Path, name: str) -> Contract:
     if changes:
         raise codes.LOCK_STALE.error(*changes)
     contract = interpret(snapshot)
-    if lock_of(contract) != lock:
+    if msgspec.structs.replace(lock_of(contract), replacements=lock.replacements) != lock:
         raise codes.LOCK_UNREADABLE.error(lock_path(name), detail="It does not describe the files it lists.")
     require_faults(contract)
     return contract

@@ -2,6 +2,7 @@
 
 import ast
 import fnmatch
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -59,7 +60,7 @@ def helpers_of(
             near += [f"{folder}/{stem}{end}" for folder in folders for end in (".py", "/__init__.py")]
         for helper in map(posixpath.normpath, near):
             is_new = helper not in found and helper not in tests and helper not in sources
-            if is_new and _is_test_side(helper, tests, sources) and _is_plain_file(root, helper):
+            if is_new and _is_test_side(helper, tests, sources) and _is_inside(root, helper):
                 found[helper] = None
                 waiting.append(helper)
     return sorted(found)
@@ -143,8 +144,8 @@ def _is_test_side(path: str, tests: Sequence[str], sources: Sequence[str]) -> bo
     return any(is_within(path, folder) and folder.partition("/")[0] not in tops for folder in folders)
 
 
-def _is_plain_file(root: Path, path: str) -> bool:
-    return (root / path).is_file() and (root / path).resolve() == root / path
+def _is_inside(root: Path, path: str) -> bool:
+    return os.path.isfile(root / path) and (root / path).resolve().is_relative_to(root)
 
 
 def _imported_modules(root: Path, path: str) -> Iterator[str]:

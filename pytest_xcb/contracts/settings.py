@@ -62,4 +62,7 @@ def path_within(base: Path, written: str, file: str, key: str, start: str = ".")
     real = Path(os.path.realpath(base / start / path))
     if not real.is_relative_to(base):
         raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(file, detail=f'`{key}` has "{written}".')
-    return real.relative_to(base).as_posix()
+    # A linked file keeps its own name, since that is the one by which it is imported.
+    plain = Path(os.path.normpath(base / start / path))
+    keeps_name = os.path.isfile(real) and plain.is_relative_to(base) and os.path.realpath(plain) == str(real)
+    return (plain if keeps_name else real).relative_to(base).as_posix()

@@ -14,6 +14,7 @@ from pytest_xcb.contracts.settings import Settings, parse_settings, path_within
 from pytest_xcb.contracts.text import digest, read_file
 from pytest_xcb.contracts.walk import holds_our_files, is_within, list_files
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.diagnostics.core import printable
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,9 @@ def reference_in(root: Path, entries: Iterable[str], sources: Sequence[str]) -> 
 
 def _refuse_leaks(project: Path, shown: list[str], tests: list[str]) -> None:
     def is_secret(path: str) -> bool:
+        if path in tests:
+            return True
+        path = os.path.relpath(os.path.realpath(project / path), project)
         if posixpath.basename(path) == catalog.LOCK or path in tests:
             return True
         return is_within(path, catalog.FAULTS) and holds_our_files(project.joinpath(*path.split("/")[:2]))
@@ -161,6 +165,8 @@ def _read(project: Path, paths: Iterable[str], limit: int = limits.TEXT_BYTES) -
     files = {}
     total = 0
     for path in paths:
+        if not path.isprintable():
+            raise codes.CONTRACT_FILE_UNREADABLE.error(printable(path), detail="Its name is not text.")
         if not Path(os.path.realpath(project / path)).is_relative_to(project):
             raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(path, detail="It is a link to elsewhere.")
         files[path] = read_file(project / path, path, limit)

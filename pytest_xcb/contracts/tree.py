@@ -112,10 +112,16 @@ def _withheld(contract: Contract, files: dict[str, bytes]) -> Iterator[str]:
     likeness = Likeness(tests, public.values())
     patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
     names = [posixpath.basename(source).encode() for source in contract.sources]
+    # A folder such as `django/test` has the name, but is a library.
+    folders = {
+        folder_of_tests(path, contract.sources)
+        for path in files
+        if path.endswith(".py") and defines_tests(files[path])
+    }
     for path, data in files.items():
         if path in public:
             continue
-        among_tests = folder_of_tests(path, contract.sources) is not None
+        among_tests = folder_of_tests(path, contract.sources) in folders - {None}
         if (
             path in contract.reference
             or (among_tests and (path.endswith(".py") or is_named_as_test(path, ["test*.txt", "test*.rst"])))

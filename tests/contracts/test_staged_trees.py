@@ -134,7 +134,7 @@ def test_a_candidates_tree_has_no_test_of_the_project_and_no_copy_of_one(tmp_pat
     withheld = {
         "tests/test_other.py": "def test_other(): pass",
         "tests/cases.py": "CASES = [(100, 0)]",
-        "src/pkg/tests/checks.py": "",
+        "src/pkg/tests/checks.py": "def test_inside(): pass",
         "src/pkg/fees_test.py": "def test_near(): pass",
         "check_custom.py": "def test_custom(): pass",
         "notes/old copy.txt": TESTS.replace("== 20", "== 21").replace("\n", "\r\n").encode(),
@@ -145,6 +145,7 @@ def test_a_candidates_tree_has_no_test_of_the_project_and_no_copy_of_one(tmp_pat
     kept = {
         "tests/conftest.py": "",
         "tests/data/input.csv": "1",
+        "src/pkg/test/client.py": "class Client: pass",
         "src/pkg/test_client.py": "class Client: pass",
         "pytest.ini": "[pytest]\npython_files = check_*.py test_*.py",
     }
@@ -165,6 +166,17 @@ def test_all_of_a_reference_folder_is_private_but_its_support(tmp_path):
     staged = {path: data for path, data in candidate_files(contract).items() if path.startswith("tests/")}
     assert staged.keys() == {"tests/__init__.py", "tests/conftest.py", "tests/tools.py"}
     assert contract.reference_tests == ("tests/test_fees.py",)
+
+
+def test_a_linked_helper_keeps_its_name_and_a_link_hides_no_fault(tmp_path):
+    write(tmp_path, {"docs/example.py": "x = 1", "tests/conftest.py": "import example"})
+    (tmp_path / "tests/example.py").symlink_to("../docs/example.py")
+    (tmp_path / "notes.txt").symlink_to("faults/fees/boundary.patch")
+    assert (
+        candidate_files(own_code(tmp_path, support='["tests/conftest.py"]'))["tests/example.py"] == b"x = 1"
+    )
+    with refused("SUPPORT_LEAKS", "notes.txt"):
+        own_code(tmp_path, support='["notes.txt"]')
 
 
 def test_a_mixin_is_shown_without_its_tests(tmp_path):
