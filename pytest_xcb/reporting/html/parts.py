@@ -18,10 +18,8 @@ def pill(text: str, tone: Tone) -> Html:
     return tag(f"span.pill.{tone}", text)
 
 
-def figure(name: str, value: Content, note: Content = None, tone: Tone = "plain") -> Html:
-    return tag(
-        f"div.figure.{tone}", tag("dt", name), tag("dd", tag("strong", value), note and tag("small", note))
-    )
+def figure(name: str, value: Content, note: Content = None) -> Html:
+    return tag("div.figure", tag("dt", name), tag("dd", tag("strong", value), note and tag("small", note)))
 
 
 def bar(parts: Iterable[tuple[int, Tone]]) -> Html:

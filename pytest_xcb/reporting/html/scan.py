@@ -22,6 +22,7 @@ def scan_card(scan: ScanEntry) -> Html:
         tag("p.label", wording.scan_title(scan)),
         tag("h2", title),
         tag("p", scan.note) if scan.note else None,
+        tag("dl.figures", _changes(scan)) if scan.judged and scan.mode == "since" else None,
         tag("dl.figures", _figures(scan)) if scan.judged else None,
         tag("p.notice.warn", wording.sample_notice(scan)) if scan.sampled else None,
         map(parts.diagnostic, filter(None, (*scan.findings, scan.diagnostic))),
@@ -54,9 +55,11 @@ def _figures(scan: ScanEntry) -> Iterator[Html]:
     yield parts.figure("Survived", found.missed)
     yield parts.figure("Unstable", found.unstable)
     yield parts.figure("Inconclusive", found.inconclusive)
-    if scan.mode == "since":
-        yield parts.figure("Newly caught", scan.newly_caught, wording.NEW_IN_SCAN)
-        yield parts.figure("No longer caught", scan.no_longer_caught)
+
+
+def _changes(scan: ScanEntry) -> Iterator[Html]:
+    yield parts.figure("Newly caught", scan.newly_caught, wording.NEW_IN_SCAN)
+    yield parts.figure("No longer caught", scan.no_longer_caught, f"caught at {scan.ref}, and not now")
 
 
 def scan_details(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Content]:
