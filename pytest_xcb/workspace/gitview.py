@@ -26,9 +26,10 @@ def attach_git(workspace: Path, tree: Path, staged: Collection[str], store: Path
     """Fills the folder `store` and points `tree` at it, if the workspace is under Git."""
     if shutil.which("git") is None:
         return
-    index = _entries(git(workspace, "ls-files", "--stage", "-z", check=False).stdout)
-    if not index and not os.path.exists(workspace / ".git"):
+    listing = git(workspace, "ls-files", "--stage", "-z", check=False)
+    if listing.returncode or not (listing.stdout or os.path.exists(workspace / ".git")):
         return
+    index = _entries(listing.stdout)
     head = _entries(git(workspace, "ls-tree", "-r", "-z", "HEAD", check=False).stdout)
     links = {path for fields, path in head + index if fields[0] == _LINK}
     deleted = {path for _, path in head + index if not os.path.lexists(workspace / path)}

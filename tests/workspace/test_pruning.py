@@ -22,7 +22,7 @@ def test_a_function_goes_with_its_comments_and_with_all_that_only_it_used():
 
         from shapes import area, side
 
-        RADIUS = 2
+        RADIUS: int = 2
 
 
         @pytest.fixture
@@ -102,8 +102,10 @@ def test_methods_go_one_by_one_and_a_class_goes_with_its_last_test():
         ("(1, 2)", "-1 2", "(2,)"),
         ("(1, 2)", "1 -2", "(1,)"),
         ('[1, 2], ids=["one", "two"]', "-one two", '[2], ids=["two"]'),
+        ("[7, 8, 9], ids=range(3)", "0 -1 2", "[7, 9], ids=range(2)"),
         ("[1, 2], ids=str", "-1 2", "[2], ids=str"),
         ("[\n    1,  # One.\n    f(\n        2,\n    ),  # Two.\n]", "1 -2", "[\n    1,  # One.\n]"),
+        ("[\n  1,\n\n  2,\n\n  3,\n\n  4,\n]", "-1 2 -3 4", "[\n  2,\n\n  4,\n]"),
         ("[\n    1, 2,\n    3, 4,\n]", "1 -2 3 4", "[\n    1, 3, 4,\n]"),
     ],
 )
@@ -123,6 +125,20 @@ def test_a_case_is_cut_from_a_named_list_and_a_whole_row_from_a_product():
         """
     tests = "-test_x[1-3] -test_x[1-4] test_x[2-3] test_x[2-4]"
     assert pruned(template.format("[1, 2]"), tests) == dedent(template.format("[2]"))
+
+
+def test_a_test_that_shares_its_list_gets_one_of_its_own():
+    template = """\
+        XS = [1, 2]
+
+        @pytest.mark.parametrize("x", {})
+        def test_x(x): ...
+
+        @pytest.mark.parametrize("y", XS)
+        def test_y(y): ...
+        """
+    tests = "-test_x[1] test_x[2] test_y[1] test_y[2]"
+    assert pruned(template.format("XS"), tests) == dedent(template.format("[2]"))
 
 
 def test_a_file_goes_with_its_last_test_unless_another_imports_it():

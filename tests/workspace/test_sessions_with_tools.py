@@ -129,9 +129,10 @@ def test_a_kill_during_a_host_command_leaves_it_uncertain_and_the_account_held(t
 
 
 def test_a_failed_host_command_ends_the_session_before_the_model_can_try_again(task, server):
-    server.play(call("codex", HOST_EXEC, "false"))
+    server.play(call("codex", HOST_EXEC, "sh", "-c", "echo denied $GH_TOKEN >&2; false"))
     result = xcb(*run_arguments(server, "codex", "--task", task))
     assert (result.status, result.code, len(server.requests)) == (1, "HOST_COMMAND_UNCERTAIN", 1)
+    assert "denied [redacted]" in result.err
     assert xcb(*run_arguments(server, "codex")).code == "ACCOUNT_HELD"
 
 

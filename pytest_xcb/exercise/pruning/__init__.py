@@ -63,7 +63,7 @@ def _cuts(
         if not dropped:
             continue
         definitions = [node for node in body if isinstance(node, Definition) and node.name == name]
-        if not definitions or _is_shared(source, definitions[-1]):
+        if not definitions or source.names[name]:  # Inherited, or other code inherits from it or calls it.
             stubborn += dropped
         elif len(dropped) == len(members):
             removed += definitions
@@ -85,11 +85,6 @@ def _by_member(prefix: str, cases: Cases) -> dict[str, dict[str, bool]]:
         name = re.split(r"::|\[", test.removeprefix(prefix), maxsplit=1)[0]
         members.setdefault(name, {})[test] = drop
     return members
-
-
-def _is_shared(source: Source, definition: Definition) -> bool:
-    """Whether other code of the file inherits from it or calls it."""
-    return any(isinstance(node, ast.Name) and node.id == definition.name for node in ast.walk(source.tree))
 
 
 def _with_skips(text: str, tests: Sequence[str]) -> str:

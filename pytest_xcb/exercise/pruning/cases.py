@@ -1,7 +1,7 @@
 """Removes single cases from the lists of `pytest.mark.parametrize`."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import product
 from math import prod
 
@@ -13,19 +13,20 @@ Display = ast.List | ast.Tuple
 def case_cuts(source: Source, test: Definition, dropped: Sequence[bool]) -> list[Splice] | None:
     """`dropped` has a flag for each case, as collected. `None` if no edit removes exactly those."""
     # The decorator nearest to the function varies slowest.
-    marks = [mark for mark in reversed(test.decorator_list) if _is_parametrize(mark)]
-    axes = [_displays(source, mark) for mark in marks if isinstance(mark, ast.Call)]
-    if not all(axes) or prod(len(axis[0].elts) for axis in axes) != len(dropped):
+    axes = [_arguments(mark) for mark in reversed(test.decorator_list) if _is_parametrize(mark)]
+    displays = [_display(source, axis.get("argvalues")) for axis in axes]
+    sizes = [len(display.elts) if display else 0 for display in displays]
+    if prod(sizes) != len(dropped):
         return None
-    cases = product(*(range(len(axis[0].elts)) for axis in axes))
-    kept = [case for case, drop in zip(cases, dropped, strict=True) if not drop]
+    kept = [case for case, drop in zip(product(*map(range, sizes)), dropped, strict=True) if not drop]
     needed = [set(indexes) for indexes in zip(*kept, strict=True)]
     if prod(map(len, needed)) != len(kept):
         return None
     cuts = [
-        source.without_items(display, set(range(len(display.elts))) - indexes)
-        for axis, indexes in zip(axes, needed, strict=True)
-        for display in axis
+        _cut(source, listing, size, indexes)
+        for axis, size, indexes in zip(axes, sizes, needed, strict=True)
+        for listing in (axis["argvalues"], axis.get("ids"))
+        if listing and len(indexes) < size and not _is_function(source, listing)
     ]
     return None if None in cuts else [cut for cut in cuts if cut]
 
@@ -34,18 +35,23 @@ def _is_parametrize(mark: ast.expr) -> bool:
     return isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith("parametrize")
 
 
-def _displays(source: Source, mark: ast.Call) -> list[Display]:
-    """The written-out list of cases, and that of their ids; nothing if either is computed."""
-    arguments = dict(zip(("argnames", "argvalues", "indirect", "ids"), mark.args, strict=False))
-    arguments |= {keyword.arg or "": keyword.value for keyword in mark.keywords}
-    values = _display(source, arguments.get("argvalues"))
-    if values is None:
-        return []
-    ids = arguments.get("ids")
-    if ids is None or _is_function(source, ids):
-        return [values]
-    names = _display(source, ids)
-    return [values, names] if names and len(names.elts) == len(values.elts) else []
+def _arguments(mark: ast.expr) -> dict[str, ast.expr]:
+    assert isinstance(mark, ast.Call)
+    positional = dict(zip(("argnames", "argvalues", "indirect", "ids"), mark.args, strict=False))
+    return positional | {keyword.arg or "": keyword.value for keyword in mark.keywords}
+
+
+def _cut(source: Source, listing: ast.expr, size: int, kept: Set[int]) -> Splice | None:
+    """Shortens a list of cases, or of their ids."""
+    if ast.unparse(listing) == f"range({size})":
+        return Splice(*source.span(listing), f"range({len(kept)})")
+    display = _display(source, listing)
+    if display is None or len(display.elts) != size:
+        return None
+    cut = source.without_items(display, set(range(size)) - kept)
+    if cut and isinstance(listing, ast.Name) and source.names[listing.id] > 2:
+        return Splice(*source.span(listing), cut.text)  # The list is shared, so this test gets its own.
+    return cut
 
 
 def _is_function(source: Source, node: ast.expr) -> bool:
@@ -53,9 +59,8 @@ def _is_function(source: Source, node: ast.expr) -> bool:
 
 
 def _display(source: Source, node: ast.expr | None) -> Display | None:
-    if isinstance(node, ast.Name):
-        mentions = sum(isinstance(other, ast.Name) and other.id == node.id for other in ast.walk(source.tree))
-        node = _assigned(source, node.id) if mentions == 2 else None  # A shared list is not ours to edit.
+    """The written-out list that `node` is or names."""
+    node = _assigned(source, node.id) if isinstance(node, ast.Name) else node
     if isinstance(node, Display) and not any(isinstance(item, ast.Starred) for item in node.elts):
         return node
     return None

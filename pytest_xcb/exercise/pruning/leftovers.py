@@ -40,6 +40,8 @@ def _binds(node: ast.stmt) -> set[str]:
         return {_bound_by(alias) for alias in node.names}
     if isinstance(node, ast.Assign) and isinstance(node.targets[-1], ast.Name):
         return {ast.unparse(target) for target in node.targets}
+    if isinstance(node, ast.AnnAssign):
+        return {ast.unparse(node.target)}
     if isinstance(node, Definition) and not _FOUND_BY_PYTEST.match(node.name):
         has_effect = any("autouse" in ast.unparse(mark) for mark in node.decorator_list)
         may_be_test_case = isinstance(node, ast.ClassDef) and any(

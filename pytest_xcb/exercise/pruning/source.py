@@ -4,6 +4,7 @@ import ast
 import io
 import re
 import tokenize
+from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import accumulate
 from typing import NamedTuple
@@ -24,6 +25,8 @@ class Source:
         self.tree = ast.parse(text)
         self._lines = io.StringIO(text, newline="").readlines()
         self._starts = [0, *accumulate(map(len, self._lines))]
+        self.names = Counter(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        """How often each name is read or assigned."""
 
     def spliced(self, splices: Iterable[Splice]) -> str:
         return _apply(self.text, splices)
@@ -58,6 +61,7 @@ class Source:
             return None
         shorter = _apply(text, [_item_cut(text, *items[index]) for index in indexes])
         shorter = re.sub(r", +([\])])\Z", r"\1", shorter)
+        shorter = _without_stray_gaps(shorter)
         if isinstance(display, ast.Tuple) and len(_items(shorter)) == 1:
             item_end = _items(shorter)[0][1]
             shorter = shorter[:item_end].removesuffix(",") + "," + shorter[item_end:]
@@ -114,6 +118,17 @@ def _items(display: str) -> list[tuple[int, int]]:
             return []
         depth += operator in ("(", "[", "{")
     return items
+
+
+def _without_stray_gaps(display: str) -> str:
+    """Blank lines that parted groups of items: one stays between two items, and none at either end."""
+    items = _items(display)
+    edges = [0, *(edge for item in items for edge in item), len(display)]
+    splices = []
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        room = "\n" if start == 0 or end == len(display) else "\n\n"
+        splices.append(Splice(start, end, re.sub(r"\n(?:[ \t]*\n)+", room, display[start:end])))
+    return _apply(display, splices)
 
 
 def _whole_lines(text: str, start: int, end: int) -> Splice | None:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.evidence.store import grants, reading, runs, tasks
 from pytest_xcb.providers.commands.specs import SPECS, Arguments, parse_arguments
@@ -26,6 +26,7 @@ from pytest_xcb.workspace.command import Command, Outcome
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.host import run_on_host
 
+_LINES_SHOWN = 20
 _PATHS_TOLD = 100
 _REMINDERS = 3
 """How many calls past the cap are answered with a refusal before the turn is ended."""
@@ -56,6 +57,8 @@ class Performed:
         outcome = self.outcome
         ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
         lines = [f"{self.tool}: {ending}", *(f"  published {path}" for path in outcome.published)]
+        if self.tool == rules.HOST_EXEC and not outcome.succeeded:  # The user must find out what it did.
+            lines += [f"  {printable(line)}" for line in outcome.stderr.splitlines()[-_LINES_SHOWN:]]
         return "\n".join([*lines, *([str(outcome.diagnostic)] if outcome.diagnostic else [])])
 
 
