@@ -39,7 +39,10 @@ def write_files(directory: Path, report: Report, run: RunRecord | None) -> None:
 
 
 def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, bytes]]:
-    """Every file but `report.json`. The same receipts always give the same bytes."""
+    """Every file but `report.json`. The same receipts always give the same bytes.
+
+    `xcb verify` compares these for runs of the same `__version__`, so changing any of them needs a new one.
+    """
     facts = run.attempts if run else {}
     yield "report.md", render_markdown(report, facts).encode()
     yield "report.html", render_page(report, facts).encode()
