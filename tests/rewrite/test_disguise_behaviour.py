@@ -75,7 +75,7 @@ def walk(link): return 1 + walk(link.rest) if link.rest else 0
 @each_level
 @pytest.mark.parametrize("call", ["walk(link)", "link.size", "link.count(0)", "link == link"])
 def test_recursion_goes_as_deep_as_before(load, call, level):
-    def deepest(module):
+    def deepest(module, call):
         links = [module.Link(None)]
         while len(links) < 2048:
             links.append(module.Link(links[-1]))
@@ -88,8 +88,9 @@ def test_recursion_goes_as_deep_as_before(load, call, level):
                 pass
         return depth
 
-    # A lookup in the innermost call can take a frame or two.
-    assert deepest(load(disguise(RECURSIVE, b"", level))) >= deepest(load(RECURSIVE)) - 3
+    # A warm property can overshoot the limit, and a lookup in the innermost call takes a frame or two.
+    before = min(deepest(load(RECURSIVE), each) for each in (call, "walk(link)"))
+    assert deepest(load(disguise(RECURSIVE, b"", level)), call) >= before - 3
 
 
 LARGE = {

@@ -36,7 +36,10 @@ _ANYWHERE = (
     "{c} = {0}(lambda x: {k}(x[{c}:], x in x), ({k}({u}[{c}:]) for {u} in {1} if {u} in {c}), "
     "[({k}({u}[{c}:]), {u}) for {u}, {u} in {2} if {u} in {c}])",
 )
-_ARITHMETIC = "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ ({2} is not {3} not in {4})"
+_ARITHMETIC = (
+    "{t} = {0} + {1} - {2} * {3} / {4} // {5} % {6} ** ~{7} << +{8} >> {9} & {0} | {1} ^ "
+    "({2} is not {3} not in {4})"
+)
 # About so many copies of each decoy in the whole module, and never fewer than one in each scope.
 _COPIES = 48
 
