@@ -1,0 +1,52 @@
+# Each target sets up what it needs in .venv, at the versions in constraints.txt.
+
+PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
+
+BIN := .venv/bin
+PINS := pyproject.toml constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+STRYKER := .venv/share/stryker
+
+.PHONY: demo setup test lint format docs
+
+demo: .venv/.runtime
+	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
+
+setup: .venv/.test .venv/.lint
+
+# The test of the Stryker export needs the published schema, and is skipped where there is no npm.
+test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.lint
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+docs: .venv/.runtime
+	$(BIN)/python scripts/diagnostics_page.py
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Python 3.11 or later is needed: run make PYTHON=/path/to/python)) -m venv .venv
+
+.venv/.runtime: $(PINS) | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.test .venv/.lint: .venv/.%: $(PINS) | $(BIN)/pip
+	$(INSTALL) --editable '.[$*]'
+	@touch $@ .venv/.runtime
+
+$(STRYKER)/.installed: | $(BIN)/pip
+	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix $(STRYKER) \
+		mutation-testing-report-schema@3.9.0
+	@touch $@
+
+.NOTPARALLEL:
