@@ -1,6 +1,7 @@
 """A stage, its fork servers and one hash seed. A lane makes one run at a time."""
 
 import os
+import sys
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -79,6 +80,9 @@ class Lane:
             job if fork_point == "collected" else replace(job, swap=None), tuple(transcript.tests)
         )
         process = server.process if server else self._launch(prepared.key, "never")
+        # With a project module named like one of the standard library's, warming could import project code.
+        if server and job.warmth and prepared.top_modules.isdisjoint(sys.stdlib_module_names):
+            process.warm(job.warmth)
         reusable = False
         try:
             reusable = process.run(order, allowances, transcript)

@@ -11,11 +11,12 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
 from pytest_xcb.runner.child.forks import STATUS
-from pytest_xcb.runner.child.order import Boot, Order
+from pytest_xcb.runner.child.order import Boot, Order, Warmth
 from pytest_xcb.runner.suite import Allowances
 from pytest_xcb.runner.transcript import Transcript
 from pytest_xcb.sandbox.launcher import Sandbox, launch
@@ -62,6 +63,7 @@ class PytestProcess:
         self._stderr = self._child.stderr.fileno()
         os.set_blocking(self._stderr, False)
         self._errors = b""
+        self._warmth: Warmth | None = None
 
     @property
     def last_error(self) -> str:
@@ -93,12 +95,20 @@ class PytestProcess:
         if sys.platform == "linux":
             with contextlib.suppress(OSError):  # With room to spare, a child need not wait for a tick.
                 fcntl.fcntl(events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        with tempfile.TemporaryFile(buffering=0) as file, contextlib.suppress(ConnectionError):
-            file.write(_json(order))
-            file.seek(0)
-            socket.send_fds(self._control, [b"r"], [file.fileno(), theirs])
+        self._post(order, theirs)
         os.close(theirs)
         return events
+
+    def warm(self, warmth: Warmth) -> None:
+        if warmth is not self._warmth:
+            self._warmth = warmth
+            self._post(warmth)
+
+    def _post(self, message: Order | Warmth, *descriptors: int) -> None:
+        with _scratch_file() as file, contextlib.suppress(ConnectionError):
+            file.write(_json(message))
+            file.seek(0)
+            socket.send_fds(self._control, [b"."], [file.fileno(), *descriptors])
 
     def run(self, order: Order, allowances: Allowances, transcript: Transcript) -> bool:
         """Watch one process of a run until all it started is dead. Says whether the server can go on."""
@@ -129,7 +139,7 @@ class PytestProcess:
         while (status := self._poll()) is None:
             _drain(events, transcript)
             usage = self._child.usage(below=self._forks)
-            if usage.processes > self._limits.processes:
+            if usage.processes > self._limits.tasks:
                 transcript.end("crashed", "It started more processes than a run may have.")
             if transcript.ended:
                 return None, None
@@ -200,6 +210,12 @@ class PytestProcess:
         self._control.close()
         with self._child:
             self._child.join(grace=0)
+
+
+def _scratch_file() -> IO[bytes]:
+    if sys.platform == "linux":
+        return open(os.memfd_create("order"), "r+b")
+    return tempfile.TemporaryFile()
 
 
 def _json(value: object) -> bytes:

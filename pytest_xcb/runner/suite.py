@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pytest_xcb.runner.child.order import Measure, Swap
+from pytest_xcb.runner.child.order import Measure, Swap, Warmth
 from pytest_xcb.verdict.results import RunResult
 
 Mode = Literal["fork", "cold"]
@@ -106,5 +106,7 @@ class Job:
     stop_at_failure: bool = False
     keep_properties: bool = False
     measure: Measure | None = None
+    warmth: Warmth | None = None
+    """What a `warmth` measurement found, for the server to load before it forks."""
     swap: Swap | None = None
     """Start from a process that has already collected the unchanged suite, and change this in it."""

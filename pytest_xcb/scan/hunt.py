@@ -81,6 +81,10 @@ class Hunter:
         self._kills: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._passes_alone: dict[tuple[str, bool], bool] = {}
         self._doubted: set[str] = set()
+        self._collects_narrowly = False
+        self._cases: dict[str, list[str]] = defaultdict(list)
+        for test in survey.sound:
+            self._cases[_function(test)].append(test)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the survey. Their kills must be hunted again."""
 
@@ -137,6 +141,8 @@ class Hunter:
             result = yield from self._run(self._only(job, _first_functions(suspects)))
         if result is None or (result.ending == "complete" and not _failed(result)):
             result = yield from self._run(replace(job, first=tuple(suspects)))
+        if result.ending == "collection_failed" and self._collects_narrowly:
+            return self._finding([(job, result)])
         if result.ending != "complete":
             return None
         if not _failed(result):
@@ -166,7 +172,9 @@ class Hunter:
         return replace(job, first=tuple(tests), only_first=True, also_import=self._files)
 
     def _run(self, job: Job) -> Hunt[RunResult]:
-        result = yield self._survey.suite, replace(job, skip=(*self._skip, *self.flaky))
+        skip = (*self._skip, *self.flaky)
+        result = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
+        self._collects_narrowly |= job.only_first and not job.swap and result.ending == "complete"
         for test, case in result.tests.items():
             if case.status == "passed" and (job.swap or job.only_first):
                 self._passes_alone[test, job.swap is None] = True
@@ -215,7 +223,11 @@ class Hunter:
             return turns[_function(test)], word not in test.lower()
 
         proven = sorted(distance, key=lambda test: (distance[test], -len(kills[test])))
-        ordered = [*proven, *sorted(reaching, key=rank), *reach.named(reach.opaque)]
+        # No test reaches a table built at import, but the other cases of its killers read it too.
+        siblings = (
+            [] if reaching else [c for f in dict.fromkeys(map(_function, proven)) for c in self._cases[f]]
+        )
+        ordered = [*proven, *sorted(reaching, key=rank), *siblings, *reach.named(reach.opaque)]
         return [test for test in dict.fromkeys(ordered) if test in self._tests]
 
     def _finding(self, runs: list[tuple[Job, RunResult]]) -> Finding:

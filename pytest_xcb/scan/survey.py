@@ -12,6 +12,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED
 from pytest_xcb.runner.child.measuring import BEFORE_TESTS
+from pytest_xcb.runner.child.order import Warmth
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
 from pytest_xcb.verdict.results import Run, RunResult
@@ -56,6 +57,7 @@ class Survey:
     sound: tuple[str, ...]
     unsound: Mapping[str, str]
     allowances: Allowances
+    warmth: Warmth | None
     reach: Reach | None
     """`None` where tracing changed what the tests did. Then nothing is assumed of any mutant."""
 
@@ -73,7 +75,7 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
     collected: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     for _ in range(_ROUNDS):
-        runs, reach = _clean_runs(runner, suite, texts, left_out)
+        runs, warmth, reach = _clean_runs(runner, suite, texts, left_out)
         collected = collected or runs[0].result.collected
         soundness = _judge(runs, left_out)
         unsound |= soundness.unsound
@@ -92,7 +94,7 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
     allowances = Allowances.calibrated(
         runner.limits, [run.result for run in runs if run.purpose == "correct"]
     )
-    return Survey(suite, texts, collected, soundness.sound, unsound, allowances, reach)
+    return Survey(suite, texts, collected, soundness.sound, unsound, allowances, warmth, reach)
 
 
 def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
@@ -101,8 +103,11 @@ def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
 
 def _clean_runs(
     runner: Runner, suite: Suite, texts: Mapping[str, str], skip: tuple[str, ...]
-) -> tuple[list[Run], Reach | None]:
-    pending = runner.submit(suite, Job(skip=skip)), runner.submit(suite, _tracing(runner, skip))
+) -> tuple[list[Run], Warmth | None, Reach | None]:
+    pending = (
+        runner.submit(suite, Job(skip=skip, measure="warmth")),
+        runner.submit(suite, _tracing(runner, skip)),
+    )
     controlling = runner.submit(suite, _control(texts, LEVELS[0], skip))
     first, traced = (future.result() for future in pending)
     _require_complete(first.result)
@@ -119,7 +124,7 @@ def _clean_runs(
         control = runner.run(suite, [_control(texts, LEVELS[-1], skip)])[0]
     if control.ending == "complete" and control.tests.keys() == first.result.tests.keys():
         runs.append(Run("control", HASH_SEEDS[0], control))
-    return runs, reach
+    return runs, msgspec.convert(first.measured, Warmth), reach
 
 
 def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...]) -> Job:

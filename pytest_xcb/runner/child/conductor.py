@@ -6,14 +6,14 @@ import socket
 import sys
 import time
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
 
-from pytest_xcb.runner.child import collected
+from pytest_xcb.runner.child import brisk, collected, trimming, warmth
 from pytest_xcb.runner.child.failures import Described, Describer
-from pytest_xcb.runner.child.measuring import Meter
+from pytest_xcb.runner.child.measuring import LINE_MEASURES, Meter
+from pytest_xcb.runner.child.narrowing import Narrowing
 from pytest_xcb.runner.child.order import Events, Order
 
 _PROPERTY_LIMIT = 1024 * 1024
@@ -24,19 +24,22 @@ _wall, _own_cpu, _usage = time.perf_counter, time.process_time, resource.getrusa
 class Conductor:
     """A pytest plugin. Given `control`, it serves forks once it has collected."""
 
-    def __init__(self, control: socket.socket | None) -> None:
+    def __init__(self, control: socket.socket | None, *, cold: bool) -> None:
+        self._cold = cold
+        self._brisk = False
         self._control = control
         self._order: Order | None = None
         self._current = ""
         self._reports: list[pytest.TestReport] = []
-        self._wanted: dict[Path, set[str]] | None = None
 
     def begin(self, order: Order, events: Events) -> None:
         self._order, self._events = order, events
         self._began = _wall()
         self._describer = describer = Describer(order["id_prefix"])
         self._sources = {os.path.abspath(path): names for path, names in order["sources"].items()}
-        self._meter = Meter(order["measure"], list(order["sources"])) if order["measure"] else None
+        self._meter = (
+            Meter(order["measure"], list(order["sources"])) if order["measure"] in LINE_MEASURES else None
+        )
         self._stamps = self._source_stamps()
 
         def describe(node: pytest.Item, excinfo: pytest.ExceptionInfo[Any], style: object = None) -> str:
@@ -56,22 +59,10 @@ class Conductor:
         self._events.abandon("collection_failed", path, self._describer.error(error.__cause__ or error))
 
     def narrow(self, config: pytest.Config) -> None:
-        """Collect only the functions and classes that hold the tests to run."""
         assert self._order is not None
-        if not self._order["only_first"]:
-            return
-        wanted: dict[Path, set[str]] = {config.rootpath / path: set() for path in self._order["also_import"]}
-        for test in self._order["first"]:
-            path, _, rest = (self._order["id_prefix"] + test).partition("::")
-            wanted.setdefault(config.rootpath / path, set()).add(rest.partition("[")[0].partition("::")[0])
-        self._wanted = wanted
-        config.args = [str(path) for path in wanted]
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
-        if self._wanted is None or not isinstance(collector, pytest.Module):
-            return None
-        return None if name in self._wanted.get(collector.path, (name,)) else []
+        if self._order["only_first"]:
+            narrowing = Narrowing(config, self._order, self._describer, self._events)
+            config.pluginmanager.register(narrowing)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -96,10 +87,21 @@ class Conductor:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if not self._brisk or (arguments := brisk.arguments_of(item)) is None:
+            return None
+        self._reports += brisk.run(item, nextitem, arguments)
+        self._called = True
+        return True
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         assert self._order is not None
         names = _unique([self._describer.name(item.nodeid) for item in session.items])
+        if not self._cold:
+            self._brisk = brisk.nothing_else_listens(session.config)
+            trimming.remember_lookups(session)
         if self._control is not None:
             self.begin(*collected.serve(self._control, self._events, self._sources))
         plan = _plan(names, self._order)
@@ -112,6 +114,8 @@ class Conductor:
         self._check_imports()
         if self._meter:
             self._events.send("measured", self._meter.finish([names[index] for index in plan]))
+        elif self._order["measure"]:
+            self._events.send("measured", warmth.observe())
         self._events.finish(failed)
         yield  # Never reached: the loop above replaces pytest's, and the process has exited.
 
@@ -133,6 +137,7 @@ class Conductor:
     def _run_one(self, item: pytest.Item, following: pytest.Item | None) -> dict[str, Any] | None:
         assert self._order is not None
         self._reports.clear()
+        self._called = False
         self._describer.forget_comparison()
         cpu, wall = (_cpu(), _wall()) if self._order["timed"] else (0.0, 0.0)
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -151,7 +156,7 @@ class Conductor:
 
     def _outcome(self) -> tuple[str, dict[str, Any] | None]:
         """One status from the reports of setup, call, subtests and teardown."""
-        status = None
+        status = "passed" if self._called else None
         for report in self._reports:
             if report.outcome == "failed":
                 return "failed", self._failure(report)

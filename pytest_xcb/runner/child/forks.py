@@ -13,6 +13,7 @@ import struct
 import sys
 from collections.abc import Callable
 
+from pytest_xcb.runner.child import warmth
 from pytest_xcb.runner.child.order import Events, Order
 from pytest_xcb.sandbox.nested import prepare_separation
 
@@ -20,9 +21,9 @@ STATUS = struct.Struct("!i")
 
 
 def receive(control: socket.socket) -> list[int]:
-    """The next run's two descriptors. Exits when the controller hangs up."""
+    """A run's two descriptors, or the one of a `Warmth`. Exits when the controller hangs up."""
     _, descriptors, _, _ = socket.recv_fds(control, 1, 2)
-    if len(descriptors) != 2:
+    if not descriptors:
         os._exit(0)
     return descriptors
 
@@ -40,7 +41,11 @@ def serve(control: socket.socket) -> tuple[Order, Events]:
     control.sendall(json.dumps(loaded).encode() + b"\n")
     while True:
         descriptors = receive(control)
-        if _fork(control, descriptors, separate):
+        if len(descriptors) == 1:
+            with open(descriptors[0], "rb") as file:
+                warmth.take_on(json.load(file))
+            gc.freeze()
+        elif _fork(control, descriptors, separate):
             control.close()
             return accept(descriptors)
 

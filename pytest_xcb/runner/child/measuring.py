@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_xcb.runner.child.order import Measure
 
+LINE_MEASURES = ("coverage", "reach")
 BEFORE_TESTS = -1
 _UNTRACEABLE = frozenset(
     {"os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen"}
@@ -16,7 +17,7 @@ _UNTRACEABLE = frozenset(
 class Meter:
     """`coverage` gives lines and branches in all; `reach` gives the lines of each test."""
 
-    def __init__(self, measure: Measure, sources: list[str]) -> None:
+    def __init__(self, measure: Measure | None, sources: list[str]) -> None:
         import coverage
 
         self._measure = measure

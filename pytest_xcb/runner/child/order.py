@@ -16,7 +16,7 @@ from typing import Any, Literal, NoReturn, TypedDict
 ForkPoint = Literal["collected", "collection", "conftests", "start", "never"]
 """How far pytest gets before a server forks, furthest first. `never` is one cold process."""
 
-Measure = Literal["coverage", "reach"]
+Measure = Literal["coverage", "reach", "warmth"]
 ABANDONED = 70
 
 
@@ -25,6 +25,11 @@ class Swap(TypedDict):
     """The changed source; empty to change nothing."""
     chain: list[int]
     """Indices into `co_consts`, from the module's code down to the one function that differs."""
+
+
+class Warmth(TypedDict):
+    modules: list[str]
+    patterns: list[tuple[str, int]]
 
 
 class Boot(TypedDict):

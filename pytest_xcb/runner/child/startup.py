@@ -23,7 +23,8 @@ class Startup:
     def __init__(self, boot: Boot, control: socket.socket) -> None:
         self._boot = boot
         self._control = control
-        self._conductor = Conductor(control if boot["fork_point"] == "collected" else None)
+        point = boot["fork_point"]
+        self._conductor = Conductor(control if point == "collected" else None, cold=point == "never")
         self._order: Order | None = None
 
     def main(self) -> int:

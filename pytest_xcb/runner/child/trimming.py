@@ -1,5 +1,6 @@
 """Takes out of pytest what only serves a person at a terminal. Outcomes stay pytest's own."""
 
+import functools
 from typing import Any
 
 import pytest
@@ -25,6 +26,11 @@ def trim(config: pytest.Config) -> None:
             plugins.unregister(name=name)
     # pytest's diff of two large values can take longer than the test may.
     config.hook.pytest_assertrepr_compare._remove_plugin(plugins.get_plugin("assertion"))
+
+
+def remember_lookups(session: pytest.Session) -> None:
+    """After collection no conftest is added, so what pytest works out anew for each phase is constant."""
+    session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign]
 
 
 def steady_hypothesis() -> None:
