@@ -1,6 +1,6 @@
 """Shows that the reference tests pass on the correct source and its controls, and catch each fault twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -12,13 +12,14 @@ from pytest_xcb.contracts.trial import (
     Variants,
     correct_steps,
     fault_steps,
+    fresh_seed,
     perform,
     reference_suite,
 )
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import Allowances, Suite
+from pytest_xcb.runner.suite import Allowances
 from pytest_xcb.verdict.facts import Demonstrated
 from pytest_xcb.verdict.results import Run
 from pytest_xcb.verdict.rules import FaultVerdict, judge_fault, judge_soundness
@@ -39,9 +40,10 @@ def demonstrate(
     contract: Contract, runner: Runner, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Demonstration:
     """`progress` hears how many faults are done, of how many."""
-    variants = Variants(contract, dict.fromkeys(contract.sources, LEVELS[0]))
+    seed = fresh_seed()
+    variants = Variants(contract, dict.fromkeys(contract.sources, LEVELS[0]), seed)
     if not contract.reference_tests:
-        return Demonstration(Demonstrated((), dict(variants.levels), variants.controls), ())
+        return Demonstration(Demonstrated((), dict(variants.levels), variants.controls, seed=seed), ())
 
     suite = reference_suite(contract)
     runs = list(perform(runner, suite, variants, [*correct_steps(), *map(variants.control, range(CONTROLS))]))
@@ -49,11 +51,15 @@ def demonstrate(
     _require_passing(contract, correct)
     dropped: list[str] = []
     if judge_soundness(runs).problem:
-        levels = {
-            path: _level_for(path, contract, runner, suite, correct, dropped) for path in contract.sources
-        }
-        variants = Variants(contract, levels)
-        runs = correct + _control_runs(runner, suite, variants)
+
+        def tried(levels: Mapping[str, str]) -> list[Run]:
+            trying = Variants(contract, levels, seed)
+            return [*correct, *perform(runner, suite, trying, map(trying.control, range(CONTROLS)))]
+
+        variants = Variants(
+            contract, {path: _level_for(path, tried, dropped) for path in contract.sources}, seed
+        )
+        runs = tried(variants.levels)
         if problem := judge_soundness(runs).problem:
             raise codes.NO_CONTROL.error(*contract.sources, detail="\n".join(problem.subjects[:5]))
 
@@ -63,10 +69,10 @@ def demonstrate(
     verdicts = []
     stream = perform(runner, suite, variants, fault_steps(faults), allowances)
     for pair in zip(stream, stream, strict=True):
-        verdicts.append(judge_fault(pair[0].variant, [run.result for run in pair], soundness))
+        verdicts.append(judge_fault(pair[0].variant, pair, soundness))
         runs += map(_without_passes, pair)
         progress(len(verdicts), len(faults))
-    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped))
+    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped), seed)
     return Demonstration(fact, tuple(verdicts))
 
 
@@ -92,13 +98,7 @@ def _first_error(runs: Sequence[Run]) -> str:
     return next((error.splitlines()[0] for error in errors if error), "Their runs disagree.")
 
 
-def _control_runs(runner: Runner, suite: Suite, variants: Variants) -> list[Run]:
-    return list(perform(runner, suite, variants, map(variants.control, range(CONTROLS))))
-
-
-def _level_for(
-    path: str, contract: Contract, runner: Runner, suite: Suite, correct: list[Run], dropped: list[str]
-) -> str:
+def _level_for(path: str, tried: Callable[[Mapping[str, str]], list[Run]], dropped: list[str]) -> str:
     """The strongest rewriting of one file under which the reference tests hold.
 
     A level that fails under one seed is dropped whole: it could break a fault's disguise too,
@@ -106,9 +106,7 @@ def _level_for(
     """
     failing: tuple[str, ...] = ()
     for level in LEVELS:
-        problem = judge_soundness(
-            correct + _control_runs(runner, suite, Variants(contract, {path: level}))
-        ).problem
+        problem = judge_soundness(tried({path: level})).problem
         if problem is None:
             return level
         dropped.append(f"{path}: {level}")

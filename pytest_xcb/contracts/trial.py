@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from pytest_xcb.contracts.disguise import disguise
 from pytest_xcb.contracts.model import Contract, Fault
@@ -17,6 +18,9 @@ from pytest_xcb.verdict.results import Purpose, Run
 CONTROLS = 4
 """One before the faults, two hidden among them, one after."""
 
+CHANCE: random.Random = random.SystemRandom()
+"""Draws each attempt's disguises and its order of runs."""
+
 
 @dataclass(frozen=True)
 class Step:
@@ -27,35 +31,32 @@ class Step:
 
 
 class Variants:
-    """The bytes to stage for each step. A fault's are the same in every run and every attempt."""
+    """The bytes to stage for each step. A fault's are the same in every run under one `seed`."""
 
-    def __init__(self, contract: Contract, levels: Mapping[str, str]) -> None:
-        self._contract, self.levels = contract, levels
-        # From the reference tests, which no candidate sees, so it cannot compute a control to compare with.
-        self._secret = _digest({**contract.reference, "": contract.name.encode()}).encode()
+    def __init__(self, contract: Contract, levels: Mapping[str, str], seed: str) -> None:
+        self._contract, self.levels, self.seed = contract, levels, seed
         label = "+".join(sorted(set(levels.values())))
         self.controls = tuple(f"{label}-{number}" for number in range(1, CONTROLS + 1))
 
     def control(self, number: int) -> Step:
         return Step("control", number % len(HASH_SEEDS), self.controls[number])
 
-    def control_on_each_seed(self, number: int) -> list[Step]:
-        return [Step("control", seed, self.controls[number]) for seed in range(len(HASH_SEEDS))]
-
     def overlay(self, step: Step) -> dict[str, bytes]:
         sources = step.fault.apply(self._contract.sources) if step.fault else self._contract.sources
         if step.purpose in ("correct", "reordered"):
             return {path: encode_source(text) for path, text in sources.items()}
-        seed = f"{step.purpose}\0{step.variant}\0".encode() + self._secret
-        return {
-            path: _disguised(text, seed + path.encode(), self.levels.get(path))
-            for path, text in sources.items()
-        }
+        seed = f"{self.seed}\0{step.purpose}\0{step.variant}\0"
+        return {path: _disguised(text, seed + path, self.levels.get(path)) for path, text in sources.items()}
+
+
+def fresh_seed() -> str:
+    """New for each attempt. Reports show what a test saw of a control, and the next could be told."""
+    return CHANCE.randbytes(16).hex()
 
 
 @lru_cache(maxsize=64)
-def _disguised(text: str, seed: bytes, level: str | None) -> bytes:
-    return encode_source(disguise(text, hashlib.sha256(seed).digest(), level) if level else text)
+def _disguised(text: str, seed: str, level: str | None) -> bytes:
+    return encode_source(disguise(text, hashlib.sha256(seed.encode()).digest(), level) if level else text)
 
 
 def _digest(files: Mapping[str, bytes]) -> str:
@@ -120,24 +121,37 @@ def fault_steps(faults: Iterable[Fault]) -> list[Step]:
 def blind_trial(
     runner: Runner, suite: Suite, variants: Variants, faults: Sequence[Fault], record: Callable[[Run], None]
 ) -> None:
-    """A candidate's runs.
-
-    Under each hash seed a control comes before, among and after the faults, so that a test that
-    can tell a disguise from the original still cannot pick out the faults by a count or a clock.
-    """
+    """A candidate's runs: the correct source and a control first, the same last, and the faults between."""
     opening = []
-    for run in perform(runner, suite, variants, [*correct_steps(), *variants.control_on_each_seed(0)]):
+    for run in perform(
+        runner, suite, variants, [Step("correct", 0), Step("control", 1, variants.controls[0])]
+    ):
         record(run)
         opening.append(run.result)
     allowances = Allowances.calibrated(runner.limits, opening)
 
     # With no test to credit, the faults' runs could show nothing.
     credible = any(case.status == "passed" for case in opening[0].tests.values())
-    chance = random.SystemRandom()
-    middle = fault_steps(chance.sample(faults, len(faults)) if credible else [])
-    for number in range(1, CONTROLS - 1):
-        middle.insert(chance.randint(0, len(middle)), variants.control(number))
-    closing = [*variants.control_on_each_seed(CONTROLS - 1), Step("correct", 0), Step("reordered", 1)]
-    for steps in (middle, closing):
+    middle = [
+        Step("correct", 1),
+        *_mixed(faults if credible else (), variants.controls[1:-1]),
+        Step("control", 0, variants.controls[-1]),
+    ]
+    for steps in (middle, [Step("correct", 0), Step("reordered", 1)]):
         for run in perform(runner, suite, variants, steps, allowances):
             record(run)
+
+
+def _mixed(faults: Sequence[Fault], controls: Sequence[str]) -> Iterator[Step]:
+    """The controls run as faults do, once under each hash seed, at places drawn apart for each seed.
+
+    A test that tells a disguise from the original, and finds a way to count runs, must still guess them all.
+    """
+    shuffled = CHANCE.sample(faults, len(faults))
+    orders = []
+    for seed in range(len(HASH_SEEDS)):
+        steps = [Step("fault", seed, fault.id, fault) for fault in shuffled]
+        for control in controls:
+            steps.insert(CHANCE.randint(0, len(steps)), Step("control", seed, control))
+        orders.append(steps)
+    return chain.from_iterable(zip(*orders, strict=True))

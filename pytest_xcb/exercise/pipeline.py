@@ -106,7 +106,7 @@ class Pipeline:
         if files is not None:
             self._record(facts.Proposed(dict(files)))
             suite = candidate_suite(contract, files)
-            variants = Variants(contract, demonstration.fact.disguise)
+            variants = Variants(contract, demonstration.fact.disguise, demonstration.fact.seed)
             blind_trial(runner, suite, variants, contract.faults, lambda run: self._record(facts.Ran(run)))
             self._measure_coverage(runner, suite)
         return self._drift() or self._contract_drift(contract)

@@ -19,7 +19,7 @@ def judge(attempt: Attempt) -> Verdict:
     """Derive the verdict from the facts alone. A missing fact can only lower it."""
     stopped = attempt.ended.stopped if attempt.ended else codes.INTERRUPTED.about()
     inputs = attempt.inputs
-    if inputs is None or not attempt.opened:
+    if inputs is None or not (attempt.opened or attempt.launches or attempt.runs):
         diagnostic = stopped or codes.INTERRUPTED.about()
         return Verdict(False, False, True, diagnostic, 0, 0, 0, 0, Soundness(), (), ())
 
@@ -42,7 +42,9 @@ def judge(attempt: Attempt) -> Verdict:
         or _review_problem(attempt)
     )
     qualified = problem is None and not inputs.observed_only
-    caught = 0 if drift else sum(fault.outcome == "caught" for fault in faults)
+    # Drift is looked for in each role's audit and at the end, so without those it is not ruled out.
+    steady = not drift and attempt.ended is not None and len(attempt.answers) >= len(attempt.launches)
+    caught = sum(fault.outcome == "caught" for fault in faults) if steady else 0
     return Verdict(
         qualified=qualified,
         passed=problem is None,
@@ -61,13 +63,10 @@ def judge(attempt: Attempt) -> Verdict:
 def _had_every_clean_run(attempt: Attempt) -> bool:
     if attempt.demonstrated is None or not attempt.demonstrated.controls:
         return False
-    purposes = Counter(run.purpose for run in attempt.runs)
-    controls = {run.variant for run in attempt.runs if run.purpose == "control"}
-    return (
-        purposes["correct"] >= CORRECT_RUNS
-        and purposes["reordered"] >= 1
-        and controls >= set(attempt.demonstrated.controls)
-    )
+    controls = attempt.demonstrated.controls
+    due = Counter({("correct", ""): CORRECT_RUNS, ("reordered", ""): 1})
+    due.update(("control", control) for control in (*controls, *controls[1:-1]))
+    return due <= Counter((run.purpose, run.variant) for run in attempt.runs)
 
 
 def _candidate_problem(attempt: Attempt, soundness: Soundness, vetted: bool) -> Diagnostic | None:
@@ -85,13 +84,15 @@ def _tampering(attempt: Attempt) -> Diagnostic | None:
 def _detection_problem(
     inputs: Inputs, faults: Sequence[FaultVerdict], open_faults: Sequence[FaultVerdict]
 ) -> Diagnostic | None:
+    if any(fault.outcome == "not_run" for fault in (*faults, *open_faults)):
+        return codes.INTERRUPTED.about()
     if inputs.observed_only:
         return None if any(f.outcome == "caught" for f in open_faults) else codes.NOTHING_CAUGHT.about()
     for outcome, code in (("inconclusive", codes.FAULT_INCONCLUSIVE), ("unstable", codes.FAULT_UNSTABLE)):
         if found := [fault for fault in faults if fault.outcome == outcome]:
             subjects = [f"{f.id}: {', '.join(f.suspects[:3])}" if f.suspects else f.id for f in found]
             return code.about(*subjects, detail="; ".join(dict.fromkeys(fault.reason for fault in found)))
-    if not faults or any(fault.outcome == "not_run" for fault in faults):
+    if not faults:
         return codes.INTERRUPTED.about()
     missed = [fault.id for fault in faults if fault.outcome == "missed"]
     # Through the decimal text, so that 0.7 of 10 faults is 7 and not 7.000000000000001.

@@ -77,7 +77,10 @@ class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     disguise: dict[str, str]
     """For each source file, the level of rewriting that its controls and faults get."""
     controls: tuple[str, ...]
+    """A candidate runs once on the first and the last, and on the others twice, as on a fault."""
     dropped_controls: tuple[str, ...] = ()
+    seed: str = ""
+    """Private: every disguise of this attempt follows from it."""
 
 
 class Opened(Fact, frozen=True, tag="opened"):

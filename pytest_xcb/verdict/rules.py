@@ -68,11 +68,11 @@ def judge_soundness(runs: Sequence[Run]) -> Soundness:
     return Soundness(collected, tuple(sound), tuple(ignored), unsound, problem)
 
 
-def judge_fault(fault: str, results: Sequence[RunResult], soundness: Soundness) -> FaultVerdict:
+def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness) -> FaultVerdict:
     """A fault's outcome, from the statuses of the sound tests in its two runs."""
-    if len(results) != 2:
+    if len(runs) != 2 or runs[0].hash_seed == runs[1].hash_seed or runs[0].digest != runs[1].digest:
         return FaultVerdict(fault, "not_run")
-    first, second = results
+    first, second = results = [run.result for run in runs]
     flaws = [_flaw(result, soundness.collected) for result in results]
     if any(flaws):
         suspects = tuple(dict.fromkeys(result.culprit for result in results if result.culprit))
@@ -91,11 +91,11 @@ def judge_fault(fault: str, results: Sequence[RunResult], soundness: Soundness) 
 def judge_faults(
     faults: Collection[str], runs: Sequence[Run], soundness: Soundness
 ) -> tuple[FaultVerdict, ...]:
-    results: dict[str, list[RunResult]] = {fault: [] for fault in faults}
+    pairs: dict[str, list[Run]] = {fault: [] for fault in faults}
     for run in runs:
-        if run.purpose == "fault" and run.variant in results:
-            results[run.variant].append(run.result)
-    return tuple(judge_fault(fault, pair, soundness) for fault, pair in results.items())
+        if run.purpose == "fault" and run.variant in pairs:
+            pairs[run.variant].append(run)
+    return tuple(judge_fault(fault, pair, soundness) for fault, pair in pairs.items())
 
 
 def _status(result: RunResult, test: str) -> str | None:
