@@ -54,7 +54,8 @@ class Decoys:
         self._most = min(max(2 * _COPIES // scope_count, 2), 8)
         self._unused = [expressions.names.fresh() for _ in range(self._rng.randint(1, 2 * self._most))]
         self._cells = [expressions.names.fresh() for _ in range(self._rng.randint(2, 4))]
-        self._variables = [*self._unused, *(scope.variables() if scope.kind == "function" else ())]
+        real = scope.variables() if scope.kind == "function" else []
+        self._variables = [*self._unused, *self._cells, *real]
         self._operands = [*self._variables, *(expressions.anything() for _ in range(3))]
 
     def simple(self) -> Decoy:
