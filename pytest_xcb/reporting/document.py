@@ -210,5 +210,6 @@ def _mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
         reproduce=mutant.reproduce,
         newly_caught=mutant.newly_caught,
         no_longer_caught=mutant.no_longer_caught,
+        at_import=mutant.at_import,
         run=run_id,
     )

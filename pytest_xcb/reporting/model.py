@@ -193,6 +193,7 @@ class MutantEntry(Entry, frozen=True):
     reproduce: str
     newly_caught: bool | None
     no_longer_caught: bool
+    at_import: bool
     run: str
 
 

@@ -92,7 +92,6 @@ def _mutant(mutant: MutantJudged) -> Json:
         "statusReason": f"{mutant.outcome}: {mutant.reason}" if mutant.reason else mutant.outcome,
         "killedBy": mutant.caught_by,
         "static": mutant.at_import,
-        "duration": round(mutant.seconds * 1000),
     }
 
 

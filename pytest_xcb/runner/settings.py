@@ -63,15 +63,17 @@ def settings_for(suite: Suite) -> Settings:
     kept = {key: value for key, value in options.items() if key not in _DROPPED_KEYS}
     if "strict" in kept or "strict_config" in kept or "--strict" in words:
         kept["strict_config"] = False  # The keys of blocked plugins are unknown here.
+    plugins = _plugins(suite, words)
     arguments = (
-        *_kept_arguments(words, suite.untrusted),
+        *_kept_arguments([*words, *suite.options], suite.untrusted),
+        *(["--benchmark-disable"] if "benchmark" in dict(plugins) else []),  # Each then runs once.
         *("-c", CONFIG_FILE, "--rootdir=.", "--confcutdir=.", "--basetemp=../tmp/pytest"),
         *("-o", "cache_dir=$TMPDIR/cache", "-W", "ignore::pytest.PytestConfigWarning"),
         *("--disable-plugin-autoload", "--capture=no", "--maxfail=0", "--tb=native", "--verbosity=-1"),
         f"--assert={'rewrite' if suite.explain else 'plain'}",
         *(f"-pno:{plugin}" for plugin in _BLOCKED_BUILTINS),
     )
-    return Settings(_as_toml(kept), arguments, _plugins(suite, words), _fork_point(suite))
+    return Settings(_as_toml(kept), arguments, plugins, _fork_point(suite))
 
 
 def _project_options(files: Mapping[str, bytes]) -> tuple[str, dict[str, Any]]:

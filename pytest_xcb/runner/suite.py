@@ -30,6 +30,8 @@ class Suite:
     """A candidate: it may not add plugins or exit, and the project's `-k` and `-m` cannot hide its tests."""
     explain: bool = True
     """Whether assertions are rewritten to show their values."""
+    options: tuple[str, ...] = ()
+    """More options for pytest, after the project's `addopts`."""
 
 
 @dataclass(frozen=True)

@@ -79,12 +79,14 @@ class Hunter:
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
         self._kills: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        self._passes_alone: dict[tuple[str, bool], bool] = {}
+        self._passes_alone: dict[tuple[str, str], bool] = {}
         self._doubted: set[str] = set()
         self._collects_narrowly = False
         self._cases: dict[str, list[str]] = defaultdict(list)
         for test in survey.sound:
             self._cases[_function(test)].append(test)
+        taking_part = set(map(_function, self._tests))
+        self._skip += tuple({_function(test) for test in self._skip} - taking_part)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the survey. Their kills must be hunted again."""
 
@@ -137,10 +139,12 @@ class Hunter:
     def _likeliest_first(self, job: Job, suspects: list[str]) -> Hunt[Finding | None]:
         """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
         result = None
-        if job.swap is None and suspects:
-            result = yield from self._run(self._only(job, _first_functions(suspects)))
+        if suspects:
+            few = suspects if job.swap else _first_functions(suspects)
+            result = yield from self._run(self._only(job, few))
         if result is None or (result.ending == "complete" and not _failed(result)):
-            result = yield from self._run(replace(job, first=tuple(suspects)))
+            # In the suite's own order: a test may notice the mutant only in what an earlier one left.
+            result = yield from self._run(job)
         if result.ending == "collection_failed" and self._collects_narrowly:
             return self._finding([(job, result)])
         if result.ending != "complete":
@@ -148,7 +152,7 @@ class Hunter:
         if not _failed(result):
             return self._finding([(job, result)])
         test = _failed(result)[0]
-        again = self._only(_on_other_seed(job), [test])
+        again = replace(_on_other_seed(job), first=(test,), only_first=True)  # The imports are proven by now.
         repeat = yield from self._run(again)
         if _failed(repeat) == [test] and (yield from self._is_innocent_alone(test, again)):
             return self._finding([(job, result), (again, repeat)])
@@ -177,13 +181,13 @@ class Hunter:
         self._collects_narrowly |= job.only_first and not job.swap and result.ending == "complete"
         for test, case in result.tests.items():
             if case.status == "passed" and (job.swap or job.only_first):
-                self._passes_alone[test, job.swap is None] = True
+                self._passes_alone[test, _setting(job)] = True
             break
         return result
 
     def _is_innocent_alone(self, test: str, job: Job) -> Hunt[bool]:
         """Whether it was the mutant, and not being run on its own, that failed the test."""
-        key = test, job.swap is None
+        key = test, _setting(job)
         if key not in self._passes_alone:
             yield from self._run(replace(job, overlay={}, swap=job.swap and _UNCHANGED))
         return self._passes_alone.setdefault(key, False)
@@ -255,6 +259,11 @@ def _why_inconclusive(runs: list[tuple[Job, RunResult]]) -> str:
 
 def _failed(result: RunResult) -> list[str]:
     return [test for test, case in result.tests.items() if case.status == "failed"]
+
+
+def _setting(job: Job) -> str:
+    """What else is in the process when the job's first test runs."""
+    return "collected" if job.swap else "imported" if job.also_import else "nothing"
 
 
 def _on_other_seed(job: Job) -> Job:

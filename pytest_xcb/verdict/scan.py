@@ -56,7 +56,6 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     reproduce: str = ""
     """A shell command that runs this mutant alone."""
     at_import: bool = False
-    seconds: float = 0.0
     newly_caught: bool | None = None
     """With `--xcb-since`: a new or edited test catches it and no unchanged test does."""
     no_longer_caught: bool = False

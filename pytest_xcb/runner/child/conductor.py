@@ -222,9 +222,12 @@ def _unique(names: list[str]) -> list[str]:
 
 
 def _plan(names: list[str], order: Order) -> list[int]:
-    index = {name: position for position, name in enumerate(names)}
-    for name in order["skip"]:
-        index.pop(name, None)
+    skip = set(order["skip"])  # A function's name stands for all its cases, whose ids a mutant may change.
+    index = {
+        name: position
+        for position, name in enumerate(names)
+        if name not in skip and name.partition("[")[0] not in skip
+    }
     plan = [index.pop(name) for name in order["first"] if name in index]
     if not order["only_first"]:
         plan += reversed(index.values()) if order["reverse"] else index.values()

@@ -1,0 +1,66 @@
+"""How a qualification grows with faults and tests, and with a second worker.
+
+Run `python -m benchmarks.scaling` in the checkout, on an idle machine. The contract is constructed.
+"""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.bench import install, measure, measure_run, row
+
+FAULTS, TESTS = 20, 50
+PEAK_PLUGIN = """\
+import resource, sys
+
+def pytest_terminal_summary(terminalreporter):
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    terminalreporter.line(f"peak {peak // (2**20 if sys.platform == 'darwin' else 2**10)}")
+"""
+
+
+def write_project(folder, faults, tests):
+    suite = (
+        "import pytest\nfrom double import double\n\n\n"
+        f"@pytest.mark.parametrize('number', range({tests}))\n"
+        "def test_doubles(number):\n    assert double(number) == number + number\n"
+    )
+    source = "def double(number):\n    return number * 2\n"
+    files = {
+        "conftest.py": PEAK_PLUGIN,
+        "contracts/double/contract.toml": 'sources = ["double.py"]\n',
+        "contracts/double/requirements.md": "`double` doubles a number.\n",
+        "contracts/double/double.py": source,
+        "reference_tests/double/test_double.py": suite,
+        "test_candidate.py": suite,
+    }
+    for number in range(1, faults + 1):
+        files[f"faults/double/off-{number}.py"] = source.replace(
+            "* 2", f"* 2 + {number} * (number % 10 == 0)"
+        )
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    measure(["xcb", "freeze"], folder)
+
+
+def qualify(faults, tests, jobs):
+    with tempfile.TemporaryDirectory() as scratch:
+        write_project(Path(scratch), faults, tests)
+        cost, report = measure_run(["--xcb-candidate=test_candidate.py", f"--xcb-jobs={jobs}"], scratch)
+    if report["summary"][0]["qualified_detections"] != faults:
+        raise SystemExit(cost.output)
+    peak = next(line.split()[1] for line in cost.output.splitlines() if line.startswith("peak "))
+    row(faults, tests, jobs, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", peak)
+
+
+def main():
+    install()
+    row("Faults", "Tests", "Workers", "Wall s", "CPU s", "Controller MB")
+    qualify(FAULTS, TESTS, 2)
+    qualify(FAULTS, 10 * TESTS, 2)
+    qualify(10 * FAULTS, TESTS, 2)
+    qualify(10 * FAULTS, TESTS, 1)
+
+
+if __name__ == "__main__":
+    main()
