@@ -62,6 +62,16 @@ class Shelf:
         if not self._count:
             raise SoldOut("none left")
         self._count -= 1
+
+class Till:
+    def __init__(self):
+        self._open = False
+
+    def __setitem__(self, drawer: bool, state: bool):
+        self._open = state
+
+    def is_open(self):
+        return self._open
 """,
 }
 SHOP_FAULTS = {
@@ -152,6 +162,12 @@ def test_the_answer_fits_and_passes_on_the_correct_source(runner, shop_tests):
 def test_it_catches_a_fault_in_each_sort_of_code(runner, shop_tests, fault):
     faulted = {path: text.replace(*SHOP_FAULTS[fault]) for path, text in SHOP.items()}
     assert "failed" in statuses(runner, faulted, shop_tests)
+
+
+def test_every_test_asserts_something(runner, shop_tests):
+    files = [{"path": path, "content": content} for path, content in shop_tests.items()]
+    request = replace(role_request(SHOP, role="reviewer"), answers={"author": {"files": files}})
+    assert answer(probe_of(runner, SHOP), request).answer["approved"]
 
 
 def test_messages_are_not_asserted(runner, shop_tests):

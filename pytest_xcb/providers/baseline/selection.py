@@ -52,6 +52,9 @@ def behaviours(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
 
 
 def _traits(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
+    steps = zip(case.steps, seen.outcomes, strict=False)
+    if not any(outcome.error or (outcome.value and not step.operation.statement) for step, outcome in steps):
+        return  # Its test would assert nothing.
     if case.origin == "example":
         yield "example", case.code
     if any(outcome.accidental for outcome in seen.outcomes):
