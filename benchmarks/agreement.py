@@ -1,4 +1,4 @@
-"""Speed must not change a verdict: a scan's outcomes against cold mode, and against plain pytest on a patched copy.
+"""Speed must not change a verdict: a scan against cold mode, and against plain pytest on a patched copy.
 
 Run `python -m benchmarks.agreement [--sample N] [PROJECT...]` in the checkout. It exits 1 on a disagreement.
 """

@@ -19,6 +19,7 @@ from encode16 import encode16
 
 VALID = [0, 1, 2, 15, 16, 127, 128, 254, 255, 256, 257, 258, 511, 512, 1000, 1024, 4095, 4096, 4660, 9999,
          12345, 16384, 32767, 32768, 32769, 43981, 50000, 65280, 65534, 65535]
+INVALID = [-1, -2, -65536, 65536, 65537, 2**32, 0.5, 1.5, 255.25, "1", None, b"1", (1,)]
 
 
 @pytest.mark.parametrize("value", VALID)
@@ -26,7 +27,7 @@ def test_high_byte_first(value):
     assert encode16(value) == bytes([value // 256, value % 256])
 
 
-@pytest.mark.parametrize("value", [-1, -2, -65536, 65536, 65537, 2**32, 0.5, 1.5, 255.25, "1", None, b"1", (1,)])
+@pytest.mark.parametrize("value", INVALID)
 def test_anything_else_is_an_error(value):
     with pytest.raises((TypeError, ValueError)):
         encode16(value)
