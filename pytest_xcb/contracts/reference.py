@@ -127,13 +127,15 @@ def _tests_in(node: ast.AST) -> Iterator[tuple[list[ast.stmt], ast.FunctionDef |
 
 
 def _is_test(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    if not function.name.startswith("test") or any(
+    name = function.name
+    if not name.lstrip("_").startswith("test") or any(
         "fixture" in ast.unparse(d) for d in function.decorator_list
     ):
         return False
-    # pytest wants no result from a test, so `test_data()` that returns one is a helper.
+    # `_test_sizes(self, cache)` that asserts is a test's body. `test_data()` that only returns is a helper.
     last = function.body[-1]
-    return not (isinstance(last, ast.Return) and last.value is not None)
+    may_be_helper = name.startswith("_") or (isinstance(last, ast.Return) and last.value is not None)
+    return not may_be_helper or "assert" in ast.unparse(function)
 
 
 def _is_test_side(path: str, tests: Sequence[str], sources: Sequence[str]) -> bool:

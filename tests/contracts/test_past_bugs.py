@@ -67,6 +67,16 @@ def test_a_named_commit_that_gives_no_fault_is_an_error_with_its_reason(history,
     assert contents(project) == before
 
 
+def test_old_code_that_needs_a_name_which_is_gone_is_not_brought_back(project, bench):
+    source = "contracts/fees/fees.py"
+    old = "LIMIT = 99\n" + SOURCE.replace("> 100", "> LIMIT")
+    commit(project, "Start", {source: old})
+    fix = commit(project, "Fix the limit", {source: "LIMIT = 99\n" + SOURCE})
+    commit(project, "Tidy up", {source: SOURCE, "faults/fees/boundary.patch": None})
+    with refused("NO_FAULT_FOUND", "`LIMIT`, which is gone"):
+        from_git(bench(project), [fix], 200)
+
+
 def test_a_shallow_clone_says_why_it_has_no_past(history, bench, tmp_path_factory):
     clone = tmp_path_factory.mktemp("clone")
     git(clone, "clone", "-q", "--depth=1", history[0].parent.as_uri(), ".")

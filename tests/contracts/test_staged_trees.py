@@ -21,6 +21,9 @@ class Checks:
     def amounts(self):
         return [1, 2]
 
+    def _test_secret_body(self, amount):
+        assert self.fee(amount) == 30
+
     def test_secret_two(self):
         assert self.fee(200) == 20
 

@@ -1,9 +1,12 @@
 """`xcb faults from-git`: a project's past bugs, brought back by reversing their fixes."""
 
 import ast
+import builtins
 import difflib
 import os
 import re
+import symtable
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -104,8 +107,7 @@ class _History:
             raise _PassedOver("it has no parent here: it is the first commit, or the clone is shallow")
         sources = self._contract.sources
         changes = {path: pair for path in sources if (pair := self._change(commit, path))}
-        blocks = {path: list(_code_blocks(*pair)) for path, pair in changes.items()}
-        if not any(blocks.values()):
+        if not changes:
             raise _PassedOver("it changes no code of the sources")
         if not chosen and not _FIX.search(commit.subject):
             if any(_interface(after) - _interface(before) for after, before in changes.values()):
@@ -113,9 +115,12 @@ class _History:
             if not self._changes_tests(commit):
                 raise _PassedOver("it changes no test, and does not say that it is a fix")
         faulted = dict(sources)
-        for path in changes:
-            if (text := carry(sources[path], blocks[path])) is None:
+        for path, (after, before) in changes.items():
+            if (text := carry(sources[path], list(_code_blocks(after, before)))) is None:
                 raise _PassedOver("its lines have been rewritten since")
+            # That would be a new and trivial bug, not the old one.
+            if gone := _unbound(text) - _unbound(sources[path]) - _unbound(before):
+                raise _PassedOver(f"the old code uses `{min(gone)}`, which is gone")
             faulted[path] = text
         if not _touches_functions(self._contract, faulted):
             raise _PassedOver("it changes none of the contract's `functions`")
@@ -137,9 +142,11 @@ class _History:
         return list(dict.fromkeys(filter(None, os.fsdecode(listing).split("\0"))))
 
     def _change(self, commit: _Commit, source: str) -> tuple[str, str] | None:
-        """The source after the commit and before it, where it existed at both times."""
+        """The source after the commit and before it, where it existed at both times and its code changed."""
         after, before = self._text(commit.sha, source), self._text(commit.parent, source)
-        return None if after is None or before is None or after == before else (after, before)
+        if after is None or before is None or after == before or _code(after) == _code(before):
+            return None
+        return after, before
 
     def _text(self, sha: str, source: str) -> str | None:
         for name in self._names[source]:
@@ -160,8 +167,6 @@ def _code_blocks(after: str, before: str) -> Iterator[Block]:
     """The reversal's blocks, without those that change only comments, docstrings or layout."""
     old, new = split_lines(after), split_lines(before)
     code = _code(after)
-    if code == _code(before):
-        return
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
         block = Block(old[:start], old[start:end], new[new_start:new_end], old[end:])
         if tag != "equal" and _code("".join([*block.above, *block.new, *block.below])) != code:
@@ -177,6 +182,21 @@ def _code(text: str) -> str | None:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             node.value.value = ""
     return ast.dump(tree)
+
+
+def _unbound(text: str) -> set[str]:
+    """The global names that a module uses and never defines."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tables = [symtable.symtable(text, "", "exec")]
+    except SyntaxError:
+        return set()  # The bench says that it does not compile.
+    bound = {symbol.get_name() for symbol in tables[0].get_symbols() if symbol.is_local()}
+    used = set()
+    for table in tables:
+        tables += table.get_children()
+        used |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
+    return used - bound - set(dir(builtins))
 
 
 def _interface(text: str) -> set[str]:
