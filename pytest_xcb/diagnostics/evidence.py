@@ -12,6 +12,12 @@ OUTPUT_UNWRITABLE = Code(
     "The output folder cannot be created.",
     "Give `--xcb-output` a new folder in a place where you can write.",
 )
+RECEIPT_UNWRITABLE = Code(
+    "RECEIPT_UNWRITABLE",
+    "A receipt could not be written, so nothing more was run or spent.",
+    "Free some disk space, and leave the run's folder alone while it is being written.",
+    "host",
+)
 RECEIPTS_MISSING = Code(
     "RECEIPTS_MISSING",
     "This folder holds no receipts of a run.",

@@ -35,6 +35,17 @@ WORKER_LOST = Code(
     "It counts as failed and is not run again. `xcb recover` shows whether it still holds an account.",
     "host",
 )
+WORKER_MISMATCH = Code(
+    "WORKER_MISMATCH",
+    "An xdist worker has other contracts, or another version of pytest-xcb, than the controller.",
+    "Check out the same commit on the worker's machine, and install the same version there.",
+)
+INTERNAL_ERROR = Code(
+    "INTERNAL_ERROR",
+    "pytest-xcb itself failed during the attempt.",
+    "Report this with the traceback that pytest printed.",
+    "host",
+)
 INVOCATIONS_CAPPED = Code(
     "INVOCATIONS_CAPPED",
     "The attempt was not started, because its three roles could pass `--xcb-max-invocations`.",
@@ -54,6 +65,11 @@ ALREADY_RESUMED = Code(
     "ALREADY_RESUMED",
     "A later run has already spent invocations on this run's unstarted attempts.",
     "Resume the named run instead.",
+)
+RUN_IN_USE = Code(
+    "RUN_IN_USE",
+    "Another process is still writing or resuming this run.",
+    "Wait for it to end, and resume the run that it leaves.",
 )
 GATE_MISSED = Code(
     "GATE_MISSED",

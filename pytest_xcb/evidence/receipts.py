@@ -15,6 +15,7 @@ import msgspec
 
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import evidence as codes
+from pytest_xcb.evidence.interrupts import interrupts_deferred
 from pytest_xcb.verdict.facts import Arm, Attempt, AttemptFact, Fact, Started
 from pytest_xcb.verdict.scan import MutantJudged, Scan, ScanEnded, ScanFact, ScanStarted
 
@@ -40,7 +41,10 @@ class Expected(Fact, frozen=True, tag="expected"):
 
 
 class Withheld(Fact, frozen=True, tag="withheld"):
-    """Why an expected attempt was not started."""
+    """Why an expected attempt was not started.
+
+    It also withdraws one that found its account stopped at its first turn, before any provider process ran.
+    """
 
     reason: Diagnostic
 
@@ -86,6 +90,8 @@ class RunRecord(msgspec.Struct):
             self.expected[attempt] = fact
         elif isinstance(fact, Withheld):
             self.withheld[attempt] = fact.reason
+            if (begun := self.attempts.get(attempt)) and not (begun.launches or begun.answers or begun.runs):
+                del self.attempts[attempt]
         elif isinstance(fact, Closed):
             self.closed = fact
         elif isinstance(fact, Started):
@@ -122,10 +128,15 @@ class Journal:
         self.record(planned)
 
     def record(self, fact: AnyFact, attempt: str = "") -> None:
-        with self._lock:
+        with self._lock, interrupts_deferred():
             data = msgspec.json.encode(Receipt(FORMAT, self.run.head, attempt, fact)) + b"\n"
             name = f"{self.run.receipts + 1:06}-{fact.__struct_config__.tag}.json"
-            _write_once(self.directory / FOLDER / name, data)
+            try:
+                _write_once(self.directory / FOLDER / name, data)
+            except OSError as error:
+                raise codes.RECEIPT_UNWRITABLE.error(
+                    self.directory.name, detail=error.strerror or ""
+                ) from None
             self.run.receipts += 1
             self.run.head = hashlib.sha256(data).hexdigest()
             self.run.learn(fact, attempt)

@@ -6,7 +6,6 @@ from typing import Any
 
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.exercise.plan import Entry, Setup
-from pytest_xcb.roles.prompts import Briefing
 from pytest_xcb.verdict.facts import ROLES, Role
 
 _PLACEHOLDERS: Mapping[Role, Mapping[str, Any]] = {
@@ -21,9 +20,7 @@ def describe(project: Path, setup: Setup, entries: Sequence[Entry], cap: int | N
         if not entry.most_invocations or (entry.contract, entry.arm) in shown:
             continue
         shown.add((entry.contract, entry.arm))
-        prompts = setup.prompts.get(entry.arm.prompts or "")
-        briefing = Briefing(load_locked(project, entry.contract), entry.arm, prompts, setup.max_answer_bytes)
-        briefing.require_fit(setup.max_prompt_bytes)
+        briefing = setup.briefing(load_locked(project, entry.contract), entry.arm)
         for turn, role in enumerate(ROLES):
             request = briefing.request(role, {earlier: _PLACEHOLDERS[earlier] for earlier in ROLES[:turn]})
             title = f"{entry.contract}, {entry.name}, {role}"

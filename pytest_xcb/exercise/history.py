@@ -1,6 +1,7 @@
 """What earlier runs mean for a new one: retests, and resuming."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +13,24 @@ from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import evidence as evidence_codes
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.evidence.receipts import FOLDER, Planned, Recorder, RunRecord, read_receipts, read_run
+from pytest_xcb.evidence.receipts import (
+    FOLDER,
+    Expected,
+    Planned,
+    Recorder,
+    RunRecord,
+    read_receipts,
+    read_run,
+)
+from pytest_xcb.exercise.claims import claim
 from pytest_xcb.exercise.plan import Entry
-from pytest_xcb.reporting.files import JSON
+from pytest_xcb.reporting.files import JSON, read_report
+from pytest_xcb.verdict.facts import Launched
 
 
 class _Attempt(msgspec.Struct):
     contract: str
+    contract_digest: str | None = None
     setup_error: bool = False
 
 
@@ -26,40 +38,44 @@ class _Report(msgspec.Struct):
     attempts: list[_Attempt]
 
 
-def _neighbours(*folders: Path) -> Iterator[Path]:
+def is_run(folder: Path) -> bool:
+    return os.path.exists(folder / FOLDER / "000001-planned.json")
+
+
+def runs_in(*folders: Path) -> Iterator[Path]:
     for folder in dict.fromkeys(folders):
         with suppress(OSError):
-            yield from sorted(folder.iterdir())
+            for run in sorted(folder.iterdir()):
+                if os.path.exists(run / JSON) or is_run(run):
+                    yield run
 
 
 def tested_contracts(project: Path, output: Path | None) -> list[str]:
-    """The contracts of the runs under `reports/` and beside `output`."""
-    names = set()
-    for run in _neighbours(project / REPORTS, *([output.parent] if output else [])):
-        with suppress(OSError, msgspec.DecodeError):
-            report = msgspec.json.decode((run / JSON).read_bytes(), type=_Report)
-            names |= {attempt.contract for attempt in report.attempts if not attempt.setup_error}
-    return sorted(names)
+    """Names from the runs under `reports/`. Those beside `output` may be another project's: their digests."""
+    tested = set()
+    for run in runs_in(project / REPORTS, *([output.parent] if output else [])):
+        with suppress(OSError, ValueError, RecursionError):
+            for attempt in msgspec.json.decode((run / JSON).read_bytes(), type=_Report).attempts:
+                if not attempt.setup_error:
+                    tested.add(attempt.contract if run.is_relative_to(project) else attempt.contract_digest)
+    return sorted(filter(None, tested))
 
 
 @dataclass(frozen=True)
 class Resumed:
-    """An earlier run to continue."""
+    """An earlier run to continue. No other process can resume it until `claim` is released."""
 
     directory: Path
     run: RunRecord
+    claim: int
 
     @classmethod
-    def read(cls, project: Path, directory: Path) -> "Resumed":
-        previous = ""
-        for name, digest, receipt in read_receipts(directory):
-            if receipt.previous != previous:
-                raise evidence_codes.RECEIPT_UNREADABLE.error(
-                    name, detail="The receipt before it has changed."
-                )
-            previous = digest
-        resumed = cls(directory, read_run(directory))
-        resumed._require_latest(project)
+    def read(cls, project: Path, directory: Path, output: Path | None) -> "Resumed":
+        _require_chain(directory)
+        if (held := claim(directory / FOLDER)) is None:
+            raise codes.RUN_IN_USE.error(directory.name)
+        resumed = cls(directory, read_run(directory), held)
+        resumed._require_latest(runs_in(project / REPORTS, directory.parent, (output or directory).parent))
         resumed._require_same_contracts(project)
         return resumed
 
@@ -72,31 +88,50 @@ class Resumed:
         """The attempts that count, failed or cut short ones too. The others have spent nothing."""
         return {id for id, attempt in self.run.attempts.items() if attempt.opened}
 
+    @property
+    def remaining(self) -> list[Entry]:
+        kept = self.kept
+        return [entry for entry in self.entries if entry.id not in kept]
+
     def copy_into(self, recorder: Recorder) -> None:
         kept = self.kept
         for _, _, receipt in read_receipts(self.directory):
-            if receipt.attempt in kept:
+            if receipt.attempt in kept or isinstance(receipt.fact, Expected):
                 recorder.record(receipt.fact, receipt.attempt)
 
-    def _require_latest(self, project: Path) -> None:
-        for other in _neighbours(project / REPORTS, self.directory.parent):
-            with suppress(OSError, XcbError):
-                first = next(read_receipts(other))[2].fact if (other / FOLDER).is_dir() else None
-                if not isinstance(first, Planned) or first.settings.get("resumes") != self.run.planned.run_id:
-                    continue
-                if not any(a.launches for id, a in read_run(other).attempts.items() if id not in self.kept):
-                    continue
-                break
-        else:
-            return
-        raise codes.ALREADY_RESUMED.error(other.name)
+    def _require_latest(self, others: Iterable[Path]) -> None:
+        """An attempt keeps its id in every run that resumes it, however indirectly."""
+        remaining = {entry.id for entry in self.remaining}
+        for other in reversed(list(others)):
+            if remaining & _launched_on_resuming(other):
+                raise codes.ALREADY_RESUMED.error(other.name)
 
     def _require_same_contracts(self, project: Path) -> None:
-        kept = self.kept
-        remaining = {entry.contract for entry in self.entries if entry.id not in kept}
-        digests = {
-            (a.started.contract, a.inputs.digest) for a in self.run.attempts.values() if a.opened and a.inputs
-        }
-        for name, digest in sorted(digests):
-            if name in remaining and load_locked(project, name).digest != digest:
+        kept = [attempt for attempt in self.run.attempts.values() if attempt.opened]
+        digests = {attempt.started.contract: attempt.inputs.digest for attempt in kept if attempt.inputs}
+        for name in sorted(digests.keys() & {entry.contract for entry in self.remaining}):
+            if load_locked(project, name).digest != digests[name]:
                 raise codes.RESUME_MISMATCH.error(name, detail="The contract has been frozen again since.")
+
+
+def _require_chain(directory: Path) -> None:
+    previous = ""
+    for name, digest, receipt in read_receipts(directory):
+        if receipt.previous != previous:
+            raise evidence_codes.RECEIPT_UNREADABLE.error(name, detail="The receipt before it has changed.")
+        previous = digest
+    # Without its last receipts, a run would seem not to have spent what it did.
+    if (directory / JSON).is_file() and [run.head for run in read_report(directory / JSON).runs] != [
+        previous
+    ]:
+        raise evidence_codes.RECEIPT_UNREADABLE.error(
+            name, detail="It is not the last that the report records."
+        )
+
+
+def _launched_on_resuming(directory: Path) -> set[str]:
+    with suppress(OSError, XcbError):
+        receipts = (receipt for _, _, receipt in read_receipts(directory))
+        if isinstance(first := next(receipts).fact, Planned) and first.settings.get("resumes"):
+            return {receipt.attempt for receipt in receipts if isinstance(receipt.fact, Launched)}
+    return set()

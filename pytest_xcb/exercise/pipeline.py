@@ -2,10 +2,10 @@
 
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,16 +14,16 @@ from pytest_xcb.contracts.catalog import REPORTS
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import Contract
-from pytest_xcb.contracts.text import parse_source
 from pytest_xcb.contracts.trial import Variants, blind_trial, candidate_suite
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
-from pytest_xcb.diagnostics.roles import CANDIDATE_NAME_TAKEN, TEST_SYNTAX
-from pytest_xcb.evidence.receipts import Recorder
-from pytest_xcb.exercise.panel import Panel, RoleCallable
+from pytest_xcb.evidence.interrupts import interrupts_deferred
+from pytest_xcb.evidence.receipts import Recorder, Withheld
+from pytest_xcb.exercise.panel import Panel, RoleCallable, Unstarted
 from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, entry_for
 from pytest_xcb.exercise.sessions import session_for
+from pytest_xcb.exercise.supplied import check_supplied
 from pytest_xcb.providers.session import RoleSession
 from pytest_xcb.roles.prompts import Briefing
 from pytest_xcb.runner.pool import Runner
@@ -32,10 +32,6 @@ from pytest_xcb.sandbox.git import head_commit, require_clean_commit
 from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import ROLES, Attempt, AttemptFact, Role
-
-
-class Unstarted(XcbError):
-    """The attempt was left unstarted, and is in no figure."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,9 @@ class Bench:
     """Called inside the attempt, so that a failed sandbox check is its setup error."""
     recorder: Recorder | None = None
     plugins: Mapping[str, RoleCallable] = field(default_factory=dict)
-    output: Path | None = None
+    outputs: Sequence[Path] = ()
+    """What this run and earlier ones wrote: hidden from a provider, and no part of a clean commit."""
+    is_retest: Callable[[Contract], bool] = lambda contract: False
 
 
 class Pipeline:
@@ -57,7 +55,6 @@ class Pipeline:
         bench: Bench,
         entry: Entry,
         *,
-        retest: bool = False,
         panel: Panel | None = None,
         roles: Mapping[Role, RoleCallable] | None = None,
     ) -> None:
@@ -71,28 +68,36 @@ class Pipeline:
         if arm != SUPPLIED and any(role != self._panel.answer for role in self._roles.values()):
             arm = msgspec.structs.replace(arm, evidence="plugin")
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self.attempt = Attempt(entry.id, facts.Started(entry.contract, arm, entry.repeat, now, retest))
+        self.attempt = Attempt(entry.id, facts.Started(entry.contract, arm, entry.repeat, now))
         self._announced = False
 
     def run(self) -> Attempt:
         """Every way out but `Unstarted` leaves a judged attempt in the receipts, an interruption too."""
         began = time.monotonic()
-        stopped: Diagnostic | None = INTERRUPTED.about()
         try:
             stopped = self._steps()
-        except Unstarted:
-            began = 0.0
+        except Unstarted as error:
+            if self._bench.recorder:
+                self._bench.recorder.record(Withheld(error.diagnostic), self.attempt.id)
             raise
         except XcbError as error:
             stopped = error.diagnostic
-        finally:
-            if began:
-                self._record(facts.Ended(round(time.monotonic() - began, 3), stopped))
-                self._record(facts.Judged(judge(self.attempt)))
+        except BaseException as error:
+            unforeseen = codes.INTERNAL_ERROR.about(detail=f"It raised {type(error).__name__}.")
+            self._end(began, INTERRUPTED.about() if isinstance(error, KeyboardInterrupt) else unforeseen)
+            raise
+        self._end(began, stopped)
         return self.attempt
+
+    def _end(self, began: float, stopped: Diagnostic | None) -> None:
+        self._record(facts.Ended(round(time.monotonic() - began, 3), stopped))
+        self._record(facts.Judged(judge(self.attempt)))
 
     def _steps(self) -> Diagnostic | None:
         contract = load_locked(self._bench.project, self._entry.contract)
+        self.attempt.started = msgspec.structs.replace(
+            self.attempt.started, retest=self._bench.is_retest(contract)
+        )
         runner = self._bench.runner()
         briefing = self._check_for_free(contract, runner)
         self._record(_inputs(contract, runner, self._commit))
@@ -102,7 +107,11 @@ class Pipeline:
         demonstration.require_every_fault()
 
         self._record(facts.Opened())
-        files = self._hear_roles(briefing) if briefing else self._bench.setup.candidate
+        files = (
+            self._hear_roles(briefing)
+            if briefing
+            else check_supplied(contract, self._bench.setup.candidate or {})
+        )
         if files is not None:
             self._record(facts.Proposed(dict(files)))
             suite = candidate_suite(contract, files)
@@ -115,21 +124,18 @@ class Pipeline:
         """All that can fail without spending anything."""
         bench, arm = self._bench, self._entry.arm
         if self._native:
-            ours = [Path(REPORTS), *([bench.output] if bench.output else [])]
-            self._commit = require_clean_commit(bench.project, ours)
+            self._commit = require_clean_commit(bench.project, [Path(REPORTS), *bench.outputs])
         else:
             self._commit = head_commit(bench.project)
         if arm == SUPPLIED:
-            _check_supplied(contract, bench.setup.candidate or {})
+            if bench.setup.candidate_problem:
+                raise XcbError(bench.setup.candidate_problem)
             return None
-        briefing = Briefing(
-            contract, arm, bench.setup.prompts.get(arm.prompts or ""), bench.setup.max_answer_bytes
-        )
-        briefing.require_fit(bench.setup.max_prompt_bytes)
-        self._session = session_for(arm, contract, bench.setup, runner, bench.plugins, bench.output)
+        briefing = bench.setup.briefing(contract, arm)
+        self._session = session_for(arm, contract, bench.setup, runner, bench.plugins, bench.outputs)
         if reason := self._session.unavailable():
             raise Unstarted(reason)
-        self._panel.seat(self._session, self._record)
+        self._panel.seat(self._session, self._record, bench.setup.timeout_ms)
         return briefing
 
     def _hear_roles(self, briefing: Briefing) -> dict[str, str] | None:
@@ -175,12 +181,13 @@ class Pipeline:
         return None if unchanged else codes.CONTRACT_DRIFTED.about(contract.name)
 
     def _record(self, fact: AttemptFact) -> None:
-        if recorder := self._bench.recorder:
-            if not self._announced:
-                self._announced = True
-                recorder.record(self.attempt.started, self.attempt.id)
-            recorder.record(fact, self.attempt.id)
-        self.attempt.learn(fact)
+        with interrupts_deferred():  # The verdict must come from exactly the facts in the receipts.
+            if recorder := self._bench.recorder:
+                if not self._announced:
+                    recorder.record(self.attempt.started, self.attempt.id)
+                    self._announced = True
+                recorder.record(fact, self.attempt.id)
+            self.attempt.learn(fact)
 
 
 def _inputs(contract: Contract, runner: Runner, commit: str | None) -> facts.Inputs:
@@ -196,14 +203,6 @@ def _inputs(contract: Contract, runner: Runner, commit: str | None) -> facts.Inp
     )
 
 
-def _check_supplied(contract: Contract, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
-        parse_source(text, name, TEST_SYNTAX)
-        staged = str(PurePosixPath(contract.tests_dir, name))
-        if staged in contract.sources or staged in contract.support:
-            raise CANDIDATE_NAME_TAKEN.error(name)
-
-
 def qualify_supplied(
     project: Path,
     contract_name: str,
@@ -212,5 +211,5 @@ def qualify_supplied(
     recorder: Recorder | None = None,
 ) -> Attempt:
     """Judge test files as a new attempt, with no role."""
-    bench = Bench(project, Setup(candidate=dict(files)), lambda: runner, recorder)
-    return Pipeline(bench, entry_for(uuid.uuid4().hex, contract_name, SUPPLIED), retest=True).run()
+    bench = Bench(project, Setup(candidate=dict(files)), lambda: runner, recorder, is_retest=lambda _: True)
+    return Pipeline(bench, entry_for(uuid.uuid4().hex, contract_name, SUPPLIED)).run()

@@ -1,12 +1,16 @@
 """What a run will attempt. It is plain data, so that a worker on another machine can be sent all of it."""
 
 import hashlib
+import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import msgspec
 
+from pytest_xcb.contracts.model import Contract
+from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.providers.session import SandboxChoice
-from pytest_xcb.roles.prompts import UserPrompts
+from pytest_xcb.roles.prompts import Briefing, UserPrompts
 from pytest_xcb.runner.suite import Mode, RunLimits
 from pytest_xcb.verdict.facts import ROLES, Arm
 
@@ -22,6 +26,8 @@ class Setup(msgspec.Struct, frozen=True):
     jobs: int | None = None
     limits: RunLimits = RunLimits()
     timeout_ms: int = 60_000
+    author_timeout_ms: int | None = None
+    """The deadline of an author with tools, where it is not `timeout_ms`."""
     max_answer_bytes: int = 32 * 1024
     max_prompt_bytes: int = 200_000
     max_tool_calls: int = 20
@@ -31,9 +37,17 @@ class Setup(msgspec.Struct, frozen=True):
     executables: dict[str, str] = msgspec.field(default_factory=dict)
     prompts: dict[str, UserPrompts] = msgspec.field(default_factory=dict)
     candidate: dict[str, str] | None = None
+    candidate_problem: Diagnostic | None = None
+    """Why the supplied candidate could not be read. Its attempts report this."""
+
+    def briefing(self, contract: Contract, arm: Arm) -> Briefing:
+        prompts = self.prompts.get(arm.prompts or "")
+        briefing = Briefing(contract, arm, prompts, self.max_answer_bytes, self.max_tool_calls)
+        briefing.require_fit(self.max_prompt_bytes)
+        return briefing
 
     def shareable(self) -> dict[str, object]:
-        private = ("account", "endpoint", "state", "executables", "prompts", "candidate")
+        private = ("account", "endpoint", "state", "executables", "prompts", "candidate", "candidate_problem")
         return {key: value for key, value in msgspec.to_builtins(self).items() if key not in private}
 
 
@@ -53,7 +67,11 @@ class Entry(msgspec.Struct, frozen=True):
     def name(self) -> str:
         arm = self.arm
         parts = [arm.provider, arm.model, arm.effort, arm.prompts, "tools" if arm.author_tools else None]
-        return "-".join(filter(None, [*parts, str(self.repeat) if self.repeat > 1 else None]))
+        return "-".join(filter(None, parts)) + (f"#{self.repeat}" if self.repeat > 1 else "")
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
 
 
 def entry_for(run_id: str, contract: str, arm: Arm, repeat: int = 1, origin: str = "") -> Entry:

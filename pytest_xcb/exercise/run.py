@@ -1,8 +1,6 @@
 """A run's folder, from its first receipt to its reports."""
 
 import platform
-import secrets
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,15 +13,14 @@ from pytest_xcb.contracts.catalog import REPORTS
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
-from pytest_xcb.evidence.receipts import AnyFact, Closed, Expected, Journal, Planned, Withheld
+from pytest_xcb.evidence.interrupts import undisturbed
+from pytest_xcb.evidence.receipts import FOLDER, AnyFact, Closed, Expected, Journal, Planned, Withheld
+from pytest_xcb.exercise.claims import claim, release
+from pytest_xcb.exercise.plan import new_run_id
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Ended, Judged, Launched
-
-
-def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 class Ledger:
@@ -49,6 +46,7 @@ class Ledger:
         self.journal = Journal(output or project / REPORTS / run_id, planned)
         # A run is no part of a clean commit, wherever it is written. `git add -f` still takes a report.
         (self.journal.directory / ".gitignore").write_text("*\n")
+        self._claim = claim(self.journal.directory / FOLDER)  # Keeps it from being resumed meanwhile.
         self._began = time.monotonic()
         self.listener: Callable[[AnyFact, str], None] = lambda fact, attempt: None
         self._lock = threading.RLock()
@@ -61,7 +59,8 @@ class Ledger:
             if attempt in self._reserved or attempt in self.journal.run.attempts:
                 return codes.ALREADY_STARTED.about()
             if self._unspent is not None and self._unspent - sum(self._reserved.values()) < most_invocations:
-                return codes.INVOCATIONS_CAPPED.about()
+                self.record(Withheld(capped := codes.INVOCATIONS_CAPPED.about()), attempt)
+                return capped
             self._reserved[attempt] = most_invocations
             return None
 
@@ -69,6 +68,8 @@ class Ledger:
         with self._lock:
             run = self.journal.run
             judged = attempt in run.attempts and run.attempts[attempt].verdict is not None
+            if isinstance(fact, Launched) and (run.closed or judged):
+                raise INTERRUPTED.error()  # What cannot be recorded must not be spent.
             if run.closed or judged or (isinstance(fact, Expected) and attempt in run.expected):
                 return
             self.journal.record(fact, attempt)
@@ -82,6 +83,8 @@ class Ledger:
     def abandon(self, attempt: str, why: Diagnostic, seconds: float | None = None) -> None:
         """Judge an attempt whose process will never do so."""
         with self._lock:
+            if attempt in self._reserved:
+                self._reserved[attempt] = 0
             known = self.journal.run.attempts.get(attempt)
             if known is None or known.verdict is not None:
                 return
@@ -92,25 +95,14 @@ class Ledger:
             self.record(Judged(judge(known)), attempt)
 
     def close(self, *, interrupted: bool) -> Report:
-        with self._lock, undisturbed():
-            for attempt in list(self.journal.run.attempts):
-                self.abandon(attempt, (INTERRUPTED if interrupted else codes.WORKER_LOST).about())
-            self.record(Closed(round(time.monotonic() - self._began, 3), interrupted))
-            return write_reports(self.journal.directory, self.journal.run)
-
-
-@contextmanager
-def undisturbed() -> Iterator[None]:
-    """A second Ctrl-C must not cut short the clean-up that the first one began."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+        with undisturbed(), self._lock:
+            try:
+                for attempt in list(self.journal.run.attempts):
+                    self.abandon(attempt, (INTERRUPTED if interrupted else codes.WORKER_LOST).about())
+                self.record(Closed(round(time.monotonic() - self._began, 3), interrupted))
+                return write_reports(self.journal.directory, self.journal.run)
+            finally:
+                release(self._claim)
 
 
 @contextmanager

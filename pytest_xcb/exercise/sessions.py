@@ -1,6 +1,6 @@
 """Finds who answers an arm's roles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_xcb.contracts.model import Contract
@@ -22,21 +22,21 @@ def session_for(
     setup: Setup,
     runner: Runner,
     plugins: Mapping[str, RoleCallable],
-    output: Path | None,
+    runs: Sequence[Path],
 ) -> RoleSession:
     if arm.provider == "baseline":
         from pytest_xcb.providers.baseline import BaselineSession
 
         return BaselineSession(_probe(contract, runner))
     if arm.provider in plugins:
-        return PluginSession(plugins[arm.provider])
+        return PluginSession(plugins[arm.provider], setup.timeout_ms)
     if arm.provider != "codex" and arm.provider != "claude":
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
     from pytest_xcb.providers.native import open_session
 
     options = NativeOptions(
         project=contract.project,
-        hidden=(*hidden_paths(contract), runner.folder, *([output] if output else [])),
+        hidden=(*hidden_paths(contract), runner.folder, *runs),
         sandbox=setup.sandbox,
         executable=setup.executables.get(arm.provider),
         model=arm.model,
@@ -48,7 +48,7 @@ def session_for(
         max_answer_bytes=setup.max_answer_bytes,
         author_files=candidate_files(contract) if arm.author_tools else None,
         author_pythonpath=contract.pythonpath,
-        author_tests_dir=contract.tests_dir,
+        author_timeout_ms=setup.author_timeout_ms if arm.author_tools else None,
         max_tool_calls=setup.max_tool_calls,
     )
     return open_session("codex" if arm.provider == "codex" else "claude", options)

@@ -1,9 +1,11 @@
-"""Reads a candidate from disk."""
+"""Candidates that no role wrote."""
 
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 
+from pytest_xcb.contracts.model import Contract
 from pytest_xcb.contracts.reference import is_named_as_test
-from pytest_xcb.contracts.text import decode_source, read_file
+from pytest_xcb.contracts.text import decode_source, parse_source, read_file
 from pytest_xcb.contracts.walk import list_files
 from pytest_xcb.diagnostics import roles as codes
 
@@ -27,11 +29,34 @@ def read_candidate(path: Path) -> dict[str, str]:
     else:
         folder = path.parent
         found = names = [path.name] if path.suffix == ".py" and path.exists() else []
-    if refused := [name for name in found if name.rpartition("/")[2] in _CONFIGURATION]:
-        raise codes.CANDIDATE_NOT_TESTS_ONLY.error(*refused)
+    _refuse_configuration(found)
     if not names:
         raise codes.CANDIDATE_MISSING.error(path.name)
-    if len(names) > MAX_FILES or sum((folder / name).stat().st_size for name in names) > MAX_BYTES:
+    if len(names) > MAX_FILES or sum((folder / name).lstat().st_size for name in names) > MAX_BYTES:
         detail = f"The limits are {MAX_FILES} files and {MAX_BYTES // 2**20} MiB."
         raise codes.CANDIDATE_TOO_LARGE.error(path.name, detail=detail)
     return {name: decode_source(read_file(folder / name, name, MAX_BYTES), name) for name in sorted(names)}
+
+
+def check_names(files: Mapping[str, str]) -> dict[str, str]:
+    """For files given as text: `read_candidate` would take each of them from a folder."""
+    _refuse_configuration(files)
+    odd = [name for name in files if not name.endswith(".py") or {"", ".", ".."} & set(name.split("/"))]
+    if odd or not files:
+        raise codes.CANDIDATE_MISSING.error(*odd)
+    return dict(files)
+
+
+def check_supplied(contract: Contract, files: dict[str, str]) -> dict[str, str]:
+    """A breach here is the candidate's failure, as it would be an author's, and its faults count."""
+    for name, text in files.items():
+        parse_source(text, name, codes.TEST_SYNTAX)
+        staged = str(PurePosixPath(contract.tests_dir, name))
+        if staged in contract.sources or staged in contract.support:
+            raise codes.CANDIDATE_NAME_TAKEN.error(name)
+    return files
+
+
+def _refuse_configuration(names: Iterable[str]) -> None:
+    if refused := [name for name in names if name.rpartition("/")[2] in _CONFIGURATION]:
+        raise codes.CANDIDATE_NOT_TESTS_ONLY.error(*refused)

@@ -50,9 +50,9 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     if join_path_flags(config):
         return pytest.main(list(config.invocation_params.args), config.invocation_params.plugins)
     if config.option.xcb_dry_run:
-        from pytest_xcb.plugin.activation import dry_run
+        from pytest_xcb.plugin.activation import Activation
 
-        return dry_run(config, _project(config))
+        return Activation(config, _project(config)).dry_run()
     return None
 
 
@@ -64,9 +64,22 @@ def pytest_configure(config: pytest.Config) -> None:
     project = _project(config)
     asked = options.exercises(config.option) or options.scans(config.option)
     if asked or config.option.xcb_fail_under is not None or contract_names(project):
-        from pytest_xcb.plugin.activation import activate
+        _activate(config, project)
 
-        activate(config, project)
+
+def _activate(config: pytest.Config, project: Path) -> None:
+    from pytest_xcb.plugin.activation import ACTIVATION, Activation, usage_errors
+    from pytest_xcb.plugin.collection import Collection
+
+    config.stash[ACTIVATION] = activation = Activation(config, project)
+    config.pluginmanager.register(activation, "xcb-activation")
+    if options.scans(config.option):
+        activation.scan()
+        return
+    if options.any_given(config.option) and not hasattr(config, "workerinput"):
+        with usage_errors():
+            activation.workplace()
+    config.pluginmanager.register(Collection(activation), "xcb-collection")
 
 
 def _project(config: pytest.Config) -> Path:

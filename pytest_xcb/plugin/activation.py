@@ -1,61 +1,107 @@
-"""Registers the working plugins, once a project has contracts or an option asks for them."""
+"""Starts the engine, and only when it is needed: a project's own tests should not pay for it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 import pytest
 
-from pytest_xcb.diagnostics import XcbError, printable
-from pytest_xcb.diagnostics.evidence import OUTPUT_EXISTS
-from pytest_xcb.exercise.dry_run import describe
-from pytest_xcb.plugin import options
-from pytest_xcb.plugin.collection import Collection
-from pytest_xcb.plugin.controller import Controller
-from pytest_xcb.plugin.distribution import PLAN, RemoteBooks
-from pytest_xcb.plugin.planning import Plan, make_plan
-from pytest_xcb.plugin.workplace import WORKPLACE, Books, Workplace
+if TYPE_CHECKING:
+    from pytest_xcb.plugin.controller import Controller
+    from pytest_xcb.plugin.workplace import Workplace
+
+
+class Activation:
+    def __init__(self, config: pytest.Config, project: Path) -> None:
+        self.config, self.project = config, project
+        self._workplace: Workplace | None = None
+        self._controller: Controller | None = None
+
+    def workplace(self) -> "Workplace":
+        """Raises `XcbError` if the options or the platform will not do."""
+        if self._workplace is None:
+            _require_supported_platform()
+            self._workplace = self._join() if hasattr(self.config, "workerinput") else self._lead()
+            self.config.pluginmanager.register(self._workplace, "xcb-workplace")
+        return self._workplace
+
+    def _lead(self) -> "Workplace":
+        from pytest_xcb.diagnostics.evidence import OUTPUT_EXISTS
+        from pytest_xcb.plugin.controller import Controller
+        from pytest_xcb.plugin.planning import make_plan
+
+        plan, resumed = make_plan(self.config, self.project)
+        if plan.output and os.path.lexists(plan.output):
+            raise OUTPUT_EXISTS.error(self.config.option.xcb_output)
+        self._controller = Controller(self.config, self.project, plan, resumed)
+        self.config.pluginmanager.register(self._controller, "xcb-controller")
+        return self._controller.workplace
+
+    def _join(self) -> "Workplace":
+        from pytest_xcb.plugin.distribution import join_controller
+
+        return join_controller(self.config, self.project)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        if sys.platform != "win32":
+            with usage_errors():
+                self.workplace()
+        if self._controller:
+            self._controller.serve(node)
+
+    def scan(self) -> None:
+        with usage_errors():
+            workplace = self.workplace()
+            from pytest_xcb.plugin.scanning import Scanning
+
+            assert self._controller is not None
+            self.config.pluginmanager.register(Scanning(workplace, self._controller.progress), "xcb-scanning")
+
+    def dry_run(self) -> int:
+        with usage_errors():
+            _require_supported_platform()
+            from pytest_xcb.diagnostics import printable
+            from pytest_xcb.exercise.dry_run import describe
+            from pytest_xcb.plugin.planning import make_plan
+
+            plan, resumed = make_plan(self.config, self.project)
+            entries = resumed.remaining if resumed else plan.entries
+            blocks = list(describe(self.project, plan.setup, entries, self.config.option.xcb_max_invocations))
+        for line in "\n".join(blocks).split("\n"):
+            print("\t".join(map(printable, line.split("\t"))))
+        return 0
+
+
+ACTIVATION = pytest.StashKey[Activation]()
+
+
+def _require_supported_platform() -> None:
+    """Before the engine is imported, which Windows cannot do."""
+    if sys.platform == "win32":
+        from pytest_xcb.diagnostics.sandbox import PLATFORM_UNSUPPORTED
+
+        raise PLATFORM_UNSUPPORTED.error()
 
 
 @contextmanager
 def usage_errors() -> Iterator[None]:
+    from pytest_xcb.diagnostics import XcbError
+
     try:
         yield
     except XcbError as error:
         raise pytest.UsageError(str(error)) from None
 
 
-def activate(config: pytest.Config, project: Path) -> None:
-    books: Books
-    if received := getattr(config, "workerinput", {}):
-        if PLAN not in received:
-            return
-        plan, books = msgspec.json.decode(received[PLAN], type=Plan), RemoteBooks(received)
-    else:
-        with usage_errors():
-            plan, resumed = make_plan(config, project)
-            if plan.output and os.path.lexists(plan.output):
-                raise OUTPUT_EXISTS.error(config.option.xcb_output)
-        books = controller = Controller(config, project, plan, resumed)
-        config.pluginmanager.register(books, "xcb-controller")
-    config.stash[WORKPLACE] = workplace = Workplace(config, project, plan, books)
-    config.pluginmanager.register(workplace, "xcb-workplace")
-    if options.scans(config.option):
-        from pytest_xcb.plugin.scanning import Scanning
+@contextmanager
+def item_failures() -> Iterator[None]:
+    from pytest_xcb.diagnostics import XcbError
 
-        with usage_errors():
-            config.pluginmanager.register(Scanning(workplace, controller.progress), "xcb-scanning")
-    else:
-        config.pluginmanager.register(Collection(workplace), "xcb-collection")
-
-
-def dry_run(config: pytest.Config, project: Path) -> int:
-    with usage_errors():
-        plan, resumed = make_plan(config, project)
-        entries = [entry for entry in plan.entries if not resumed or entry.id not in resumed.kept]
-        blocks = list(describe(project, plan.setup, entries, config.option.xcb_max_invocations))
-    for line in "\n".join(blocks).split("\n"):
-        print("\t".join(map(printable, line.split("\t"))))
-    return 0
+    try:
+        yield
+    except XcbError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None

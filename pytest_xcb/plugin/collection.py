@@ -2,46 +2,50 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_xcb.contracts import catalog
-from pytest_xcb.contracts.demonstration import demonstrate
-from pytest_xcb.contracts.lock import load_locked
-from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
-from pytest_xcb.evidence.receipts import FOLDER, Expected
 from pytest_xcb.plugin import options
-from pytest_xcb.plugin.qualifying import ENTRY, Qualifier, settle
-from pytest_xcb.plugin.workplace import WORKPLACE, Workplace
+from pytest_xcb.plugin.activation import ACTIVATION, Activation, item_failures, usage_errors
+
+if TYPE_CHECKING:
+    from pytest_xcb.exercise.plan import Entry
+    from pytest_xcb.plugin.qualifying import Qualifier
+
+ENTRY: "pytest.StashKey[Entry]" = pytest.StashKey()
 
 
 class Collection:
-    def __init__(self, workplace: Workplace) -> None:
-        self._workplace = workplace
-        self._project = workplace.project
-        self._contracts = workplace.project / catalog.CONTRACTS
-        self._known = set(catalog.contract_names(workplace.project))
-        self._exercising = options.exercises(workplace.config.option)
-        self._named_tests = workplace.config.args_source == pytest.Config.ArgsSource.ARGS
-        plan = workplace.plan
-        self._wanted = {entry.contract for entry in plan.entries} if self._exercising else set(plan.contracts)
+    def __init__(self, activation: Activation) -> None:
+        self._activation, self._project = activation, activation.project
+        self._contracts = self._project / catalog.CONTRACTS
+        self._known = set(catalog.contract_names(self._project))
+        self._exercising = options.exercises(activation.config.option)
+        self._wanted = set(activation.config.option.xcb_contract or self._known)
+        self._named_tests = False
+        self._added_contracts = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         config = session.config
-        if hasattr(config, "workerinput") and (missing := self._wanted - self._known) and self._exercising:
-            raise pytest.UsageError(str(CONTRACT_NOT_FOUND.about(*sorted(missing))))
-        if self._exercising and not self._named_tests:
-            config.args = []
-        elif not self._exercising and (
-            self._named_tests or config.invocation_params.dir.resolve() != self._project
-        ):
+        named = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+        if self._exercising:
+            with usage_errors():
+                self._wanted = set(self._activation.workplace().plan.contracts)
+            config.args = [word for word in named if word in map(str, config.invocation_params.args)]
+            self._named_tests = bool(config.args)
+        elif named or config.invocation_params.dir.resolve() != self._project:
             return
-        covered = any(self._contracts.is_relative_to(os.path.abspath(argument)) for argument in config.args)
-        if self._known and not covered:
+        paths = [Path(os.path.realpath(word.partition("::")[0])) for word in config.args]
+        if self._known and not any(
+            self._contracts.is_relative_to(path) or path.is_relative_to(self._contracts) for path in paths
+        ):
             config.args.append(str(self._contracts))
+            self._added_contracts = True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
@@ -57,7 +61,7 @@ class Collection:
             return True
         if top == catalog.REPORTS and not (self._project / top / "__init__.py").exists():
             return True
-        if (collection_path / FOLDER / "000001-planned.json").exists():
+        if os.path.exists(collection_path / "receipts" / "000001-planned.json"):
             return True
         return True if name and self._exercising and not self._named_tests else None
 
@@ -70,23 +74,29 @@ class Collection:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         if not self._exercising:
             return
-        if others := [item for item in items if item.get_closest_marker("xcb") is None]:
-            config.hook.pytest_deselected(items=others)
-        turn = {entry.id: number for number, entry in enumerate(self._workplace.plan.entries)}
-        items[:] = sorted(
-            (item for item in items if item.get_closest_marker("xcb")),
-            key=lambda item: turn[item.stash[ENTRY].id] if ENTRY in item.stash else len(turn),
+        plan = self._activation.workplace().plan
+        turn = {entry.id: number for number, entry in enumerate(plan.entries)}
+        chosen = sorted(
+            (item for item in items if ENTRY in item.stash), key=lambda i: turn[i.stash[ENTRY].id]
         )
+        own = [item for item in items if ENTRY not in item.stash and marked_contract(item) in self._wanted]
+        # Someone who names their own xcb tests does not expect every contract's invocations on top.
+        if own and not config.option.xcb_resume:
+            chosen = own if self._added_contracts else chosen + own
+        kept = set(chosen)
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = chosen
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        for item in () if session.config.option.collectonly else session.items:
-            if entry := item.stash.get(ENTRY, None):
-                self._workplace.books.record(Expected(entry.contract, entry.arm, entry.repeat), entry.id)
+        if self._exercising and not session.config.option.collectonly:
+            with usage_errors():
+                self._activation.workplace().expect(i.stash[ENTRY] for i in session.items if ENTRY in i.stash)
 
-    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
-        # The project's own tests should not find our threads and children around.
-        if nextitem is None or nextitem.get_closest_marker("xcb") is None:
-            self._workplace.release_runner()
+
+def marked_contract(item: pytest.Item) -> str | None:
+    marker = item.get_closest_marker("xcb")
+    names = [*marker.args, *marker.kwargs.values()] if marker else []
+    return names[0] if len(names) == 1 and isinstance(names[0], str) else None
 
 
 def _marker_file(folder: Path) -> Path:
@@ -95,27 +105,39 @@ def _marker_file(folder: Path) -> Path:
 
 class ContractFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        workplace, name = self.config.stash[WORKPLACE], self.path.parent.name
+        activation, name = self.config.stash[ACTIVATION], self.path.parent.name
         self.add_marker(pytest.mark.xcb(name))
         if not options.exercises(self.config.option):
-            yield Check.from_parent(self, name="lock", check=lambda: load_locked(workplace.project, name))
-            yield Check.from_parent(self, name="demonstration", check=lambda: _demonstrate(workplace, name))
-        for entry in workplace.plan.entries:
+            for label, check in (("lock", _check_lock), ("demonstration", _demonstrate)):
+                yield Check.from_parent(self, name=label, check=partial(check, activation, name))
+            return
+        for entry in activation.workplace().plan.entries:
             if entry.contract == name:
                 item = Exercise.from_parent(self, name=f"qualify[{entry.name}]", callobj=_exercise)
                 item.stash[ENTRY] = entry
                 yield item
 
 
-def _demonstrate(workplace: Workplace, name: str) -> None:
+def _check_lock(activation: Activation, name: str) -> None:
+    activation.workplace()
+    from pytest_xcb.contracts.lock import load_locked
+
+    load_locked(activation.project, name)
+
+
+def _demonstrate(activation: Activation, name: str) -> None:
+    workplace = activation.workplace()
+    from pytest_xcb.contracts.demonstration import demonstrate
+    from pytest_xcb.contracts.lock import load_locked
+
     contract = load_locked(workplace.project, name)
     if not contract.reference_tests:
         pytest.skip("observed only: the contract has no reference tests")
     demonstrate(contract, workplace.runner()).require_every_fault()
 
 
-def _exercise(request: pytest.FixtureRequest, xcb_qualify: Qualifier) -> None:
-    settle(request.node, xcb_qualify)
+def _exercise(request: pytest.FixtureRequest, xcb_qualify: "Qualifier") -> None:
+    xcb_qualify.settle(request.node.stash[ENTRY])
 
 
 class Check(pytest.Item):
@@ -126,10 +148,8 @@ class Check(pytest.Item):
         self._check = check
 
     def runtest(self) -> None:
-        try:
+        with item_failures():
             self._check()
-        except XcbError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return (

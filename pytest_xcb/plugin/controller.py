@@ -3,29 +3,30 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 import pytest
 
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics.exercise import WORKER_LOST
 from pytest_xcb.diagnostics.judging import INTERRUPTED
+from pytest_xcb.evidence.interrupts import interrupts_deferred, undisturbed
 from pytest_xcb.evidence.receipts import AnyFact
+from pytest_xcb.exercise.claims import release
 from pytest_xcb.exercise.history import Resumed
-from pytest_xcb.exercise.run import Ledger
 from pytest_xcb.plugin import options
-from pytest_xcb.plugin.distribution import CHANNEL, PLAN, serve_worker
-from pytest_xcb.plugin.gate import gate_problem
+from pytest_xcb.plugin.activation import usage_errors
+from pytest_xcb.plugin.gate import gate_problem, inexcusable
 from pytest_xcb.plugin.planning import Plan
 from pytest_xcb.plugin.progress import Progress
-from pytest_xcb.plugin.workplace import WORKPLACE
-from pytest_xcb.reporting.annotations import github_annotations
+from pytest_xcb.plugin.workplace import TerminationAsInterrupt, Workplace
 from pytest_xcb.reporting.model import Report
-from pytest_xcb.reporting.terminal import summary_lines
-from pytest_xcb.verdict.facts import Verdict
+from pytest_xcb.verdict.facts import Attempt
+
+if TYPE_CHECKING:
+    from pytest_xcb.exercise.run import Ledger
 
 
 class Controller:
@@ -38,7 +39,12 @@ class Controller:
         self._opening = threading.Lock()
         self._report: Report | None = None
         self.progress = Progress(config)
+        self.workplace = Workplace(config, project, plan, self)
+        self._termination = TerminationAsInterrupt()
         self._attempts_of: dict[object, list[str]] = defaultdict(list)
+        self._hang_ups: list[Callable[[], None]] = []
+        self._closed = False
+        self._unreported: Diagnostic | None = None
 
     def record(self, fact: AnyFact, attempt: str = "") -> None:
         self._books().record(fact, attempt)
@@ -46,16 +52,19 @@ class Controller:
     def admit(self, attempt: str, most_invocations: int) -> Diagnostic | None:
         return self._books().admit(attempt, most_invocations)
 
-    def kept_verdict(self, attempt: str) -> Verdict | None:
-        return self._books().journal.run.attempts[attempt].verdict if attempt in self._kept else None
+    def kept(self, attempt: str) -> Attempt | None:
+        return self._books().journal.run.attempts[attempt] if attempt in self._kept else None
 
-    def _books(self) -> Ledger:
+    def _books(self) -> "Ledger":
         with self._opening:
             if self._ledger is None:
-                self._ledger = self._open()
+                with interrupts_deferred():
+                    self._ledger = self._open()
             return self._ledger
 
-    def _open(self) -> Ledger:
+    def _open(self) -> "Ledger":
+        from pytest_xcb.exercise.run import Ledger
+
         option, plan = self._config.option, self._plan
         settings = plan.setup.shareable() | {
             "pytest": pytest.__version__,
@@ -78,17 +87,14 @@ class Controller:
     def pytest_sessionstart(self) -> None:
         option = self._config.option
         if (options.exercises(option) or options.scans(option)) and not option.collectonly:
-            self._config.stash[WORKPLACE].treat_termination_as_interrupt()
-            try:
+            self._termination.begin()
+            with usage_errors():
                 self._books()
-            except XcbError as error:
-                raise pytest.UsageError(str(error)) from None
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        channel = node.gateway.newchannel()
-        serve_worker(channel, self, self._attempts_of[node].append)
-        node.workerinput.update({PLAN: msgspec.json.encode(self._plan), CHANNEL: channel})
+    def serve(self, node: Any) -> None:
+        from pytest_xcb.plugin.distribution import serve_worker
+
+        self._hang_ups.append(serve_worker(node, self.workplace, self._attempts_of[node].append))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: object) -> None:
@@ -104,23 +110,43 @@ class Controller:
         result = yield
         if not self._config.option.collectonly:
             self._close(interrupted=False)
-            if problem := gate_problem(self._report, self._config.option.xcb_fail_under):
-                _report_failure(session, "xcb::fail-under", str(problem))
-            elif self._config.option.xcb_shard and not self._plan.entries:
-                pytest.exit("this shard has no attempts", returncode=0)
+            self._conclude(session)
         return result
 
-    def pytest_sessionfinish(self) -> None:
-        self._close(interrupted=True)
+    def _conclude(self, session: pytest.Session) -> None:
+        option = self._config.option
+        if self._unreported:
+            _report_failure(session, "xcb::report", str(self._unreported))
+        elif option.xcb_fail_under is not None:
+            # A test that calls `xcb_qualify` may pass whatever became of its attempt.
+            overlooked = None if session.testsfailed else inexcusable(self._report)
+            if problem := gate_problem(self._report, option.xcb_fail_under) or overlooked:
+                _report_failure(session, "xcb::fail-under", str(problem))
+        elif option.xcb_shard and options.exercises(option) and not self._plan.entries:
+            pytest.exit("this shard has no attempts", returncode=0)
+
+    @pytest.hookimpl(tryfirst=True)  # Before xdist waits for its workers.
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        self._close(interrupted=exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED))
 
     def _close(self, *, interrupted: bool) -> None:
-        self.progress.clear()
-        if self._ledger and self._report is None:
-            self._report = self._ledger.close(interrupted=interrupted)
+        with undisturbed():
+            self.progress.clear()
+            if self._ledger and not self._closed:
+                self._closed = True
+                try:
+                    self._report = self._ledger.close(interrupted=interrupted)
+                except XcbError as error:
+                    self._unreported = error.diagnostic
+            while interrupted and self._hang_ups:
+                self._hang_ups.pop()()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._ledger is None or self._report is None:
             return
+        from pytest_xcb.reporting.annotations import github_annotations
+        from pytest_xcb.reporting.terminal import summary_lines
+
         terminalreporter.section("xcb")
         for text, style in summary_lines(self._report):
             terminalreporter.line(text, **({style: True} if style else {}))
@@ -135,6 +161,8 @@ class Controller:
     def pytest_unconfigure(self) -> None:
         self._close(interrupted=True)
         self.progress.close()
+        self._termination.end()
+        release(self._resumed.claim if self._resumed else None)
 
 
 def _report_failure(session: pytest.Session, name: str, message: str) -> None:

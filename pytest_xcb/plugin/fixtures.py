@@ -8,24 +8,39 @@ import pytest
 if TYPE_CHECKING:
     from pytest_xcb.api import Contract, Qualification
     from pytest_xcb.exercise.panel import Panel
+    from pytest_xcb.plugin.workplace import Workplace
     from pytest_xcb.roles.request import RoleRequest
 
 Role = Callable[["RoleRequest"], Mapping[str, Any]]
 
 
 @pytest.fixture
-def _xcb_panel() -> "Panel":
+def _xcb_marked(request: pytest.FixtureRequest) -> tuple["Workplace", str]:
+    from pytest_xcb.diagnostics.exercise import MARKER_MISSING, NO_CONTRACTS
+    from pytest_xcb.plugin.activation import ACTIVATION, item_failures
+    from pytest_xcb.plugin.collection import marked_contract
+
+    with item_failures():
+        if (name := marked_contract(request.node)) is None:
+            raise MARKER_MISSING.error(request.node.nodeid)
+        if ACTIVATION not in request.config.stash:
+            raise NO_CONTRACTS.error()
+        return request.config.stash[ACTIVATION].workplace(), name
+
+
+@pytest.fixture
+def _xcb_panel(_xcb_marked: object) -> "Panel":
     from pytest_xcb.exercise.panel import Panel
 
     return Panel()
 
 
 @pytest.fixture
-def xcb_contract(request: pytest.FixtureRequest) -> "Contract":
+def xcb_contract(_xcb_marked: tuple["Workplace", str]) -> "Contract":
     """The public part of the contract that the `xcb` marker names, checked against its lock."""
     from pytest_xcb.plugin.qualifying import public_contract
 
-    return public_contract(request.node)
+    return public_contract(*_xcb_marked)
 
 
 @pytest.fixture
@@ -49,6 +64,7 @@ def xcb_reviewer(_xcb_panel: "Panel") -> Role:
 @pytest.fixture
 def xcb_qualify(
     request: pytest.FixtureRequest,
+    _xcb_marked: tuple["Workplace", str],
     _xcb_panel: "Panel",
     xcb_architect: Role,
     xcb_author: Role,
@@ -57,4 +73,4 @@ def xcb_qualify(
     """Makes one attempt with the role fixtures, or on `candidate`: a path, or file names with their text."""
     from pytest_xcb.plugin.qualifying import Qualifier
 
-    return Qualifier(request.node, _xcb_panel, (xcb_architect, xcb_author, xcb_reviewer))
+    return Qualifier(request.node, *_xcb_marked, _xcb_panel, (xcb_architect, xcb_author, xcb_reviewer))

@@ -7,16 +7,26 @@ from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.reporting.model import Report
 
 
-def gate_problem(report: Report | None, ratio: float | None) -> Diagnostic | None:
-    if ratio is None:
-        return None
+def gate_decides(setup_error: bool, problem: Diagnostic) -> bool:
+    """Whether a good enough ratio can excuse this failure of an attempt."""
+    return not setup_error and problem.cause not in ("setup", "drift", "interrupted")
+
+
+def inexcusable(report: Report | None) -> Diagnostic | None:
+    failures = ((a.setup_error, a.diagnostic) for a in (report.attempts if report else ()))
+    return next(
+        (problem for setup, problem in failures if problem and not gate_decides(setup, problem)), None
+    )
+
+
+def gate_problem(report: Report | None, ratio: float) -> Diagnostic | None:
     if report is None:
         return codes.GATE_EMPTY.about()
     figures = [
         (group.label, group.qualified_detections, group.fault_opportunities) for group in report.summary
     ]
     for scan in report.scans:
-        if scan.mode == "since" and not report.mutants:
+        if scan.mode == "since" and not scan.generated:
             return None  # A change with nothing to measure passes.
         figures.append(
             ("mutants", sum(mutant.outcome == "caught" for mutant in report.mutants), len(report.mutants))

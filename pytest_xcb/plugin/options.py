@@ -25,6 +25,11 @@ def scans(option: argparse.Namespace) -> bool:
     return any(getattr(option, name, None) is not None for name in ("xcb_mutate", "xcb_since", "xcb_diff"))
 
 
+def any_given(option: argparse.Namespace) -> bool:
+    given = (value for name, value in vars(option).items() if name.startswith("xcb_"))
+    return any(value is not None and value is not False for value in given)
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number from 1")
@@ -71,7 +76,7 @@ def declare(parser: pytest.Parser) -> None:
     flag("execute", None, "let the vendors' CLIs call a model (default provider: codex)")
     flag("dry-run", None, "print the prompts and the most invocations, and start nothing")
     flag("contract", "NAME", "only this contract; repeatable", action="append")
-    flag("attempts", "N", "attempts for each contract and arm (default: 1)", type=_positive, default=1)
+    flag("attempts", "N", "attempts for each contract and arm (default: 1)", type=_positive)
     flag("model", "[PROVIDER:]MODEL", "the model to ask for; repeatable", action="append")
     flag("effort", "LEVEL", "the reasoning effort to ask for; repeatable", action="append")
     flag("prompts", "DIR", "architect.md, author.md, reviewer.md to use; repeatable", action="append")
@@ -91,20 +96,8 @@ def declare(parser: pytest.Parser) -> None:
     flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)
     flag("output", "DIR", "a new folder for the run (default: under reports/)")
     flag("jobs", "N", "test runs at a time (default: the cores, up to 4)", type=_positive)
-    flag(
-        "sandbox",
-        "auto|none",
-        "`none` runs untrusted tests unconfined",
-        choices=("auto", "none"),
-        default="auto",
-    )
-    flag(
-        "runner",
-        "fork|cold",
-        "`cold` starts pytest anew for each run",
-        choices=("fork", "cold"),
-        default="fork",
-    )
+    flag("sandbox", "auto|none", "`none` runs untrusted tests unconfined", choices=("auto", "none"))
+    flag("runner", "fork|cold", "`cold` starts pytest anew for each run", choices=("fork", "cold"))
 
     parser.addini("xcb_collect", "whether plain pytest checks the contracts", type="bool", default=True)
     for name, help in (

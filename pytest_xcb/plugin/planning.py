@@ -1,7 +1,6 @@
 """Turns the flags and settings into a plan, refusing what cannot work before anything starts."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -14,12 +13,13 @@ from pytest_xcb.contracts.catalog import contract_names
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
-from pytest_xcb.exercise.history import Resumed, tested_contracts
+from pytest_xcb.diagnostics.roles import CANDIDATE_MISSING
+from pytest_xcb.exercise.history import Resumed, is_run, runs_in, tested_contracts
 from pytest_xcb.exercise.panel import RoleCallable
-from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave
-from pytest_xcb.exercise.run import new_run_id
+from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave, new_run_id
 from pytest_xcb.exercise.supplied import read_candidate
 from pytest_xcb.plugin import options
+from pytest_xcb.plugin.consent import require_consent
 from pytest_xcb.roles.prompts import UserPrompts
 from pytest_xcb.runner.suite import RunLimits
 from pytest_xcb.verdict.facts import Arm, Evidence
@@ -36,32 +36,50 @@ class Plan(msgspec.Struct, frozen=True):
     contracts: tuple[str, ...]
     arms: tuple[Arm, ...]
     entries: tuple[Entry, ...]
-    retests: tuple[str, ...]
+    tested: tuple[str, ...]
+    """The names or digests of the contracts that earlier runs attempted."""
     output: str | None
+    outputs: tuple[str, ...]
+    """What this run and earlier ones write outside `reports/`."""
 
 
 def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | None]:
     option = config.option
     if options.exercises(option) and options.scans(option):
         raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
-    _require_consent(config)
+    require_consent(config)
     run_id, setup = new_run_id(), _setup(config)
     contracts = _contracts(config, project)
     arms = _arms(config, setup)
-    resumed = Resumed.read(project, path_of(config, option.xcb_resume)) if option.xcb_resume else None
-    entries: list[Entry] = []
-    if resumed:
+    output = path_of(config, option.xcb_output) if option.xcb_output else None
+    resumed, entries = None, []
+    if option.xcb_resume is not None:
+        resumed = Resumed.read(project, path_of(config, option.xcb_resume), output)
         entries = resumed.entries
+        contracts = _existing(project, [entry.contract for entry in entries])
         _require_resumable(config, setup, resumed)
     elif options.exercises(option):
-        entries = interleave(run_id, contracts, arms, option.xcb_attempts)
+        entries = interleave(run_id, contracts, arms, option.xcb_attempts or 1)
         index, _, count = (option.xcb_shard or "1/1").partition("/")
         entries = entries[int(index) - 1 :: int(count)]
-    output = path_of(config, option.xcb_output) if option.xcb_output else None
-    retests = () if options.scans(option) else tuple(tested_contracts(project, output))
-    return Plan(
-        run_id, setup, contracts, arms, tuple(entries), retests, str(output) if output else None
-    ), resumed
+    tested = () if options.scans(option) else tuple(tested_contracts(project, output))
+    outputs = tuple(map(str, _outputs(config, project, output, resumed)))
+    plan = Plan(
+        run_id, setup, contracts, arms, tuple(entries), tested, str(output) if output else None, outputs
+    )
+    return plan, resumed
+
+
+def _outputs(
+    config: pytest.Config, project: Path, output: Path | None, resumed: Resumed | None
+) -> list[Path]:
+    found = [output, *filter(is_run, runs_in(output.parent))] if output else []
+    if resumed:
+        found.append(resumed.directory)
+    junit = getattr(config.option, "xmlpath", None)
+    if junit and path_of(config, junit).resolve().is_relative_to(project):
+        found.append(path_of(config, junit))
+    return found
 
 
 def path_of(config: pytest.Config, text: str) -> Path:
@@ -79,28 +97,6 @@ def plugin_providers(config: pytest.Config) -> dict[str, RoleCallable]:
             raise codes.OPTIONS_INVALID.error(*taken, detail="A plugin's provider needs a name of its own.")
         found |= providers
     return found
-
-
-def _require_consent(config: pytest.Config) -> None:
-    """No file or variable can make plain `pytest` spend anything."""
-    option = config.option
-    typed = [str(word) for word in config.invocation_params.args]
-    configured = [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
-    for flag, is_set in (
-        ("--xcb-execute", option.xcb_execute),
-        ("--xcb-author-tools", option.xcb_author_tools),
-    ):
-        if is_set and (flag not in typed or flag in configured):
-            raise codes.CONSENT_MISSING.error(flag)
-    if option.xcb_execute or option.xcb_dry_run:
-        return
-    for name in option.xcb_provider or ():
-        if name in NATIVE_PROVIDERS:
-            raise codes.CONSENT_MISSING.error("--xcb-execute", detail=f"The provider {name} needs it.")
-        if name != "baseline" and name not in typed and f"--xcb-provider={name}" not in typed:
-            raise codes.CONSENT_MISSING.error(f"--xcb-provider {name}")
-    if option.xcb_resume and not any(word.startswith("--xcb-resume") for word in typed):
-        raise codes.CONSENT_MISSING.error("--xcb-resume")
 
 
 def _setting(config: pytest.Config, name: str) -> Any:
@@ -123,47 +119,68 @@ def _setup(config: pytest.Config) -> Setup:
     names = ("jobs", "timeout_ms", "max_answer_bytes", "max_prompt_bytes", "max_tool_calls")
     numbers = _given(config, **{name: name for name in names})
     if option.xcb_author_tools:
-        numbers.setdefault("timeout_ms", _DEADLINE_WITH_TOOLS_MS)
+        numbers["author_timeout_ms"] = numbers.get("timeout_ms", _DEADLINE_WITH_TOOLS_MS)
     limits = _given(
         config, cpu_seconds="test_cpu_seconds", wall_seconds="test_wall_seconds", memory_mb="memory_mb"
     )
     prompts = [UserPrompts.read(path_of(config, folder)) for folder in option.xcb_prompts or ()]
-    executables = {name: config.getini(f"xcb_{name}") for name in NATIVE_PROVIDERS}
     return Setup(
-        sandbox=option.xcb_sandbox,
-        runner=option.xcb_runner,
+        sandbox=option.xcb_sandbox or "auto",
+        runner=option.xcb_runner or "fork",
         limits=RunLimits(**limits),
         account=option.xcb_account,
         endpoint=option.xcb_endpoint,
-        state=option.xcb_state and str(path_of(config, option.xcb_state)),
-        executables={
-            name: str(config.rootpath / os.path.expanduser(path)) if os.sep in path else path
-            for name, path in executables.items()
-            if path
-        },
         prompts={found.label: found for found in prompts},
-        candidate=None
-        if option.xcb_candidate is None
-        else read_candidate(path_of(config, option.xcb_candidate)),
+        **local_paths(config),
+        **_candidate(config),
         **numbers,
     )
 
 
+def local_paths(config: pytest.Config) -> dict[str, Any]:
+    """The fields of `Setup` that each machine works out for itself."""
+    executables = {name: config.getini(f"xcb_{name}") for name in NATIVE_PROVIDERS}
+    return {
+        "state": config.option.xcb_state and str(path_of(config, config.option.xcb_state)),
+        "executables": {
+            name: str(config.rootpath / os.path.expanduser(path)) if os.sep in path else path
+            for name, path in executables.items()
+            if path
+        },
+    }
+
+
+def _candidate(config: pytest.Config) -> dict[str, Any]:
+    """A mistyped path is a usage error. What is wrong with a candidate that exists belongs in a report."""
+    if (text := config.option.xcb_candidate) is None:
+        return {}
+    if not text or not os.path.lexists(path := path_of(config, text)):
+        raise CANDIDATE_MISSING.error(text)
+    try:
+        return {"candidate": read_candidate(path)}
+    except XcbError as error:
+        return {"candidate_problem": error.diagnostic}
+
+
 def _contracts(config: pytest.Config, project: Path) -> tuple[str, ...]:
-    known = contract_names(project)
-    chosen = config.option.xcb_contract or known
-    if unknown := [name for name in chosen if name not in known]:
-        raise CONTRACT_NOT_FOUND.error(
-            *unknown, detail=f"This project has: {', '.join(known[:20]) or 'none'}."
-        )
+    chosen = _existing(project, config.option.xcb_contract or contract_names(project))
     if not chosen and options.exercises(config.option):
         raise codes.NO_CONTRACTS.error()
-    return tuple(name for name in known if name in chosen)
+    return chosen
+
+
+def _existing(project: Path, names: Sequence[str]) -> tuple[str, ...]:
+    known = contract_names(project)
+    if unknown := sorted(set(names) - set(known)):
+        detail = f"This project has: {', '.join(known[:20]) or 'none'}."
+        raise CONTRACT_NOT_FOUND.error(*unknown, detail=detail)
+    return tuple(name for name in known if name in names)
 
 
 def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
     option = config.option
-    default = ["codex"] if option.xcb_execute else [] if setup.candidate else ["baseline"]
+    supplied = option.xcb_candidate is not None
+    default = ["codex"] if option.xcb_execute else [] if supplied else ["baseline"]
     providers = list(dict.fromkeys(option.xcb_provider or default))
     known = [*_BUILT_IN, *plugin_providers(config)]
     if unknown := [name for name in providers if name not in known]:
@@ -172,7 +189,7 @@ def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
         raise codes.OPTIONS_INVALID.error(
             "--xcb-author-tools", detail="It needs codex or claude, and --xcb-execute."
         )
-    arms = [SUPPLIED] if setup.candidate else []
+    arms = [SUPPLIED] if supplied else []
     for name in providers:
         if name == "baseline":
             arms.append(Arm(name, "baseline"))
@@ -210,8 +227,10 @@ def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) ->
     def refuse(option: str) -> XcbError:
         return codes.RESUME_MISMATCH.error(option)
 
-    kept = resumed.kept
-    for arm in {entry.arm for entry in resumed.entries if entry.id not in kept}:
+    earlier = [
+        a.candidate for a in resumed.run.attempts.values() if a.started.arm == SUPPLIED and a.candidate
+    ]
+    for arm in {entry.arm for entry in resumed.remaining}:
         if arm.provider in NATIVE_PROVIDERS and not (config.option.xcb_execute or config.option.xcb_dry_run):
             raise refuse("--xcb-execute")
         if arm.provider in NATIVE_PROVIDERS and arm.evidence != _evidence(arm.provider, setup):
@@ -220,5 +239,5 @@ def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) ->
             raise refuse("--xcb-author-tools")
         if arm.prompts and arm.prompts not in setup.prompts:
             raise refuse("--xcb-prompts")
-        if arm == SUPPLIED and not setup.candidate:
+        if arm == SUPPLIED and (not setup.candidate or (earlier and setup.candidate not in earlier)):
             raise refuse("--xcb-candidate")

@@ -2,18 +2,22 @@
 
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pytest
 
 from pytest_xcb.diagnostics import Diagnostic
-from pytest_xcb.evidence.receipts import AnyFact
-from pytest_xcb.exercise.run import undisturbed
+from pytest_xcb.evidence.interrupts import interrupts_deferred, undisturbed
+from pytest_xcb.evidence.receipts import AnyFact, Expected
+from pytest_xcb.exercise.claims import claim_scratch, release, sweep_scratch
+from pytest_xcb.exercise.plan import Entry
 from pytest_xcb.plugin.planning import Plan
-from pytest_xcb.runner.pool import Runner
-from pytest_xcb.verdict.facts import Verdict
+from pytest_xcb.verdict.facts import Attempt
+
+if TYPE_CHECKING:
+    from pytest_xcb.runner.pool import Runner
 
 
 class Books(Protocol):
@@ -23,44 +27,75 @@ class Books(Protocol):
 
     def admit(self, attempt: str, most_invocations: int) -> Diagnostic | None: ...
 
-    def kept_verdict(self, attempt: str) -> Verdict | None:
-        """The verdict of an attempt that `--xcb-resume` has carried over."""
+    def kept(self, attempt: str) -> Attempt | None:
+        """The attempt, if `--xcb-resume` has carried it over."""
 
 
 class Workplace:
     def __init__(self, config: pytest.Config, project: Path, plan: Plan, books: Books) -> None:
         self.config, self.project, self.plan, self.books = config, project, plan, books
         self._runner: Runner | None = None
-        self._restore_signal: Callable[[], object] | None = None
+        self._claim: int | None = None
+        self._termination = TerminationAsInterrupt()
 
-    def runner(self) -> Runner:
+    def expect(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.books.record(Expected(entry.contract, entry.arm, entry.repeat), entry.id)
+
+    def runner(self) -> "Runner":
         if self._runner is None:
-            self.treat_termination_as_interrupt()
+            from pytest_xcb.runner.pool import Runner
+
+            self._termination.begin()
+            sweep_scratch()
             setup = self.plan.setup
             self._runner = Runner(
                 sandbox=setup.sandbox, mode=setup.runner, jobs=setup.jobs, limits=setup.limits
             )
+            self._claim = claim_scratch(self._runner.folder)
         return self._runner
 
-    def treat_termination_as_interrupt(self) -> None:
-        if self._restore_signal is None and threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._restore_signal = lambda: signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
+    def interrupt(self) -> None:
+        """From another thread: stop the attempt in hand, and with it any provider that it waits for."""
+        if self._runner and self._termination.active:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
-    def release_runner(self) -> None:
+    def _release_runner(self) -> None:
         if runner := self._runner:
             self._runner = None
-            with undisturbed():
-                runner.close()
+            runner.close()
+            release(self._claim)
+
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        # The project's own tests should not find our threads, children or signal handler around.
+        if nextitem is None or nextitem.get_closest_marker("xcb") is None:
+            with interrupts_deferred():
+                self._release_runner()
+            self._termination.end()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        self.release_runner()
-
-    def pytest_unconfigure(self) -> None:
-        self.release_runner()
-        if self._restore_signal:
-            self._restore_signal()
+        with undisturbed():
+            self._release_runner()
+        self._termination.end()
 
 
-WORKPLACE = pytest.StashKey[Workplace]()
+class TerminationAsInterrupt:
+    """Makes SIGTERM unwind as Ctrl-C does, so that children are joined and the report is written."""
+
+    def __init__(self) -> None:
+        self._restore: Callable[[], object] | None = None
+
+    @property
+    def active(self) -> bool:
+        return self._restore is not None
+
+    def begin(self) -> None:
+        if not self.active and threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            self._restore = lambda: signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
+
+    def end(self) -> None:
+        if restore := self._restore:
+            self._restore = None
+            restore()

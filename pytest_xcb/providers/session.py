@@ -40,7 +40,8 @@ class NativeOptions:
     author_files: Mapping[str, bytes] | None = field(default=None, repr=False)
     """With `--xcb-author-tools`: the author's workspace, which holds no fault and no reference test."""
     author_pythonpath: tuple[str, ...] = ()
-    author_tests_dir: str = ""
+    author_timeout_ms: int | None = None
+    """The author's deadline, where it is not `timeout_ms`."""
     max_tool_calls: int = 20
 
 

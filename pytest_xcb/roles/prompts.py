@@ -1,5 +1,6 @@
 """What each role is told. It is built from the contract's public parts alone."""
 
+import copy
 import hashlib
 import json
 import re
@@ -50,7 +51,12 @@ other test ids is none, so call the source inside test functions and keep ids fi
 - Tests run in a sandbox: no network, and no files but the project's and `tmp_path`. They may not change \
 the source or add pytest plugins. Keep each well under a second."""
 _NO_TOOLS = "Use no tools: all that you need is in the message, and a tool call ends the attempt."
-_ONE_TOOL = "You may run commands with `workspace_exec`. Any other tool call ends the attempt."
+_ONE_TOOL = (
+    "You may call `workspace_exec` at most {calls} times; any other tool call ends the attempt. Its "
+    "workspace holds the correct source. Write each test file there, as in `tee {example}`, run it with "
+    "`python -m pytest {example}`, and fix what fails. Only your answer is judged: give the whole files "
+    "in it. Nothing that you leave in the workspace is used."
+)
 
 
 class UserPrompts(msgspec.Struct, frozen=True):
@@ -78,9 +84,16 @@ class Briefing:
     """Builds the requests of one attempt."""
 
     def __init__(
-        self, contract: Contract, arm: Arm, prompts: UserPrompts | None, max_answer_bytes: int
+        self,
+        contract: Contract,
+        arm: Arm,
+        prompts: UserPrompts | None,
+        max_answer_bytes: int,
+        max_tool_calls: int,
     ) -> None:
         self._arm = arm
+        example = PurePosixPath(contract.tests_dir, "test_example.py")
+        self._tool_rule = _ONE_TOOL.format(calls=max_tool_calls, example=example)
         self._tasks = {**_TASKS, **(prompts.tasks if prompts else {})}
         self._requirements, self._functions = contract.requirements, contract.functions
         self._tests_dir = contract.tests_dir
@@ -98,7 +111,7 @@ class Briefing:
             raise codes.SOURCE_TOO_LARGE.error(*self._sources, detail=detail)
 
     def request(self, role: Role, answers: Mapping[Role, Mapping[str, Any]]) -> RoleRequest:
-        tools = _ONE_TOOL if self._arm.author_tools and role == "author" else _NO_TOOLS
+        tools = self._tool_rule if self._arm.author_tools and role == "author" else _NO_TOOLS
         rules = [tools, *(rule.statement for rule in rules_for(role, self.bounds))]
         instructions = [
             f"You are the {role}, one of three roles that produce a pytest suite.",
@@ -112,13 +125,13 @@ class Briefing:
             role=role,
             instructions="\n\n".join(instructions),
             prompt=self._prompt(answers),
-            schema=SCHEMAS[role],
+            schema=copy.deepcopy(SCHEMAS[role]),  # Copies: a role must not edit a rule or an accepted answer.
             requirements=self._requirements,
             sources=dict(self._sources),
             modules=dict(self._modules),
             functions=self._functions,
             support=dict(self._support),
-            answers=json.loads(json.dumps(answers)),  # A copy: a role must not edit an accepted answer.
+            answers=copy.deepcopy(answers),
             max_answer_bytes=self.bounds.max_answer_bytes,
             model=self._arm.model,
             effort=self._arm.effort,

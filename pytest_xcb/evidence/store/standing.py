@@ -25,7 +25,7 @@ QUOTA_SECONDS = 3600
 
 _LONGEST_STOP_SECONDS = 32 * 24 * 3600
 _LOGIN_FILES = {"codex": "auth.json", "claude": ".credentials.json"}
-_THIS_PROCESS = secrets.token_hex(8)
+_command = secrets.token_hex(8)
 
 
 class Stop(msgspec.Struct, frozen=True):
@@ -52,6 +52,12 @@ class Quota(msgspec.Struct, frozen=True):
     state: QuotaState = "unknown"
     windows: tuple[Window, ...] = ()
     refreshed_at: float | None = None
+
+
+def join_command(name: str) -> None:
+    """Share endpoints' stops with the other processes that give this name, as xdist's workers do."""
+    global _command
+    _command = name
 
 
 def record_stop(database: Connection, account: Account, category: Category, resets_at: float | None) -> None:
@@ -108,7 +114,7 @@ def judge_quota(windows: tuple[Window, ...], read_at: float) -> Quota:
 
 def _condition(account: Account, category: Category) -> str | None:
     if account.home is None:
-        return os.environ.get("PYTEST_XDIST_TESTRUNUID", _THIS_PROCESS)
+        return os.environ.get("PYTEST_XDIST_TESTRUNUID", _command)
     if category != "authentication":
         return None
     try:

@@ -1,6 +1,5 @@
 """The author role with `workspace_exec`, on a private copy that holds no fault and no reference test."""
 
-import posixpath
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -59,7 +58,7 @@ def _author(turn: Turn) -> Outcome:
         tools = CommandTools(supervisor.lease, workspace, terms, performed.append)
         tools.require(EXEC)  # An author without its tool would be counted in the wrong group.
         prompt = Prompt(
-            request.instructions + _tool_rules(options),
+            request.instructions,
             request.prompt,
             request.schema,
             tools,
@@ -70,15 +69,5 @@ def _author(turn: Turn) -> Outcome:
         )
         outcome = converse(supervisor, prompt, turn.launching)
     commands = msgspec.to_builtins(performed)
-    notes = {"tool_rules": _tool_rules(options), "tool_calls": tools.calls, "commands": commands}
+    notes = {"tool_calls": tools.calls, "commands": commands}
     return replace(outcome, receipt=outcome.receipt | notes)
-
-
-def _tool_rules(options: NativeOptions) -> str:
-    example = posixpath.normpath(posixpath.join(options.author_tests_dir, "test_example.py"))
-    return (
-        f"\n\nYou may call `{EXEC}` at most {options.max_tool_calls} times. Its workspace holds the correct "
-        f"source. Write each test file there, as in `tee {example}`, run it with "
-        f"`python -m pytest {example}`, and fix what fails. Only your answer is judged: give the whole files "
-        "in it. Nothing that you leave in the workspace is used."
-    )

@@ -88,8 +88,12 @@ class NativeSession:
             build=build.version if build else None,
             build_tested=build.tested if build else None,
             isolation=progress.isolation(),
-            audit={"timeout_ms": self._options.timeout_ms, "digests": self._pins.digests} | outcome.receipt,
+            audit={"timeout_ms": self._timeout_ms(request), "digests": self._pins.digests} | outcome.receipt,
         )
+
+    def _timeout_ms(self, request: RoleRequest) -> int:
+        longer = self._options.author_timeout_ms if request.role == "author" else None
+        return longer or self._options.timeout_ms
 
     def _invoke_under_lease(
         self, request: RoleRequest, launching: Callable[[], None], progress: _Progress
@@ -119,7 +123,7 @@ class NativeSession:
 
         provider, options = self._provider, self._options
         progress.started = time.monotonic()
-        deadline = progress.started + options.timeout_ms / 1000
+        deadline = progress.started + self._timeout_ms(request) / 1000
         policy = Blindfold(options.hidden) if options.sandbox == "auto" else None
         with private_site(self._pins.binary, self._endpoint) as site:
             _PREPARE[provider](site, self._account.home)
