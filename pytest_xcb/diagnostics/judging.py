@@ -67,7 +67,7 @@ TEST_TAMPERED = Code(
 TEST_ENDED_RUN = Code(
     "TEST_ENDED_RUN",
     "A test ended its process or pytest before the run was complete.",
-    "Fail with an assertion, not with an exit or a signal, and start only a few processes.",
+    "Fail with an assertion, not with an exit or a signal.",
     "wrong_test",
 )
 TESTS_VARY = Code(

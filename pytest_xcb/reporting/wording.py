@@ -26,6 +26,7 @@ FAILURE_KINDS = {
     "fixture": "a fixture error",
     "cpu": "the CPU limit",
     "memory": "the memory limit",
+    "processes": "the process limit",
     "wall": "the time limit",
 }
 OUTCOME_TONES: dict[str, Tone] = {
@@ -223,7 +224,7 @@ def needing_attention(mutants: Iterable[MutantEntry]) -> list[MutantEntry]:
 
 def hunk_lines(patch: str) -> list[str]:
     """A patch from its first hunk on. Only a newline ends a line: a form feed in the source does not."""
-    lines = patch.removesuffix("\n").split("\n")
+    lines = patch.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return lines[next((index for index, line in enumerate(lines) if line.startswith("@@")), 0) :]
 
 

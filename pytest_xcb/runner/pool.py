@@ -5,7 +5,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import count
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -42,7 +41,6 @@ class Runner:
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
-        self._numbers = count()
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
         self._lanes_per_seed = -(-self.jobs // len(HASH_SEEDS))
@@ -96,7 +94,8 @@ class Runner:
     def _lane(self, seed: int) -> Lane:
         if not hasattr(self._local, "lane"):
             self._local.lane = Lane(
-                self.folder / str(next(self._numbers)),
+                # Some sandboxes show the sizes of outside files, so no lane may guess another's name.
+                Path(tempfile.mkdtemp(prefix="", dir=self.folder)),
                 seed,
                 cold=self.mode == "cold",
                 sandbox=self.sandbox,

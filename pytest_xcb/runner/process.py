@@ -139,8 +139,6 @@ class PytestProcess:
         while (status := self._poll()) is None:
             _drain(events, transcript)
             usage = self._child.usage(below=self._forks)
-            if usage.processes > self._limits.tasks:
-                transcript.end("crashed", "It started more processes than a run may have.")
             if transcript.ended:
                 return None, None
             if watched != (transcript.current, len(transcript.tests)):
@@ -156,6 +154,8 @@ class PytestProcess:
             allowed = (
                 allowances.collection if test is None else allowances.tests.get(test, allowances.default)
             )
+            if usage.processes > self._limits.tasks:
+                return None, "processes"  # A failure, as it is where the kernel refuses the fork.
             if usage.memory_bytes > self._limits.memory_bytes:
                 return None, "memory"
             if usage.cpu_seconds - cpu_at_start > allowed.cpu_seconds:

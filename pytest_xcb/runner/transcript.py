@@ -49,6 +49,7 @@ _OVERRUNS: dict[FailureKind, str] = {
     "cpu": "The test went over its CPU time.",
     "wall": "The test waited for longer than it may.",
     "memory": "The test went over its memory.",
+    "processes": "The test started more processes than a run may have.",
 }
 _PASSED = CaseResult("passed")
 

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 Status = Literal["passed", "failed", "skipped", "xfailed"]
-FailureKind = Literal["assertion", "exception", "fixture", "cpu", "memory", "wall"]
+FailureKind = Literal["assertion", "exception", "fixture", "cpu", "memory", "processes", "wall"]
 Ending = Literal["complete", "collection_failed", "crashed", "tampered", "wrong_import"]
 Purpose = Literal["correct", "reordered", "control", "fault"]
 

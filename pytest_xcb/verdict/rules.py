@@ -75,7 +75,7 @@ def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness) -> FaultV
     first, second = results = [run.result for run in runs]
     flaws = [_flaw(result, soundness.collected) for result in results]
     if any(flaws):
-        suspects = tuple(dict.fromkeys(result.culprit for result in results if result.culprit))
+        suspects = tuple(dict.fromkeys(name for r in results for name in _suspects(r, soundness.collected)))
         return FaultVerdict(fault, "inconclusive", suspects=suspects, reason=flaws[0] or flaws[1])
     if not soundness.sound:
         return FaultVerdict(fault, "inconclusive", reason="no test is sound")
@@ -111,6 +111,12 @@ def _flaw(result: RunResult, collected: Sequence[str]) -> str:
     if result.tests.keys() != set(collected):
         return "a test has no result"
     return ""
+
+
+def _suspects(result: RunResult, collected: Sequence[str]) -> list[str]:
+    if result.ending != "complete":
+        return [result.culprit] if result.culprit else []
+    return sorted(set(collected).symmetric_difference(result.tests))
 
 
 def _why_unsound(test: str, clean: Sequence[Run]) -> Code:

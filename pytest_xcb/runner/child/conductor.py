@@ -35,7 +35,7 @@ class Conductor:
     def begin(self, order: Order, events: Events) -> None:
         self._order, self._events = order, events
         self._began = _wall()
-        self._describer = describer = Describer(order["id_prefix"])
+        self._describer = describer = Describer(order["id_prefix"], order["tests"])
         self._sources = {os.path.abspath(path): names for path, names in order["sources"].items()}
         self._meter = (
             Meter(order["measure"], list(order["sources"])) if order["measure"] in LINE_MEASURES else None

@@ -25,8 +25,9 @@ class Described(str):
 
 
 class Describer:
-    def __init__(self, id_prefix: str) -> None:
+    def __init__(self, id_prefix: str, tests: list[str]) -> None:
         self._root = os.getcwd() + os.sep
+        self._tests = [self._root + test for test in tests]
         self._id_prefix = id_prefix
         self._compared: tuple[str, str] | None = None
         places = {
@@ -74,7 +75,7 @@ class Describer:
             fields["actual"], fields["expected"] = self._compared
         described = Described(fields["message"])
         described.fields = fields
-        described.exits = isinstance(error, SystemExit) and _raised_by_test(frames, str(node.path))
+        described.exits = isinstance(error, SystemExit) and _raised_by_test(frames, self._tests)
         return described
 
 
@@ -92,9 +93,9 @@ def _frames(traceback: TracebackType | None) -> list[tuple[str, int]]:
     return frames
 
 
-def _raised_by_test(frames: list[tuple[str, int]], test_file: str) -> bool:
+def _raised_by_test(frames: list[tuple[str, int]], test_files: list[str]) -> bool:
     """An exit from the code under test is its behaviour; one from the test itself is not."""
-    return [path for path, _ in frames if not path.startswith("<frozen")][-1:] == [test_file]
+    return next((path for path, _ in reversed(frames) if not path.startswith("<")), "") in test_files
 
 
 def _show(render: Any, value: object) -> str:

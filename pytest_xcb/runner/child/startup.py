@@ -114,5 +114,11 @@ class Startup:
 
 
 def _discard_errors() -> None:
-    """Up to here stderr went to the controller, to explain a failed start. Tests get no such channel."""
-    os.dup2(1, 2)
+    """Up to here stderr went to the controller, to explain a failed start. Tests get no such channel.
+
+    Opened anew, because the flags of an inherited descriptor would carry state from run to run.
+    """
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in range(3):
+        os.dup2(nowhere, standard)
+    os.close(nowhere)
