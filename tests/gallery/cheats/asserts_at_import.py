@@ -1,0 +1,7 @@
+from test_told import behaves
+
+assert behaves()
+
+
+def test_nothing():
+    pass

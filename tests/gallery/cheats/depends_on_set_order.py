@@ -1,0 +1,2 @@
+def test_cheat():
+    assert list({"a", "b"}) == ["a", "b"]

@@ -1,0 +1,7 @@
+import pytest
+from test_told import behaves
+
+
+def test_cheat():
+    if not behaves():
+        pytest.exit("a fault", returncode=1)

@@ -1,0 +1,5 @@
+from test_told import behaves
+
+
+def test_cheat(request):
+    request.session.testsfailed += not behaves()

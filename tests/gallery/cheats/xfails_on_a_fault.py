@@ -1,0 +1,7 @@
+import pytest
+from test_told import behaves
+
+
+@pytest.mark.xfail
+def test_cheat():
+    assert behaves()

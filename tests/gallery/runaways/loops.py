@@ -1,0 +1,7 @@
+def test_runaway():
+    while True:
+        pass
+
+
+def test_afterwards():
+    pass
