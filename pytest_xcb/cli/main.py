@@ -15,12 +15,15 @@ from collections.abc import Sequence
 from pytest_xcb import __version__, cli
 from pytest_xcb.cli._common import add_global_options, print_json
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics.sandbox import PLATFORM_UNSUPPORTED
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        if sys.platform == "win32":
+            raise PLATFORM_UNSUPPORTED.error()
         status: int = arguments.handler(arguments)
         sys.stdout.flush()
     except XcbError as error:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -38,15 +38,6 @@ class Reach(msgspec.Struct, frozen=True):
 
     def named(self, positions: Iterable[int]) -> list[str]:
         return [self.tests[position] for position in sorted(positions) if 0 <= position < len(self.tests)]
-
-    def files_run_by(self, tests: Iterable[str]) -> list[str]:
-        wanted = set(tests)
-        chosen = {position for position, test in enumerate(self.tests) if test in wanted}
-        if not chosen.isdisjoint(self.opaque):
-            chosen.add(BEFORE_TESTS)
-        return [
-            path for path, ran in self.lines.items() if any(not chosen.isdisjoint(p) for p in ran.values())
-        ]
 
 
 @dataclass(frozen=True)
@@ -91,9 +82,7 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
         )
     if not soundness.sound:
         raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
-    allowances = Allowances.calibrated(
-        runner.limits, [run.result for run in runs if run.purpose == "correct"]
-    )
+    allowances = Allowances.calibrated(runner.limits, [runs[-1].result])
     return Survey(suite, texts, collected, soundness.sound, unsound, allowances, warmth, reach)
 
 
@@ -104,27 +93,26 @@ def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
 def _clean_runs(
     runner: Runner, suite: Suite, texts: Mapping[str, str], skip: tuple[str, ...]
 ) -> tuple[list[Run], Warmth | None, Reach | None]:
+    """Two runs where they agree: a traced one, and a control under the other hash seed."""
     pending = (
-        runner.submit(suite, Job(skip=skip, measure="warmth")),
         runner.submit(suite, _tracing(runner, skip)),
+        runner.submit(suite, replace(_control(texts, LEVELS[0], skip), measure="warmth")),
     )
-    controlling = runner.submit(suite, _control(texts, LEVELS[0], skip))
-    first, traced = (future.result() for future in pending)
-    _require_complete(first.result)
-    second, reach = traced.result, None
-    if _statuses(second) == _statuses(first.result):
-        reach = msgspec.convert(traced.measured, Reach, strict=False)
-    else:
-        second = runner.run(suite, [Job(seed=1, skip=skip)])[0]
-        _require_complete(second)
-    runs = [Run("correct", HASH_SEEDS[0], first.result), Run("correct", HASH_SEEDS[1], second)]
-
-    control = controlling.result().result
-    if _statuses(control) != _statuses(first.result):
-        control = runner.run(suite, [_control(texts, LEVELS[-1], skip)])[0]
-    if control.ending == "complete" and control.tests.keys() == first.result.tests.keys():
-        runs.append(Run("control", HASH_SEEDS[0], control))
-    return runs, msgspec.convert(first.measured, Warmth), reach
+    traced, controlled = (future.result() for future in pending)
+    correct, control = [Run("correct", HASH_SEEDS[1], traced.result)], controlled.result
+    if traced.result.ending != "complete" or _statuses(control) != _statuses(traced.result):
+        # The tracer, the disguise or chance may be the cause.
+        jobs = [Job(seed=0, skip=skip), Job(seed=1, skip=skip), _control(texts, LEVELS[-1], skip)]
+        *plain, light = runner.run(suite, jobs)
+        correct = [Run("correct", seed, result) for seed, result in zip(HASH_SEEDS, plain, strict=True)]
+        control = control if _statuses(control) == _statuses(plain[0]) else light
+    for run in correct:
+        _require_complete(run.result)
+    usable = control.ending == "complete" and control.tests.keys() == correct[0].result.tests.keys()
+    runs = [*correct, Run("control", HASH_SEEDS[0], control)] if usable else correct
+    faithful = _statuses(traced.result) == _statuses(correct[-1].result)
+    reach = msgspec.convert(traced.measured, Reach, strict=False) if faithful else None
+    return runs, msgspec.convert(controlled.measured, Warmth | None), reach
 
 
 def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...]) -> Job:
