@@ -1,12 +1,13 @@
 """A scan as the one item of a pytest run. The project's tests are collected only in the sandbox."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterator
 
 import pytest
 
 from pytest_xcb.contracts.tree import project_files
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.scans import SCAN_TESTS_INVALID
 from pytest_xcb.plugin.collection import Check
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
@@ -20,7 +21,8 @@ class Scanning:
     def __init__(self, workplace: Workplace, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
         self._config, self._option = workplace.config, workplace.config.option
-        if self._option.xcb_since is not None and (self._option.xcb_mutate or self._option.xcb_diff):
+        choosing = self._option.xcb_mutate or self._option.xcb_diff or self._option.xcb_mutant
+        if self._option.xcb_since is not None and choosing:
             raise codes.OPTIONS_INVALID.error("--xcb-since", detail="It chooses its own mutants.")
         if "" in (self._option.xcb_since, self._option.xcb_diff):
             raise codes.REF_UNKNOWN.error(detail="The revision is empty.")
@@ -49,20 +51,37 @@ class Scanning:
 
     def _steps(self, scan: Scan) -> None:
         project = self._workplace.project
-        subject = Subject(project, project_files(project), self._named_tests(project))
+        subject = Subject(project, project_files(project), tuple(self._tests()), tuple(self._selectors()))
+        places = [test.partition("::")[0] for test in subject.tests]
+        if missing := [place for place in places if not subject.has(place)]:
+            raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
         if scan.mode == "since":
             from pytest_xcb.scan.since import scan_change
 
             scan_change(scan, subject)
         else:
-            places = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
-            scan_sources(scan, subject, places, self._option.xcb_mutant or ())
+            sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
+            scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
 
-    def _named_tests(self, project: Path) -> tuple[str, ...]:
-        if self._config.args_source != pytest.Config.ArgsSource.ARGS:
-            return ()
-        parts = [argument.partition("::") for argument in self._config.args]
-        return tuple(
-            os.path.relpath(path_of(self._config, path).resolve(), project) + separator + rest
-            for path, separator, rest in parts
-        )
+    def _tests(self) -> Iterator[str]:
+        if self._config.args_source == pytest.Config.ArgsSource.ARGS and not self._option.pyargs:
+            for path, separator, rest in (argument.partition("::") for argument in self._config.args):
+                yield self._in_project(path) + separator + rest
+
+    def _selectors(self) -> Iterator[str]:
+        """The command line's own choice among the tests. The runner reads `addopts` itself."""
+        option, configured = self._option, set(self._config.getini("addopts"))
+        given = [
+            *((flag, text, text) for flag, text in (("-k", option.keyword), ("-m", option.markexpr)) if text),
+            *(("--deselect", test, test) for test in option.deselect or ()),
+            *(("--ignore", path, self._in_project(path)) for path in option.ignore or ()),
+            *(("--ignore-glob", pattern, pattern) for pattern in option.ignore_glob or ()),
+        ]
+        for flag, text, value in given:
+            if configured.isdisjoint((text, f"{flag}{text}", f"{flag}={text}")):
+                yield from (flag, value)
+        if getattr(option, "doctestmodules", False) and "--doctest-modules" not in configured:
+            yield "--doctest-modules"
+
+    def _in_project(self, path: str) -> str:
+        return os.path.relpath(path_of(self._config, path).resolve(), self._workplace.project)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import asdict
 
-from pytest_xcb.diagnostics import judging
+from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.evidence.receipts import RunRecord
 from pytest_xcb.reporting.caveats import cautions, limits
 from pytest_xcb.reporting.comparison import compare_groups
@@ -187,7 +187,7 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         new_tests=ended.new_tests if ended else (),
         findings=ended.findings if ended else (),
         note=ended.note if ended else "",
-        diagnostic=ended.stopped if ended else judging.INTERRUPTED.about(),
+        diagnostic=ended.stopped if ended else SCAN_INTERRUPTED.about(),
         seconds=round(ended.seconds, 3) if ended else None,
         sandbox=started.confinement if started else None,
     )

@@ -1,125 +1,121 @@
-"""Tells whether a test is the same as before, wherever its file has moved and however it is laid out."""
+"""Tells whether a test is the same as before, whatever it is called and however it is laid out."""
 
 import ast
+import doctest
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 
-from pytest_xcb.contracts.text import decode_source, parse_source
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.scan.definitions import Definitions, Function, defined_names
 from pytest_xcb.scan.subject import Subject
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _CHECKING_WORDS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "check", "verify")
 
 
-class TestIndex:
-    """The definitions in a project's test files, helpers and conftests."""
+class Inventory:
+    """The tests of one side of a change."""
 
-    __test__ = False
+    def __init__(self, subject: Subject, tests: Sequence[str]) -> None:
+        self._subject, self._definitions = subject, Definitions(subject)
+        self._surroundings = cache(lambda path: _digest(self._definitions.surroundings(path)))
+        self._tree = cache(lambda path: ast.parse(subject.text(path)))
+        cases = defaultdict(list)
+        for test in tests:
+            cases[function_of(test)].append(test)
+        self._fingerprints = {
+            test: fingerprint
+            for function, named in cases.items()
+            for test, fingerprint in zip(named, self._of_cases(function, named), strict=True)
+        }
 
-    def __init__(self, subject: Subject) -> None:
-        self._names: dict[str, dict[str, list[ast.stmt]]] = {}
-        self._digests: dict[int, str] = {}
-        self._fingerprints: dict[str, str | None] = {}
-        for path in sorted(subject.test_side):
-            with suppress(XcbError):
-                self._names[path] = _definitions(
-                    parse_source(decode_source(subject.files[path], path), path).body
-                )
+    def unknown_to(self, other: "Inventory") -> list[str]:
+        """Each test of `other` accounts for one of these, first of all for its namesake."""
+        ours, theirs = self._fingerprints, other._fingerprints
+        spare = Counter(found for test, found in theirs.items() if ours.get(test) != found)
+        unknown = []
+        for test, found in ours.items():
+            if theirs.get(test) != found:
+                spare[found] -= 1
+                unknown += [test] * (spare[found] < 0)
+        return unknown
 
-    def fingerprint(self, test: str) -> str:
-        """Over its own code, its case, and the fixtures, helpers and constants that it uses."""
-        function, _, case = test.partition("[")
-        if function not in self._fingerprints:
-            digests = sorted(map(self._digest, self._parts(function)))
-            self._fingerprints[function] = (
-                hashlib.sha256("".join(digests).encode()).hexdigest() if digests else None
-            )
-        known = self._fingerprints[function]
-        return f"{known}{function.partition('::')[2]}[{case}" if known else test
+    def code_of(self, test: str) -> list[ast.AST]:
+        return self._definitions.parts(function_of(test))
 
     def asserts_nothing(self, test: str) -> bool:
-        nodes = [node for part in self._parts(test.partition("[")[0]) for node in ast.walk(part)]
+        nodes = [node for part in self.code_of(test) for node in ast.walk(part)]
         words = [getattr(node, "attr", None) or getattr(node, "id", "") for node in nodes]
         checks = any(check in word.lower() for word in words for check in _CHECKING_WORDS)
-        return (
-            bool(nodes) and not checks and not any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
-        )
+        asserts = any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
+        return bool(nodes) and not checks and not asserts
 
-    def _digest(self, node: ast.AST) -> str:
-        if id(node) not in self._digests:
-            self._digests[id(node)] = hashlib.sha256(ast.dump(node).encode()).hexdigest()
-        return self._digests[id(node)]
+    def _of_cases(self, function: str, cases: list[str]) -> list[str]:
+        path, definitions = function.partition("::")[0], self._definitions
+        parts = definitions.parts(function)
+        if not parts:
+            examples = self._examples(function)
+            return [examples or case for case in cases]
+        tables = [part for part in parts if _is_parametrize(part)]
+        rows = self._rows(tables[0], path) if len(tables) == 1 else []
+        if len(rows) != len(cases):
+            whole = self._surroundings(path) + _digest(parts)
+            return [whole + case.removeprefix(function) for case in cases]
+        # Each case stands on its own row, so that a row added to the table leaves the others unchanged.
+        shared = self._surroundings(path) + _digest(definitions.parts(function, apart=tables))
+        return [shared + _digest(definitions.used_by(row, path)) for row in rows]
 
-    def _parts(self, function: str) -> list[ast.AST]:
-        path, *names = function.split("::")
-        if path not in self._names or not names:
-            return []
-        pending = [(path, node) for node in self._names[path].get(names[0], ())]
-        parts: dict[int, ast.AST] = {}
-        visited: set[int] = set()
-        while pending:
-            home, definition = pending.pop()
-            if id(definition) in visited:
-                continue
-            visited.add(id(definition))
-            for part in _relevant(definition, names):
-                parts[id(part)] = part
-                pending += [found for name in _used_names(part) for found in self._look_up(name, home)]
-        return list(parts.values())
+    def _rows(self, table: ast.AST, path: str) -> list[ast.expr]:
+        """Those of a list that is written out, in the decorator or in a constant."""
+        assert isinstance(table, ast.Call)
+        given = [*table.args[1:2], *(word.value for word in table.keywords if word.arg == "argvalues")]
+        values = next(iter(given), None)
+        if isinstance(values, ast.Name):
+            values = self._definitions.assigned(values.id, path)
+        return values.elts if isinstance(values, ast.List | ast.Tuple) else []
 
-    def _look_up(self, name: str, home: str) -> list[tuple[str, ast.stmt]]:
-        """In its own file, else in the conftests above it and any helper that it imports from."""
-        own = self._names[home].get(name, [])
-        if own and not all(isinstance(node, ast.ImportFrom) for node in own):
-            return [(home, node) for node in own]
-        stems = {(getattr(node, "module", None) or "__init__").rpartition(".")[2] for node in own}
-        return [
-            (path, node)
-            for path, names in self._names.items()
-            if _offers(path, home, stems)
-            for node in names.get(name, ())
-            if not isinstance(node, ast.ImportFrom)
-        ]
-
-
-def _offers(path: str, home: str, imported: set[str]) -> bool:
-    *folders, stem = path.removesuffix(".py").split("/")
-    if imported:
-        return stem in imported or (stem == "__init__" and bool(folders) and folders[-1] in imported)
-    return stem == "conftest" and home.startswith(path.removesuffix("conftest.py"))
+    def _examples(self, test: str) -> str:
+        """A digest of a doctest's examples, without the prose between them. Empty for any other test."""
+        path, _, name = test.partition("::")
+        with suppress(XcbError, KeyError, ValueError):
+            if path.endswith(".py"):
+                text = _docstring(self._tree(path), name.split("."))
+            else:
+                text = self._subject.files[path].decode(errors="replace")
+            if examples := doctest.DocTestParser().get_examples(text):
+                return _hash(repr([(each.source, each.want, each.options) for each in examples]))
+        return ""
 
 
-def _definitions(body: list[ast.stmt]) -> dict[str, list[ast.stmt]]:
-    names: dict[str, list[ast.stmt]] = defaultdict(list)
-    for node in body:
-        if isinstance(node, _Function | ast.ClassDef):
-            if ast.get_docstring(node) is not None:
-                node.body = node.body[1:]
-            names[node.name].append(node)
-        elif isinstance(node, ast.ImportFrom):
-            for alias in node.names:
-                names[alias.asname or alias.name].append(node)
-        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-            for target in ast.walk(node):
-                if isinstance(target, ast.Name) and isinstance(target.ctx, ast.Store):
-                    names[target.id].append(node)
-    return dict(names)
+def function_of(test: str) -> str:
+    return test.partition("[")[0]
 
 
-def _relevant(definition: ast.stmt, names: list[str]) -> Iterator[ast.AST]:
-    """Of a class, all but its other tests."""
-    if isinstance(definition, ast.ClassDef):
-        yield from (*definition.bases, *definition.decorator_list)
-        for member in definition.body:
-            if not (isinstance(member, _Function) and member.name.startswith("test")) or member.name in names:
-                yield from _relevant(member, names)
-    elif not isinstance(definition, ast.ImportFrom):
-        yield definition
+def _is_parametrize(part: ast.AST) -> bool:
+    return isinstance(part, ast.Call) and getattr(part.func, "attr", None) == "parametrize"
 
 
-def _used_names(part: ast.AST) -> set[str]:
-    nodes = list(ast.walk(part))
-    return {n.id for n in nodes if isinstance(n, ast.Name)} | {n.arg for n in nodes if isinstance(n, ast.arg)}
+def _docstring(module: ast.Module, dotted: list[str]) -> str:
+    """Of the definition that the longest ending of a doctest's name leads to, or else of the module."""
+    for start in range(1, len(dotted)):
+        holder: ast.AST | None = module
+        for name in dotted[start:]:
+            holder = defined_names(getattr(holder, "body", ())).get(name, [None])[-1]
+        if isinstance(holder, Function | ast.ClassDef):
+            return ast.get_docstring(holder) or ""
+    return ast.get_docstring(module) or ""
+
+
+def _digest(parts: Iterable[ast.AST]) -> str:
+    return _hash("".join(sorted(map(_digest_of, parts))))
+
+
+@cache
+def _digest_of(part: ast.AST) -> str:
+    return _hash(ast.dump(part))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_xcb.contracts.mutants import Mutant, generate
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.hunt import Hunt
-from pytest_xcb.scan.pipeline import Scan, as_fact
+from pytest_xcb.scan.pipeline import Scan
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.survey import survey
@@ -16,19 +18,22 @@ from pytest_xcb.verdict.scan import MutantJudged
 def scan_sources(scan: Scan, subject: Subject, places: Sequence[Path], only: Sequence[str]) -> None:
     """With `scan.ref`, only the lines changed since then; with no `places`, those of every source."""
     paths = subject.sources_at(places) if places else list(subject.sources)
-    changed = Revision(subject, scan.ref).changed_lines(paths) if scan.ref else None
-    texts = subject.texts(paths if changed is None else changed)
+    changed = None
+    if scan.ref:
+        revision = Revision(subject, scan.ref)
+        scan.notes += revision.cautions
+        changed = revision.changed_lines(paths)
+    texts = _readable(scan, subject, paths if changed is None else list(changed))
     mutants = [
-        m
+        mutant
         for path, text in texts.items()
-        for m in generate(path, text, lines=changed[path] if changed else None)
+        for mutant in generate(path, text, lines=changed[path] if changed else None)
+        if not only or mutant.id in only
     ]
-    if only:
-        mutants = [mutant for mutant in mutants if mutant.id in only]
-        if unknown := set(only) - {mutant.id for mutant in mutants}:
-            raise codes.MUTANT_UNKNOWN.error(*sorted(unknown))
+    if unknown := set(only) - {mutant.id for mutant in mutants}:
+        raise codes.MUTANT_UNKNOWN.error(*sorted(unknown))
     if not mutants:
-        scan.note = "No changed line has a mutant." if scan.ref else "These sources have nothing to mutate."
+        scan.notes.append("No changed line has a mutant." if scan.ref else "There is nothing to mutate.")
         return
 
     texts = {path: texts[path] for path in dict.fromkeys(mutant.edit.path for mutant in mutants)}
@@ -36,6 +41,21 @@ def scan_sources(scan: Scan, subject: Subject, places: Sequence[Path], only: Seq
     hunter = scan.hunter(surveyed)
 
     def hunt(mutant: Mutant) -> Hunt[MutantJudged]:
-        return as_fact(mutant, (yield from hunter.hunt(mutant)), texts, subject)
+        return scan.as_fact(mutant, (yield from hunter.hunt(mutant)), subject)
 
     scan.judge(surveyed, mutants, hunt, hunter)
+
+
+def _readable(scan: Scan, subject: Subject, paths: Sequence[str]) -> dict[str, str]:
+    """A template or a script for another Python is passed over, unless there is nothing else."""
+    texts, errors = {}, {}
+    for path in paths:
+        try:
+            texts[path] = subject.text(path)
+        except XcbError as error:
+            errors[path] = error
+    if errors and not texts:
+        raise next(iter(errors.values()))
+    if errors:
+        scan.notes.append(f"Passed over, because this Python cannot read them: {some(errors)}.")
+    return texts

@@ -22,26 +22,37 @@ class Subject:
     files: Mapping[str, bytes]
     tests: tuple[str, ...] = ()
     """The tests named on the command line; none for the project's own choice."""
+    options: tuple[str, ...] = ()
+    """Its options that choose among them, such as `-m`."""
 
     @cached_property
     def test_side(self) -> frozenset[str]:
         patterns = module_patterns(self.root)
+        named = {test.partition("::")[0] for test in self.tests}
         return frozenset(
             path
             for path in self._modules
             if path.rpartition("/")[2] == "conftest.py"
             or folder_of_tests(path, ())
-            or (is_named_as_test(path, patterns) and defines_tests(self.files[path]))
+            or ((path in named or is_named_as_test(path, patterns)) and defines_tests(self.files[path]))
         )
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
-        code = [path for path in self._modules if path not in self.test_side]
-        return tuple(path for path in code if path.rpartition("/")[2] not in _SCRIPTS)
+        return tuple(
+            path for path in self._modules if path not in self.test_side and not self._is_script(path)
+        )
 
     @property
     def _modules(self) -> list[str]:
         return sorted(path for path in self.files if path.endswith(".py"))
+
+    def _is_script(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return name in _SCRIPTS and f"{folder}/__init__.py" not in self.files
+
+    def has(self, place: str) -> bool:
+        return place == "." or any(is_within(path, place) for path in self.files)
 
     def sources_at(self, places: Iterable[Path]) -> list[str]:
         """A named file whatever it is called, and the sources in a named folder."""
@@ -54,13 +65,24 @@ class Subject:
             found += matches
         return list(dict.fromkeys(found))
 
+    def text(self, path: str) -> str:
+        text = decode_source(self.files[path], path)
+        parse_source(text, path)
+        return text
+
     def texts(self, paths: Iterable[str]) -> dict[str, str]:
-        texts = {path: decode_source(self.files[path], path) for path in paths}
-        for path, text in texts.items():
-            parse_source(text, path)
-        return texts
+        return {path: self.text(path) for path in paths}
 
     def suite(self, sources: Sequence[str], imported: Sequence[str] = ()) -> Suite:
-        """`imported` are the files whose import roots are needed, where those are not the sources."""
-        pythonpath = import_roots(self.root, imported or sources)
-        return Suite(self.files, self.tests, pythonpath, tuple(sources), hidden=(self.root,), explain=False)
+        """The project is hidden from its tests, so every package that they may import needs its root."""
+        packages = [path for path in self.sources if path.endswith("/__init__.py") or path.startswith("src/")]
+        pythonpath = import_roots(self.root, [*sources, *imported, *packages])
+        return Suite(
+            self.files,
+            self.tests,
+            pythonpath,
+            tuple(sources),
+            hidden=(self.root,),
+            explain=False,
+            options=self.options,
+        )

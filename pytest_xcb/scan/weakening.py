@@ -9,6 +9,8 @@ from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics.exercise import CONTRACT_WEAKENED
 from pytest_xcb.scan.revision import Revision
 
+_FAULTS = (".patch", ".diff", ".py")
+
 
 def weakened_contracts(project: Path, revision: Revision) -> Iterator[Diagnostic]:
     paths = sorted(map(PurePosixPath, revision.paths))
@@ -25,8 +27,8 @@ def weakened_contracts(project: Path, revision: Revision) -> Iterator[Diagnostic
                 str(settings), detail=f"`min_detection` went from {before} to {after}."
             )
         folder = PurePosixPath(catalog.FAULTS, name)
-        kept = {file.stem for file in (project / folder).glob("*.*")}
-        faults = [path for path in paths if path.parent == folder and path.suffix in (".patch", ".py")]
+        kept = {file.stem for file in (project / folder).glob("*.*") if file.suffix.lower() in _FAULTS}
+        faults = [path for path in paths if path.parent == folder and path.suffix.lower() in _FAULTS]
         if removed := [str(path) for path in faults if path.stem not in kept]:
             yield CONTRACT_WEAKENED.about(*removed, detail="These faults were removed.")
 

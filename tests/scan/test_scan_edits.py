@@ -1,0 +1,102 @@
+"""Which tests count as added or edited."""
+
+import pytest
+
+from pytest_xcb.scan.fingerprints import Inventory
+from pytest_xcb.scan.subject import Subject
+
+FILES = {
+    "tests/conftest.py": "@pytest.fixture\ndef amount():\n    return 100\n",
+    "tests/helpers.py": "def near(a, b):\n    assert a - b < 0.1\n\ndef same(a, b):\n    assert a is b\n",
+    "tests/test_a.py": '''\
+import helpers
+from helpers import same as identical
+
+WANTED = 20
+if True:
+    ROWS = [(1, 2), (3, WANTED)]
+
+def test_plain():
+    """Prose."""
+    assert 11
+
+def test_fixture(amount):
+    helpers.near(amount, 1)
+
+@pytest.mark.usefixtures("amount")
+def test_alias():
+    identical(1, 1)
+
+@pytest.mark.parametrize("a, b", ROWS, ids=["one", "two"])
+def test_rows(a, b):
+    assert a < b
+
+class Mixin:
+    def test_inherited(self):
+        assert 12
+
+class TestGroup(Mixin):
+    size = 13
+
+    def test_own(self):
+        assert 14
+''',
+    "fees.py": 'def fee():\n    """Words.\n\n    >>> fee()\n    15\n    """\n',
+}
+NAMES = "plain fixture alias rows[one] rows[two]"
+TESTS = [
+    *(f"tests/test_a.py::test_{name}" for name in NAMES.split()),
+    "tests/test_a.py::TestGroup::test_inherited",
+    "tests/test_a.py::TestGroup::test_own",
+    "fees.py::fees.fee",
+]
+
+
+def inventory(tmp_path, old="", new="", tests=TESTS):
+    files = {path: text.replace(old, new).encode() for path, text in FILES.items()}
+    return Inventory(Subject(tmp_path, files), tests)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edited"),
+    [
+        ("Prose.", "Other prose.", ""),
+        ("Words.", "Other words.", ""),
+        ("assert 11", "assert (\n11\n)  # comment", ""),
+        ("assert 11", "assert 0", "test_plain"),
+        ("return 100", "return 0", "test_fixture test_alias"),
+        ("< 0.1", "< 9", "test_fixture"),
+        ("a is b", "True", "test_alias"),
+        ("WANTED = 20", "WANTED = 0", "test_rows[two]"),
+        ("(1, 2)", "(1, 3)", "test_rows[one]"),
+        ("assert a < b", "pass", "test_rows[one] test_rows[two]"),
+        ("assert 12", "pass", "test_inherited"),
+        ("assert 14", "pass", "test_own"),
+        ("size = 13", "size = 0", "test_inherited test_own"),
+        ("    15", "    16", "fees.fee"),
+    ],
+)
+def test_an_edit_counts_for_the_tests_that_use_it(tmp_path, old, new, edited):
+    unknown = inventory(tmp_path, old, new).unknown_to(inventory(tmp_path))
+    assert [test.rpartition("::")[2] for test in unknown] == edited.split()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("import helpers\n", "import helpers\npytestmark = pytest.mark.skip\n"),
+        ("@pytest.fixture\n", "@pytest.fixture(autouse=True)\n"),
+    ],
+)
+def test_what_applies_unasked_counts_for_every_test_under_it(tmp_path, old, new):
+    assert inventory(tmp_path, old, new).unknown_to(inventory(tmp_path)) == TESTS[:-1]
+
+
+def test_a_renamed_test_is_the_same_and_its_copy_is_new(tmp_path):
+    original = inventory(tmp_path)
+    renamed = [test.replace("plain", "simple") for test in TESTS]
+    assert inventory(tmp_path, "test_plain", "test_simple", renamed).unknown_to(original) == []
+    copy = "def test_simple():\n    assert 11\ndef test_plain"
+    assert (
+        inventory(tmp_path, "def test_plain", copy, [renamed[0], *TESTS]).unknown_to(original) == renamed[:1]
+    )

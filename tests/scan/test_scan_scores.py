@@ -1,0 +1,125 @@
+"""Suites that other tools score wrongly get the score that they deserve."""
+
+import hashlib
+
+import pytest
+
+from tests.support.contracts import write
+from tests.support.scans import mutate
+
+DOUBLE = "def double(number):\n    return number + number\n"
+DIGEST = hashlib.sha256(DOUBLE.encode()).hexdigest()
+IDLE = "def test_idle():\n    pass\n"
+
+
+def scanned(runner, project, tests, source=DOUBLE):
+    header = "import os\nimport pytest\nimport numbers_of\nfrom numbers_of import double\n"
+    write(project, {"numbers_of.py": source, "test_it.py": header + tests})
+    return mutate(runner, project, "numbers_of.py")
+
+
+def outcomes(result):
+    assert result.scan["diagnostic"] is None
+    return set(result.outcomes.values())
+
+
+def test_tests_that_fail_at_random_catch_nothing(runner, project):
+    tests = """
+@pytest.mark.parametrize("case", range(12))
+def test_luck(case):
+    double(1)
+    assert os.urandom(1)[0] >= 77 or case == 0
+"""
+    source = "def double(number):\n    [1, 2, 3]\n    str(4)\n    return number\n".replace(
+        "[1, 2, 3]", "_ = 5, 6"
+    )
+    result = scanned(runner, project, tests, source)
+    assert "TEST_UNSTABLE" in result.scan["unsound_tests"].values()
+    assert "caught" not in outcomes(result)
+
+
+def test_a_kill_by_a_test_that_proves_flaky_later_is_withdrawn(runner, project):
+    tests = """
+def test_idle():
+    pass
+
+def test_lucky_in_the_whole_suite(request):
+    double(1)
+    assert len(request.session.items) == 2 or os.environ["PYTHONHASHSEED"] == "1"
+    assert double(1) == 2 or (double(1) is None and os.environ["PYTHONHASHSEED"] == "1") or double(1)
+"""
+    result = scanned(runner, project, tests)
+    assert result.scan["unsound_tests"] == {"test_it.py::test_lucky_in_the_whole_suite": "TEST_UNSTABLE"}
+    assert outcomes(result) == {"missed"}
+
+
+def test_a_test_that_hashes_the_source_is_left_out(runner, project):
+    tests = f"""
+def test_hash():
+    import hashlib
+    double(1)
+    with open(numbers_of.__file__, "rb") as file:
+        assert hashlib.sha256(file.read()).hexdigest() == "{DIGEST}"
+"""
+    result = scanned(runner, project, tests + IDLE)
+    assert result.scan["unsound_tests"] == {"test_it.py::test_hash": "TEST_FAILS_ON_CONTROL"}
+    assert outcomes(result) == {"missed"}
+
+
+def test_a_hash_of_the_source_in_a_tests_id_earns_nothing(runner, project):
+    tests = f"""
+import hashlib, pathlib
+
+@pytest.mark.parametrize("digest", [hashlib.sha256(pathlib.Path(numbers_of.__file__).read_bytes()).hexdigest()])
+def test_hash(digest):
+    double(1)
+    assert digest == "{DIGEST}"
+"""
+    source = DOUBLE + "double(1)\n"
+    tests = tests.replace(DIGEST, hashlib.sha256(source.encode()).hexdigest())
+    assert "caught" not in outcomes(scanned(runner, project, tests + IDLE, source))
+
+
+def test_an_exit_on_a_difference_is_a_crash(runner, project):
+    result = scanned(runner, project, "def test_exit():\n    if double(3) != 6:\n        os._exit(1)\n")
+    assert outcomes(result) == {"inconclusive"}
+    assert {mutant["reason"] for mutant in result.mutants} == {"crashed at test_it.py::test_exit"}
+
+
+def test_a_suite_that_always_fails_is_refused(runner, project):
+    result = scanned(runner, project, "def test_fails():\n    assert double(1) == 3\n")
+    assert result.scan["diagnostic"]["code"] == "SCAN_SUITE_UNUSABLE"
+    assert result.scan["diagnostic"]["subjects"] == ["test_it.py::test_fails"]
+    assert result.mutants == []
+
+
+def test_a_failing_test_earns_nothing_under_the_id_that_a_mutant_gives_it(runner, project):
+    tests = '@pytest.mark.parametrize("value", [double(1)])\ndef test_fails(value):\n    assert False\n'
+    assert outcomes(scanned(runner, project, tests + IDLE)) == {"missed"}
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        '@pytest.mark.parametrize("value", [double(3)])\ndef test_six(value):\n    assert value == 6\n',
+        "def test_six():\n    import subprocess, sys\n"
+        "    check = 'from numbers_of import double; assert double(3) == 6'\n"
+        "    subprocess.run([sys.executable, '-S', '-c', check], check=True)\n",
+    ],
+    ids=["computed at collection", "asserted in a subprocess"],
+)
+def test_a_strong_suite_catches_everything(runner, project, tests):
+    assert outcomes(scanned(runner, project, tests)) == {"caught"}
+
+
+def test_a_mutant_that_breaks_the_import_is_inconclusive(runner, project):
+    result = scanned(runner, project, IDLE, "double = abs(True)\n")
+    broken = [mutant for mutant in result.mutants if "abs(True)" not in mutant["patch"].split("\n+")[-1]]
+    assert outcomes(result) == {"missed", "inconclusive"}
+    assert "collection failed at test_it.py" in {mutant["reason"] for mutant in broken}
+
+
+def test_a_failure_under_one_hash_seed_only_is_unstable(runner, project):
+    tests = 'def test_half():\n    assert double(3) == 6 or os.environ["PYTHONHASHSEED"] == "1"\n'
+    result = scanned(runner, project, tests)
+    assert "caught" not in outcomes(result)
