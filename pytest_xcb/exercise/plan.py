@@ -87,3 +87,9 @@ def interleave(run_id: str, contracts: Sequence[str], arms: Sequence[Arm], repea
         for contract in contracts
         for arm in arms
     ]
+
+
+def shard(entries: Sequence[Entry], arms: Sequence[Arm], number: int, count: int) -> list[Entry]:
+    """Dealt out arm by arm, so that no arm is left to one machine."""
+    dealt = set(sorted(entries, key=lambda entry: arms.index(entry.arm))[number - 1 :: count])
+    return [entry for entry in entries if entry in dealt]

@@ -86,7 +86,7 @@ def declare(parser: pytest.Parser) -> None:
     flag("state", "DIR", "the state folder (default: XCB_STATE)")
     flag("timeout-ms", "MS", "the deadline of each role (default: 60000)", type=_positive)
     flag("max-invocations", "N", "start no attempt that could take the run past N", type=_count)
-    flag("shard", "I/N", "make every Nth attempt, from the Ith", type=_shard)
+    flag("shard", "I/N", "make the Ith of N equal shares of the attempts", type=_shard)
     flag("resume", "RUN_DIR", "keep that run's attempts and make its unstarted ones")
     flag("mutate", "PATH", "scan the project's own suite with mutants of this; repeatable", action="append")
     flag("diff", "REF", "mutate only the lines changed since REF")

@@ -16,7 +16,7 @@ from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
 from pytest_xcb.diagnostics.roles import CANDIDATE_MISSING
 from pytest_xcb.exercise.history import Resumed, is_run, runs_in, tested_contracts
 from pytest_xcb.exercise.panel import RoleCallable
-from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave, new_run_id
+from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave, new_run_id, shard
 from pytest_xcb.exercise.supplied import read_candidate
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.consent import require_consent
@@ -61,7 +61,7 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | Non
     elif options.exercises(option):
         entries = interleave(run_id, contracts, arms, option.xcb_attempts or 1)
         index, _, count = (option.xcb_shard or "1/1").partition("/")
-        entries = entries[int(index) - 1 :: int(count)]
+        entries = shard(entries, arms, int(index), int(count))
     tested = () if options.scans(option) else tuple(tested_contracts(project, output))
     outputs = tuple(map(str, _outputs(config, project, output, resumed)))
     plan = Plan(

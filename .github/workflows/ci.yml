@@ -1,0 +1,50 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  all:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: |
+            3.13
+            3.11
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - uses: mamba-org/setup-micromamba@v2
+      # The suite keeps the vendors' CLIs in a network namespace, and tests the sandbox with and without them.
+      - name: Allow user namespaces
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
+
+  demo:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make demo

@@ -1,0 +1,74 @@
+# Copy this to .github/workflows/xcb.yml. It calls no model and needs no secret.
+name: xcb
+
+on: pull_request
+
+permissions:
+  contents: read
+
+env:
+  # Whatever installs your project, its test dependencies and pytest-xcb.
+  INSTALL: python -m pip install --editable .[test]
+
+jobs:
+  # What do the tests that this pull request adds or edits catch? It needs no contract.
+  new-tests:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2 # The merge commit, and the base branch as its first parent.
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: eval "$INSTALL"
+      - run: pytest --xcb-since HEAD^1 --xcb-budget 300 --xcb-output reports/since
+      - name: Summary
+        if: ${{ !cancelled() && hashFiles('reports/since/report.md') != '' }}
+        run: cat reports/since/report.md >> "$GITHUB_STEP_SUMMARY"
+
+  # An exercise on your contracts, split over two machines.
+  exercise:
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: eval "$INSTALL"
+      - run: >-
+          pytest --xcb-provider baseline --xcb-fail-under 0
+          --xcb-shard ${{ matrix.shard }}/2 --xcb-output reports/shard
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: reports/shard/report.json # Never receipts/, which is private.
+          if-no-files-found: error
+
+  report:
+    needs: exercise
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: eval "$INSTALL"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: shard-*
+          path: shards
+      - run: xcb report shards/shard-1 shards/shard-2 --output reports/joined
+      - name: Summary
+        run: cat reports/joined/report.md >> "$GITHUB_STEP_SUMMARY"
