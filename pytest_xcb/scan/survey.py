@@ -1,6 +1,7 @@
 """The project's suite on the unchanged source: which tests can be trusted, and what each reaches."""
 
 import secrets
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,8 @@ from pytest_xcb.contracts.disguise import LEVELS, disguise
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED
+from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
+from pytest_xcb.runner.bytecode import cached
 from pytest_xcb.runner.child.measuring import BEFORE_TESTS
 from pytest_xcb.runner.child.order import Warmth
 from pytest_xcb.runner.pool import Runner
@@ -48,6 +50,7 @@ class Survey:
     sound: tuple[str, ...]
     unsound: Mapping[str, str]
     allowances: Allowances
+    seconds: Mapping[str, float]
     warmth: Warmth | None
     reach: Reach | None
     """`None` where tracing changed what the tests did. Then nothing is assumed of any mutant."""
@@ -70,7 +73,9 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
         collected = collected or runs[0].result.collected
         soundness = _judge(runs, left_out)
         unsound |= soundness.unsound
-        left_out += (*soundness.ignored, *soundness.unsound)
+        # Where ids vary, the next run's are unknown, so all the cases of that function go.
+        varying = {t.partition("[")[0] for t, code in soundness.unsound.items() if code == TESTS_VARY.name}
+        left_out += (*soundness.ignored, *soundness.unsound, *varying)
         # Leaving out a test that only skipped changes nothing for the others.
         if not soundness.unsound and all(
             runs[0].result.tests[t].status == "skipped" for t in soundness.ignored
@@ -83,7 +88,8 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
     if not soundness.sound:
         raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
     allowances = Allowances.calibrated(runner.limits, [runs[-1].result])
-    return Survey(suite, texts, collected, soundness.sound, unsound, allowances, warmth, reach)
+    seconds = {test: case.wall_seconds for test, case in runs[-1].result.tests.items()}
+    return Survey(suite, texts, collected, soundness.sound, unsound, allowances, seconds, warmth, reach)
 
 
 def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
@@ -108,8 +114,7 @@ def _clean_runs(
         control = control if _statuses(control) == _statuses(plain[0]) else light
     for run in correct:
         _require_complete(run.result)
-    usable = control.ending == "complete" and control.tests.keys() == correct[0].result.tests.keys()
-    runs = [*correct, Run("control", HASH_SEEDS[0], control)] if usable else correct
+    runs = [*correct, Run("control", HASH_SEEDS[0], control)] if control.ending == "complete" else correct
     faithful = _statuses(traced.result) == _statuses(correct[-1].result)
     reach = msgspec.convert(traced.measured, Reach, strict=False) if faithful else None
     return runs, msgspec.convert(controlled.measured, Warmth | None), reach
@@ -117,8 +122,15 @@ def _clean_runs(
 
 def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...]) -> Job:
     """A test that fails on this reads the source, and would kill every mutant without running it."""
-    seed = secrets.token_bytes(16)
-    return Job({path: encode_source(disguise(text, seed, level)) for path, text in texts.items()}, skip=skip)
+    seed, overlay = secrets.token_bytes(16), {}
+    for path, text in texts.items():
+        overlay[path] = encode_source(disguise(text, seed, LEVELS[0]))
+        if level != LEVELS[0]:
+            # Only the code that runs is lighter. Its text keeps whole statements that a test could look for.
+            with warnings.catch_warnings(action="ignore"):
+                code = compile(disguise(text, seed, level), path, "exec", dont_inherit=True)
+            overlay |= cached(path, overlay[path], code)
+    return Job(overlay, skip=skip)
 
 
 def _statuses(result: RunResult) -> object:

@@ -185,7 +185,7 @@ def test_an_interrupted_scan_keeps_its_results_and_leaves_no_mutant(tmp_path):
     command = [sys.executable, "-m", "pytest", "--xcb-mutate=fees.py", "--xcb-output=run"]
     env = environment(TMPDIR=str(temporary))
     with subprocess.Popen(command, cwd=project, env=env, stdout=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not list(temporary.glob("xcb-*/*/*/waiting")):
+        while process.poll() is None and not list(temporary.glob("xcb-*/*/run/project/waiting")):
             time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
         output = process.communicate()[0]

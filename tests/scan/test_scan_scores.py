@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from pytest_xcb.runner.suite import HASH_SEEDS
 from tests.support.contracts import write
 from tests.support.scans import mutate
 
@@ -30,26 +31,24 @@ def test_luck(case):
     double(1)
     assert os.urandom(1)[0] >= 77 or case == 0
 """
-    source = "def double(number):\n    [1, 2, 3]\n    str(4)\n    return number\n".replace(
-        "[1, 2, 3]", "_ = 5, 6"
-    )
-    result = scanned(runner, project, tests, source)
+    result = scanned(runner, project, tests, "def double(number):\n    _ = 5, 6\n")
     assert "TEST_UNSTABLE" in result.scan["unsound_tests"].values()
     assert "caught" not in outcomes(result)
 
 
-def test_a_kill_by_a_test_that_proves_flaky_later_is_withdrawn(runner, project):
+def test_the_kills_of_a_test_that_proves_flaky_are_withdrawn(runner, project):
+    # It is steady in the whole suite. Alone it fails under one hash seed, as some mutants make it do.
     tests = """
-def test_idle():
-    pass
+def test_first():
+    os.environ["FIRST"] = "1"
 
-def test_lucky_in_the_whole_suite(request):
-    double(1)
-    assert len(request.session.items) == 2 or os.environ["PYTHONHASHSEED"] == "1"
-    assert double(1) == 2 or (double(1) is None and os.environ["PYTHONHASHSEED"] == "1") or double(1)
+def test_shaky():
+    lucky = os.environ["PYTHONHASHSEED"] == "1"
+    assert double(3) is not None
+    assert lucky or ("FIRST" in os.environ and double(3) == 6)
 """
-    result = scanned(runner, project, tests)
-    assert result.scan["unsound_tests"] == {"test_it.py::test_lucky_in_the_whole_suite": "TEST_UNSTABLE"}
+    result = scanned(runner, project, tests, "def double(number):\n    return number + 3\n")
+    assert result.scan["unsound_tests"] == {"test_it.py::test_shaky": "TEST_UNSTABLE"}
     assert outcomes(result) == {"missed"}
 
 
@@ -120,6 +119,7 @@ def test_a_mutant_that_breaks_the_import_is_inconclusive(runner, project):
 
 
 def test_a_failure_under_one_hash_seed_only_is_unstable(runner, project):
-    tests = 'def test_half():\n    assert double(3) == 6 or os.environ["PYTHONHASHSEED"] == "1"\n'
-    result = scanned(runner, project, tests)
-    assert "caught" not in outcomes(result)
+    tests = 'def test_half():\n    assert double(3) == 6 or os.environ["PYTHONHASHSEED"] == "%s"\n'
+    source = "def double(number):\n    return 6\n"
+    found = [scanned(runner, project, tests % seed, source).outcomes for seed in HASH_SEEDS]
+    assert all({found[0][id], found[1][id]} == {"unstable", "missed"} for id in found[0])
