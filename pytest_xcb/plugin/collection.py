@@ -54,7 +54,11 @@ class Collection:
         top, *below = collection_path.relative_to(self._project).parts or ("",)
         name = below[0] if below else None
         if top == catalog.CONTRACTS and name in self._known:
-            collecting = self._exercising or config.getini("xcb_collect")
+            # Decided here, or `norecursedirs` would silently drop a contract named `build`.
+            ignored = any(
+                collection_path.is_relative_to(os.path.realpath(p)) for p in config.option.ignore or ()
+            )
+            collecting = (self._exercising or config.getini("xcb_collect")) and not ignored
             marker = _marker_file(self._contracts / name).name
             return not (collecting and name in self._wanted and below[1:] in ([], [marker]))
         if top == catalog.REFERENCE_TESTS or (top == catalog.FAULTS and name in self._known):

@@ -12,7 +12,7 @@ import pytest
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics.exercise import WORKER_LOST
 from pytest_xcb.diagnostics.judging import INTERRUPTED
-from pytest_xcb.evidence.interrupts import interrupts_deferred, undisturbed
+from pytest_xcb.evidence.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.evidence.receipts import AnyFact
 from pytest_xcb.exercise.claims import release
 from pytest_xcb.exercise.history import Resumed
@@ -21,7 +21,7 @@ from pytest_xcb.plugin.activation import usage_errors
 from pytest_xcb.plugin.gate import gate_problem, inexcusable
 from pytest_xcb.plugin.planning import Plan
 from pytest_xcb.plugin.progress import Progress
-from pytest_xcb.plugin.workplace import TerminationAsInterrupt, Workplace
+from pytest_xcb.plugin.workplace import Workplace
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.verdict.facts import Attempt
 
@@ -40,7 +40,7 @@ class Controller:
         self._report: Report | None = None
         self.progress = Progress(config)
         self.workplace = Workplace(config, project, plan, self)
-        self._termination = TerminationAsInterrupt()
+        self._stop = OrderlyStop()
         self._attempts_of: dict[object, list[str]] = defaultdict(list)
         self._hang_ups: list[Callable[[], None]] = []
         self._closed = False
@@ -87,7 +87,7 @@ class Controller:
     def pytest_sessionstart(self) -> None:
         option = self._config.option
         if (options.exercises(option) or options.scans(option)) and not option.collectonly:
-            self._termination.begin()
+            self._stop.begin()
             with usage_errors():
                 self._books()
 
@@ -155,13 +155,15 @@ class Controller:
         shown = folder.relative_to(start) if folder.is_relative_to(start) else folder
         terminalreporter.line(printable(f"Report: {shown / 'report.html'} (also report.json, report.md)"))
         if os.environ.get("GITHUB_ACTIONS") == "true":
-            for line in github_annotations(self._report):
+            places = (self._project, *self._project.parents)
+            top = next((place for place in places if (place / ".git").exists()), self._project)
+            for line in github_annotations(self._report, self._project.relative_to(top).as_posix()):
                 terminalreporter.line(line)
 
     def pytest_unconfigure(self) -> None:
         self._close(interrupted=True)
         self.progress.close()
-        self._termination.end()
+        self._stop.end()
         release(self._resumed.claim if self._resumed else None)
 
 

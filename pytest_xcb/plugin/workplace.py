@@ -2,14 +2,14 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import pytest
 
 from pytest_xcb.diagnostics import Diagnostic
-from pytest_xcb.evidence.interrupts import interrupts_deferred, undisturbed
+from pytest_xcb.evidence.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.evidence.receipts import AnyFact, Expected
 from pytest_xcb.exercise.claims import claim_scratch, release, sweep_scratch
 from pytest_xcb.exercise.plan import Entry
@@ -36,7 +36,7 @@ class Workplace:
         self.config, self.project, self.plan, self.books = config, project, plan, books
         self._runner: Runner | None = None
         self._claim: int | None = None
-        self._termination = TerminationAsInterrupt()
+        self._stop = OrderlyStop()
 
     def expect(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -46,7 +46,7 @@ class Workplace:
         if self._runner is None:
             from pytest_xcb.runner.pool import Runner
 
-            self._termination.begin()
+            self._stop.begin()
             sweep_scratch()
             setup = self.plan.setup
             self._runner = Runner(
@@ -57,7 +57,7 @@ class Workplace:
 
     def interrupt(self) -> None:
         """From another thread: stop the attempt in hand, and with it any provider that it waits for."""
-        if self._runner and self._termination.active:
+        if self._runner and self._stop.active:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
     def _release_runner(self) -> None:
@@ -71,31 +71,10 @@ class Workplace:
         if nextitem is None or nextitem.get_closest_marker("xcb") is None:
             with interrupts_deferred():
                 self._release_runner()
-            self._termination.end()
+            self._stop.end()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         with undisturbed():
             self._release_runner()
-        self._termination.end()
-
-
-class TerminationAsInterrupt:
-    """Makes SIGTERM unwind as Ctrl-C does, so that children are joined and the report is written."""
-
-    def __init__(self) -> None:
-        self._restore: Callable[[], object] | None = None
-
-    @property
-    def active(self) -> bool:
-        return self._restore is not None
-
-    def begin(self) -> None:
-        if not self.active and threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._restore = lambda: signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)
-
-    def end(self) -> None:
-        if restore := self._restore:
-            self._restore = None
-            restore()
+        self._stop.end()

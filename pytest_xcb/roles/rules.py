@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_xcb.contracts.text import parse_source
+from pytest_xcb.contracts.text import decode_source, encode_source, parse_source
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import roles as codes
 from pytest_xcb.verdict.facts import Role
@@ -114,6 +114,7 @@ def _syntax_rule() -> Rule:
         for file in answer["files"]:
             try:
                 parse_source(file["content"], file["path"], codes.TEST_SYNTAX)
+                decode_source(encode_source(file["content"]), file["path"])  # Its coding line must work too.
             except XcbError as error:
                 # The compiler's message can quote the provider's code.
                 raise codes.TEST_SYNTAX.error(

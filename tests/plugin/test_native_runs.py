@@ -1,12 +1,14 @@
 """Whole runs through the real Codex CLI. The model's server is a scripted stand-in."""
 
 import json
+import os
+import signal
 
 import pytest
 
 from tests.support import contracts, vendors
 from tests.support.projects import STRONG, THREE_FAULTS, Project, wait_for
-from tests.support.standin import PLAN, Answer, StandIn, roles, usage_limit
+from tests.support.standin import PLAN, Answer, Hang, StandIn, roles, usage_limit
 
 GOOD = {"test_written.py": STRONG}
 
@@ -58,6 +60,19 @@ def test_workers_share_a_lease_and_one_that_waited_for_a_stopped_account_stays_u
     assert len(server.requests) == 1
     assert (run.status, run.attempts("code")) == (1, [("HOST_USAGE_LIMIT",)])
     assert [entry["reason"]["code"] for entry in run.report["unstarted"]] == ["ACCOUNT_USAGE_STOP"]
+
+
+def test_ctrl_c_while_a_worker_waits_for_the_model_leaves_the_account_free(project):
+    project.commit()
+    with StandIn(Hang()) as server:
+        process = project.start(
+            "--xcb-execute", "--xcb-endpoint", server.url, "-n1", plugins=("xcb", "xdist")
+        )
+        wait_for(server.asked.is_set, process)
+        os.killpg(process.pid, signal.SIGINT)
+        run = project.finish(process)
+    assert (run.status, run.attempts("code", "role_invocations")) == (2, [("INTERRUPTED", 1)])
+    assert json.loads(project.xcb("recover", "--json"))["held"] == []
 
 
 def test_only_an_author_with_tools_gets_the_longer_deadline(project):

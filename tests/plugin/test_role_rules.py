@@ -49,6 +49,7 @@ def test_every_rule_is_stated_even_under_a_users_prompts(project, role):
         (files("test_a.py", content="```python\nCANARY\n```"), "TEST_SYNTAX"),
         (files("test_a.py", content="CANARY\0"), "TEST_SYNTAX"),
         (files("test_a.py", content="def f():\n    nonlocal CANARY"), "TEST_SYNTAX"),
+        (files("test_a.py", content="# coding: CANARY\n"), "TEST_SYNTAX"),
         (files("test_a.py", content="def f():\n    from CANARY.a import b"), "IMPORT_NOT_ALLOWED"),
     ],
 )

@@ -32,15 +32,11 @@ def begin(project, scratch, *arguments, provider, ready, **options):
     """Returns a run of two attempts that is in its first, and every process below it."""
     project.write({"conftest.py": providers(f"{{'mine': {provider}}}", WAITING)})
     arguments = ["--xcb-provider=mine", "--xcb-attempts=2", "--xcb-output=run", *arguments]
-    process = project.start(*arguments, env={"TMPDIR": str(scratch)}, preexec_fn=as_in_a_terminal, **options)
+    process = project.start(*arguments, env={"TMPDIR": str(scratch)}, **options)
     wait_for(lambda: any(project.path.glob(ready)), process)
     children = psutil.Process(process.pid).children(recursive=True)
     assert children
     return process, children
-
-
-def as_in_a_terminal():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits it as ignored.
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "term"])

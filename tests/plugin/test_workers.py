@@ -88,15 +88,15 @@ def test_a_worker_with_another_contract_is_refused(remote):
     assert done.attempts() == []
 
 
-@pytest.mark.parametrize("distribution", ["load", "loadfile"])
-def test_a_crashed_workers_attempt_counts_as_failed_and_is_not_run_again(project, distribution):
+def test_a_crashed_workers_attempt_counts_as_failed_and_is_not_run_again(project):
     crash = (
         "def crash(request):\n    os.write(os.open('calls', os.O_WRONLY | os.O_CREAT | os.O_APPEND), b'.')\n"
     )
     table = "{'crashing': scripted(author=crash), 'other': scripted(architect={})}"
     project.write({"conftest.py": providers(table, f"import os\n{crash}    os._exit(1)")})
     options = ["--xcb-provider=crashing", "--xcb-provider=other", "--xcb-fail-under=0"]
-    run = project.xdist(*options, "-n1", "--dist", distribution, env={"TMPDIR": str(project.path.parent)})
+    # Under `loadfile`, xdist hands the item of a crashed worker to the next.
+    run = project.xdist(*options, "-n1", "--dist=loadfile", env={"TMPDIR": str(project.path.parent)})
     assert run.status == 1
     assert run.attempts("code", "role_invocations", "fault_opportunities") == [
         ("WORKER_LOST", 2, 1),

@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pytest_xcb.reporting.integrity import inspect_run
@@ -101,6 +103,8 @@ class Project:
         self._earlier = self._runs()
         command = [sys.executable, "-m", "pytest", *(f"-p{name}" for name in plugins), *map(str, arguments)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        # A suite that runs in the background inherits Ctrl-C as ignored.
+        options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         environment = self.environment(**env or {})
         return subprocess.Popen(
             command, cwd=self.path / cwd, env=environment, start_new_session=True, **options
