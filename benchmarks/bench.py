@@ -34,7 +34,7 @@ def environment():
 
 
 def pip(*arguments):
-    subprocess.run([BIN / "pip", "-q", *arguments], env=environment(), check=True)
+    subprocess.run([BIN / "pip", "-qq", *arguments], env=environment(), check=True)
 
 
 def install():

@@ -1,31 +1,23 @@
-"""Finds a test that catches a mutant twice, in as few and as short runs as give the same answer.
-
-A hunt is a generator: it yields each run that it needs and is sent the result. `drive` keeps
-several going, so that every lane has work.
-"""
+"""Finds a test that catches a mutant twice, in as few and as short runs as give the same answer."""
 
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Collection, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
+from pytest_xcb.contracts.model import Edit, Fault
 from pytest_xcb.contracts.mutants import Mutant
+from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.runner.child.order import Swap
-from pytest_xcb.runner.lane import Finished
-from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import HASH_SEEDS, Job, Suite
+from pytest_xcb.runner.suite import HASH_SEEDS, Job
+from pytest_xcb.scan.driving import Hunt, Pooled
 from pytest_xcb.scan.siting import Module, Site
 from pytest_xcb.scan.survey import Survey
+from pytest_xcb.scan.suspects import Suspects, function_of, in_batches
 from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import Sighting, judge_mutant
 
-T = TypeVar("T")
-Hunt = Generator[tuple[Suite, Job], RunResult, T]
 _UNCHANGED = Swap(path="", chain=[])
-_NARROW_FUNCTIONS = 6
 _FLAKINESS_RUNS = 16
 
 
@@ -45,48 +37,21 @@ class Finding:
         return judge_mutant(self.sightings)[1]
 
 
-def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
-    """The results as they come. A hunt is drawn only when there is room for it."""
-    waiting: dict[Future[Finished], Hunt[T]] = {}
-    upcoming = iter(hunts)
-    try:
-        while True:
-            ready: list[tuple[Hunt[T], RunResult | None]]
-            if len(waiting) < 3 * runner.jobs and (hunt := next(upcoming, None)):
-                ready = [(hunt, None)]
-            elif waiting:
-                done = wait(waiting, return_when=FIRST_COMPLETED).done
-                ready = [(waiting.pop(future), future.result().result) for future in done]
-            else:
-                return
-            for hunt, result in ready:
-                try:
-                    waiting[runner.submit(*(next(hunt) if result is None else hunt.send(result)))] = hunt
-                except StopIteration as end:
-                    yield end.value
-    finally:
-        for future in waiting:
-            future.cancel()
-
-
 class Hunter:
     """Hunts with a survey's sound tests, or some of them. `plain` takes no short cut: it is the oracle."""
 
     def __init__(self, survey: Survey, *, plain: bool, among: Collection[str] | None = None) -> None:
-        self._survey, self._plain = survey, plain or survey.reach is None
+        self._survey = survey
         self._tests = set(survey.sound if among is None else among)
         self._files = tuple(dict.fromkeys(test.partition("::")[0] for test in survey.collected))
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
-        self._kills: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self._suspects = None if plain or survey.reach is None else Suspects(survey.reach, self._tests)
         self._passes_alone: dict[tuple[str, str], bool] = {}
         self._doubted: set[str] = set()
         self._collects_narrowly = False
-        self._cases: dict[str, list[str]] = defaultdict(list)
-        for test in survey.sound:
-            self._cases[_function(test)].append(test)
-        taking_part = set(map(_function, self._tests))
-        self._skip += tuple({_function(test) for test in self._skip} - taking_part)
+        taking_part = set(map(function_of, self._tests))
+        self._skip += tuple({function_of(test) for test in self._skip} - taking_part)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the survey. Their kills must be hunted again."""
 
@@ -99,14 +64,14 @@ class Hunter:
         if not self._tests:
             return Finding(reason="no test takes part")
         finding = None
-        if not self._plain and reach is not None:
+        if self._suspects and reach is not None:
             if not (at_import or reach.opaque or reach.positions(path, site.needed)):
                 return Finding(reason="no test reaches it")
             quick = replace(job, swap=self._swap(mutant, site))
-            finding = yield from self._likeliest_first(quick, self._suspects(mutant, site))
+            finding = yield from self._likeliest_first(quick, mutant, site, self._suspects)
         finding = finding or (yield from self._in_order(job))
-        for test in finding.caught_by:
-            self._kills[path][test].append(mutant.line)
+        if self._suspects:
+            self._suspects.learn(mutant, finding.caught_by)
         return replace(finding, at_import=at_import)
 
     def every_catcher(self, mutant: Mutant, tests: list[str]) -> Hunt[Finding]:
@@ -132,19 +97,15 @@ class Hunter:
 
     def _swap(self, mutant: Mutant, site: Site) -> Swap | None:
         reach, path = self._survey.reach, mutant.edit.path
-        if self._plain or reach is None or site.chain is None or reach.at_import(path, site.needed):
+        if not self._suspects or reach is None or site.chain is None or reach.at_import(path, site.needed):
             return None
         return Swap(path=path, chain=site.chain)
 
-    def _likeliest_first(self, job: Job, suspects: list[str]) -> Hunt[Finding | None]:
+    def _likeliest_first(
+        self, job: Job, mutant: Mutant, site: Site, suspects: Suspects
+    ) -> Hunt[Finding | None]:
         """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
-        result = None
-        if suspects:
-            few = suspects if job.swap else _first_functions(suspects)
-            result = yield from self._run(self._only(job, few))
-        if result is None or (result.ending == "complete" and not _failed(result)):
-            # In the suite's own order: a test may notice the mutant only in what an earlier one left.
-            result = yield from self._run(job)
+        result = yield from self._until_failure(job, mutant, site, suspects)
         if result.ending == "collection_failed" and self._collects_narrowly:
             return self._finding([(job, result)])
         if result.ending != "complete":
@@ -158,6 +119,34 @@ class Hunter:
             return self._finding([(job, result), (again, repeat)])
         yield from self._doubt(test)
         return None
+
+    def _until_failure(self, job: Job, mutant: Mutant, site: Site, suspects: Suspects) -> Hunt[RunResult]:
+        """The suspects, and then the whole suite in its own order: a test that never runs the mutant
+        can still notice what it left in a cache, a fixture or a global."""
+        reaching = suspects.reaching(mutant, site)
+        ranked = suspects.ranked(mutant, reaching)
+        first, others = (ranked, []) if job.swap else in_batches(ranked)
+        seconds = self._survey.seconds
+        most_of_suite = 2 * sum(seconds.get(test, 0.0) for test in ranked) > sum(seconds.values())
+        for batch in filter(None, [first] if most_of_suite else [first, others]):
+            result = yield from self._run(self._only(job, batch))
+            if result.ending != "complete" or _failed(result):
+                return result
+        if ranked and not (most_of_suite and others):
+            # With no test known to depend on it, only entries of the same table are unlikely to hide it.
+            kind = (self, None) if reaching else (self, mutant.edit.path, site.needed)
+            apart = (mutant.edit.path, mutant.function) if mutant.function else None
+            shared: RunResult | None = yield Pooled(mutant.edit, self._run_together, kind, apart)
+            if shared:
+                return shared
+        return (yield from self._run(job))
+
+    def _run_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
+        texts = Fault("", tuple(edits), "").apply(self._survey.texts)
+        overlay = {edit.path: encode_source(texts[edit.path]) for edit in edits}
+        seed = edits[0].start % len(HASH_SEEDS)
+        result = yield from self._run(Job(overlay, seed, self._survey.allowances, stop_at_failure=True))
+        return result if _all_passed(result) else None
 
     def _in_order(self, job: Job) -> Hunt[Finding]:
         """As plain `pytest -x` would run it, and once more if a test fails."""
@@ -177,7 +166,7 @@ class Hunter:
 
     def _run(self, job: Job) -> Hunt[RunResult]:
         skip = (*self._skip, *self.flaky)
-        result = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
+        result: RunResult = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
         self._collects_narrowly |= job.only_first and not job.swap and result.ending == "complete"
         for test, case in result.tests.items():
             if case.status == "passed" and (job.swap or job.only_first):
@@ -206,34 +195,6 @@ class Hunter:
                 self.flaky.add(test)
                 return
 
-    def _suspects(self, mutant: Mutant, site: Site) -> list[str]:
-        """Tests that have killed near this line, then one case of each that reaches it, then the rest."""
-        reach, path = self._survey.reach, mutant.edit.path
-        assert reach is not None
-        exact = (
-            reach.named(reach.positions(path, site.needed)) if len(site.needed) <= len(site.nearby) else []
-        )
-        reaching = exact or reach.named(reach.positions(path, site.nearby))
-        kills = self._kills[path]
-        allowed = set(reaching) or self._tests
-        distance = {
-            t: min(abs(line - mutant.line) for line in lines) for t, lines in kills.items() if t in allowed
-        }
-        word = mutant.function.rpartition(".")[2].strip("_").lower()
-        turns: Counter[str] = Counter()
-
-        def rank(test: str) -> tuple[int, bool]:
-            turns[_function(test)] += 1
-            return turns[_function(test)], word not in test.lower()
-
-        proven = sorted(distance, key=lambda test: (distance[test], -len(kills[test])))
-        # No test reaches a table built at import, but the other cases of its killers read it too.
-        siblings = (
-            [] if reaching else [c for f in dict.fromkeys(map(_function, proven)) for c in self._cases[f]]
-        )
-        ordered = [*proven, *sorted(reaching, key=rank), *siblings, *reach.named(reach.opaque)]
-        return [test for test in dict.fromkeys(ordered) if test in self._tests]
-
     def _finding(self, runs: list[tuple[Job, RunResult]]) -> Finding:
         sightings = tuple(_sighting(job, result) for job, result in runs)
         outcome, caught_by = judge_mutant(sightings)
@@ -261,6 +222,10 @@ def _failed(result: RunResult) -> list[str]:
     return [test for test, case in result.tests.items() if case.status == "failed"]
 
 
+def _all_passed(result: RunResult) -> bool:
+    return result.ending == "complete" and all(case.status == "passed" for case in result.tests.values())
+
+
 def _setting(job: Job) -> str:
     """What else is in the process when the job's first test runs."""
     return "collected" if job.swap else "imported" if job.also_import else "nothing"
@@ -268,14 +233,3 @@ def _setting(job: Job) -> str:
 
 def _on_other_seed(job: Job) -> Job:
     return replace(job, seed=(job.seed + 1) % len(HASH_SEEDS))
-
-
-def _function(test: str) -> str:
-    return test.partition("[")[0]
-
-
-def _first_functions(tests: list[str]) -> list[str]:
-    """The cases of the first few test functions or classes, which is all that a narrow run collects."""
-    holders = ["::".join(_function(test).split("::")[:2]) for test in tests]
-    chosen = list(dict.fromkeys(holders))[:_NARROW_FUNCTIONS]
-    return [test for test, holder in zip(tests, holders, strict=True) if holder in chosen]

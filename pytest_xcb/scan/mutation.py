@@ -7,7 +7,7 @@ from pytest_xcb.contracts.mutants import Mutant, generate
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.reporting.wording import some
-from pytest_xcb.scan.hunt import Hunt
+from pytest_xcb.scan.driving import Hunt
 from pytest_xcb.scan.pipeline import Scan
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject

@@ -13,7 +13,8 @@ from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.evidence.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.scan.hunt import Finding, Hunt, Hunter, drive
+from pytest_xcb.scan.driving import Hunt, drive
+from pytest_xcb.scan.hunt import Finding, Hunter
 from pytest_xcb.scan.patching import patch_of
 from pytest_xcb.scan.steadiness import flaky_among
 from pytest_xcb.scan.subject import Subject

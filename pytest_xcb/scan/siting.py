@@ -2,6 +2,8 @@
 
 import ast
 import warnings
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from types import CodeType
 
@@ -17,7 +19,7 @@ class Site:
     overlay: dict[str, bytes]
     needed: range
     """Unless one of these lines runs, the mutant behaves as the original."""
-    nearby: range
+    nearby: Collection[int]
     """Tests that run these lines are the likeliest to notice it."""
     chain: list[int] | None
     """The way to the one code object that differs, if it can be swapped in."""
@@ -30,6 +32,10 @@ class Module:
         self._path, self._text = path, text
         self._tree = parse_source(text, path)
         self._code = _compiled(text, path)
+        self._uses: dict[str, set[int]] = defaultdict(set)
+        for node in ast.walk(self._tree):
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                self._uses[node.id if isinstance(node, ast.Name) else node.attr].add(node.lineno)
 
     def statements(self, mutant: Mutant) -> list[ast.stmt]:
         """Those around the mutant, outermost first."""
@@ -43,6 +49,20 @@ class Module:
         around = self.statements(mutant)
         return _span(around[-1]) if around else range(1, self._text.count("\n") + 2)
 
+    def _nearby(self, around: list[ast.stmt]) -> Collection[int]:
+        """The function around it; for a constant, the lines that use it; failing those, its class."""
+        if functions := [s for s in around if isinstance(s, _Function)]:
+            return _span(functions[-1])
+        classes = [s for s in around if isinstance(s, ast.ClassDef)]
+        lines = set(_span(around[-1])) if around else set()
+        if around and isinstance(around[-1], ast.Assign | ast.AnnAssign):
+            names = [
+                n.id for n in ast.walk(around[-1]) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+            ]
+            if uses := {line for name in names for line in self._uses[name]}:
+                return lines | uses
+        return _span(classes[-1]) if classes else lines
+
     def site(self, mutant: Mutant) -> Site:
         text = mutant.apply(self._text)
         source = encode_source(text)
@@ -50,8 +70,7 @@ class Module:
         overlay = {self._path: source} | (cached(self._path, source, code) if code else {})
         everything = range(1, self._text.count("\n") + 2)
         around = self.statements(mutant)
-        definitions = [s for s in around if isinstance(s, _Function | ast.ClassDef)]
-        nearby = _span(definitions[-1]) if definitions else self.lines_of(mutant)
+        nearby = self._nearby(around)
         if code is None or self._code is None or text.count("\n") != self._text.count("\n"):
             return Site(overlay, everything, nearby, None)
         chain, old, new = _difference(self._code, code)

@@ -30,7 +30,7 @@ def trim(config: pytest.Config) -> None:
 
 def remember_lookups(session: pytest.Session) -> None:
     """After collection no conftest is added, so what pytest works out anew for each phase is constant."""
-    session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign]
+    session.gethookproxy = functools.cache(session.gethookproxy)  # type: ignore[method-assign, assignment]
 
 
 def steady_hypothesis() -> None:

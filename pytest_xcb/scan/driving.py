@@ -1,0 +1,117 @@
+"""Keeps several hunts going, so that every lane has work, and lets likely survivors share a run.
+
+A hunt is a generator: it yields each run that it needs and is sent the result.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pytest_xcb.contracts.model import Edit
+from pytest_xcb.runner.lane import Finished
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.verdict.results import RunResult
+
+T = TypeVar("T")
+_POOL_SIZE = 16
+_MOST_PARKED = 256
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Asks for a run of the whole suite that other mutants may share.
+
+    The answer is that run if it passed. Otherwise it is `None`, and the hunt must make its own.
+    """
+
+    edit: Edit
+    run: Callable[[list[Edit]], "Hunt[RunResult | None]"]
+    kind: object
+    """Only mutants of one kind share a run."""
+    apart: object
+    """Unless it is `None`, no two with the same value share one: they could hide each other."""
+
+
+Hunt = Generator[tuple[Suite, Job] | Pooled, Any, T]
+_Parked = tuple[Hunt[Any], Pooled]
+
+
+@dataclass(frozen=True)
+class _Settled:
+    members: list[_Parked]
+    passed: RunResult | None
+
+
+def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
+    """The results as they come. A hunt is drawn only when there is room for it."""
+    upcoming = iter(hunts)
+    ready: deque[tuple[Hunt[Any], object]] = deque()
+    waiting: dict[Future[Finished], Hunt[Any]] = {}
+    parked: list[_Parked] = []
+    try:
+        while True:
+            if ready:
+                hunt, answer = ready.popleft()
+                try:
+                    request = hunt.send(answer)
+                except StopIteration as end:
+                    if isinstance(end.value, _Settled):
+                        ready += _after(end.value)
+                    else:
+                        yield end.value
+                else:
+                    if isinstance(request, Pooled):
+                        parked.append((hunt, request))
+                    else:
+                        waiting[runner.submit(*request)] = hunt
+            elif (
+                len(waiting) < 3 * runner.jobs
+                and len(parked) < _MOST_PARKED
+                and (new := next(upcoming, None))
+            ):
+                ready.append((new, None))
+            elif parked and len(waiting) < 2 * runner.jobs:
+                ready += [(_share(pool), None) for pool in _pools(parked)]
+                parked = []
+            elif waiting:
+                done = wait(waiting, return_when=FIRST_COMPLETED).done
+                ready += [(waiting.pop(future), future.result().result) for future in done]
+            else:
+                return
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def _share(members: list[_Parked]) -> Hunt[_Settled]:
+    if len(members) == 1:
+        return _Settled(members, None)
+    return _Settled(members, (yield from members[0][1].run([request.edit for _, request in members])))
+
+
+def _after(settled: _Settled) -> list[tuple[Hunt[Any], object]]:
+    """A pool that failed is halved, until the mutant that matters runs alone."""
+    members, half = settled.members, len(settled.members) // 2
+    if settled.passed is None and half:
+        return [(_share(members[:half]), None), (_share(members[half:]), None)]
+    return [(hunt, settled.passed) for hunt, _ in members]
+
+
+def _pools(parked: list[_Parked]) -> list[list[_Parked]]:
+    pools: list[list[_Parked]] = []
+    for member in sorted(parked, key=lambda member: (member[1].edit.path, member[1].edit.start)):
+        roomy = (pool for pool in pools if len(pool) < _POOL_SIZE)
+        if pool := next((p for p in roomy if all(_compatible(member[1], other) for _, other in p)), None):
+            pool.append(member)
+        else:
+            pools.append([member])
+    return pools
+
+
+def _compatible(one: Pooled, other: Pooled) -> bool:
+    a, b = one.edit, other.edit
+    overlap = a.path == b.path and a.start <= b.end and b.start <= a.end
+    return one.kind == other.kind and not overlap and (one.apart is None or one.apart != other.apart)
