@@ -68,6 +68,7 @@ class Lane:
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
                 return Finished(transcript.result(), fork_point, transcript.measured)
+            allowances = allowances.after_overrun(next(reversed(transcript.tests)))
             transcript.next_process()
 
     def _run_process(

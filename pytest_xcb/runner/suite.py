@@ -57,6 +57,21 @@ class Allowances:
     collection: Allowance
     default: Allowance
     tests: Mapping[str, Allowance] = field(default_factory=dict)
+    floor: Allowance = Allowance(0, 0)
+    """The part of each of `tests` that does not come from a measurement."""
+
+    def after_overrun(self, test: str) -> "Allowances":
+        """Once a test that passes on the correct source has hung, the rest keep a fifth of the floor.
+
+        The fault is caught by then, and a loop that hangs one case often hangs dozens.
+        """
+        if test not in self.tests or not self.floor.cpu_seconds:
+            return self
+        cpu, wall = 0.8 * self.floor.cpu_seconds, 0.8 * self.floor.wall_seconds
+        tests = {
+            name: Allowance(a.cpu_seconds - cpu, a.wall_seconds - wall) for name, a in self.tests.items()
+        }
+        return Allowances(self.collection, self.default, tests)
 
     @classmethod
     def ceiling(cls, limits: RunLimits, factor: float = 1.0) -> "Allowances":
@@ -78,12 +93,14 @@ class Allowances:
                 if case.status != "failed":
                     cpu[test] = max(cpu.get(test, 0.0), case.cpu_seconds)
                     wall[test] = max(wall.get(test, 0.0), case.wall_seconds)
-        cpu_base = min(1.0, limits.cpu_seconds) + 3 * max(cpu.values(), default=0.0)
-        wall_base = min(5.0, limits.wall_seconds) + 3 * max(wall.values(), default=0.0)
+        floor = Allowance(min(1.0, limits.cpu_seconds), min(5.0, limits.wall_seconds))
+        cpu_base = floor.cpu_seconds + 3 * max(cpu.values(), default=0.0)
+        wall_base = floor.wall_seconds + 3 * max(wall.values(), default=0.0)
         return cls(
             Allowance(2 + 10 * collection, 5 + 10 * collection),
             Allowance(cpu_base, wall_base),
             {test: Allowance(cpu_base + 10 * cpu[test], wall_base + 10 * wall[test]) for test in cpu},
+            floor,
         )
 
 
