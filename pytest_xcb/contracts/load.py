@@ -63,6 +63,7 @@ def interpret(snapshot: Snapshot) -> Contract:
         min_detection=snapshot.settings.min_detection,
         digests=digests,
         digest=hashlib.sha256(json.dumps(digests).encode()).hexdigest(),
+        deselect=snapshot.settings.deselect,
     )
 
 

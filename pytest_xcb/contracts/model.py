@@ -64,3 +64,5 @@ class Contract:
     """The SHA-256 of each locked file, by its path relative to `project`."""
     digest: str
     """One digest over all that the lock holds."""
+    deselect: tuple[str, ...] = ()
+    """Reference tests not to run, as for pytest's `--deselect`. They stay hidden."""

@@ -19,6 +19,7 @@ class Settings(msgspec.Struct, frozen=True):
     pythonpath: tuple[str, ...] | None = None
     """Found from the layout where it is not given."""
     reference: tuple[str, ...] | None = None
+    deselect: tuple[str, ...] = ()
     support: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
