@@ -37,6 +37,7 @@ _DROPPED_OPTIONS = re.compile(
     r"-n|--(cov($|[-=])|xcb|numprocesses|maxprocesses|max-worker|dist($|=)|tx|rerun|only-rerun|retries|timeout"
     r"|session-timeout|random-order|randomly|junit|html|alluredir|pdbcls|pastebin|log-file|debug($|=))"
 )
+_SELECTIONS = ("-k", "-m", "--deselect")
 _DROPPED_KEYS = ("addopts", "cache_dir", "log_cli", "log_file", "minversion", "required_plugins")
 _EARLY_HOOKS = re.compile(
     rb"pytest_(addhooks|addoption|cmdline|collection\b|configure|load_initial|plugin|sessionstart)|import \*"
@@ -130,7 +131,7 @@ def _kept_arguments(words: list[str], untrusted: bool) -> list[str]:
             word += rest.pop(0)
         if word.startswith("-p") and word[2:].partition(".")[0] in {*_BLOCKED_PACKAGES, "xcb"}:
             continue
-        if not (_DROPPED_OPTIONS.match(word) or (untrusted and word[:2] in ("-k", "-m"))):
+        if not (_DROPPED_OPTIONS.match(word) or (untrusted and word.startswith(_SELECTIONS))):
             kept.append(word)
         elif (
             rest and not rest[0].startswith("-") and (len(word) == 2 or (word[1] == "-" and "=" not in word))

@@ -122,15 +122,30 @@ def _reset_folder(path: str) -> None:
 
 
 def remove(path: str) -> None:
-    """Remove whatever is there, without following links, however a test left its permissions."""
+    """Remove whatever is there, without following links, however deep or closed a test left it."""
     if not _is_folder(path):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:
-        os.chmod(path, 0o700)
-        for name in os.listdir(path):
-            remove(f"{path}/{name}")
-        os.rmdir(path)
+    except (OSError, RecursionError):
+        _remove_by_levels(path)
+
+
+def _remove_by_levels(root: str) -> None:
+    """Moves each folder up to the root before emptying it, so that no depth or path is too long."""
+    os.chmod(root, 0o700)
+    pending = [root]
+    while pending:
+        folder = pending.pop()
+        for path in [f"{folder}/{name}" for name in os.listdir(folder)]:
+            if _is_folder(path):
+                os.chmod(path, 0o700)
+                pending.append(f"{root}/{os.urandom(8).hex()}")
+                os.rename(path, pending[-1])
+            else:
+                os.unlink(path)
+        if folder != root:
+            os.rmdir(folder)
+    os.rmdir(root)
