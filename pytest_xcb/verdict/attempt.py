@@ -43,7 +43,7 @@ def judge(attempt: Attempt) -> Verdict:
     )
     qualified = problem is None and not inputs.observed_only
     # Drift is looked for in each role's audit and at the end, so without those it is not ruled out.
-    steady = not drift and attempt.ended is not None and len(attempt.answers) >= len(attempt.launches)
+    steady = not drift and attempt.ended is not None and _heard_every_role(attempt)
     caught = sum(fault.outcome == "caught" for fault in faults) if steady else 0
     return Verdict(
         qualified=qualified,
@@ -101,10 +101,15 @@ def _detection_problem(
     return None
 
 
+def _heard_every_role(attempt: Attempt) -> bool:
+    due = () if attempt.started.arm.evidence == "supplied" else ROLES
+    return tuple(answer.role for answer in attempt.answers) == due
+
+
 def _review_problem(attempt: Attempt) -> Diagnostic | None:
-    if attempt.started.arm.evidence == "supplied":
-        return None
-    if tuple(answer.role for answer in attempt.answers) != ROLES:
+    if not _heard_every_role(attempt):
         return codes.INTERRUPTED.about()
+    if not attempt.answers:
+        return None
     review = attempt.answers[-1].answer or {}
     return None if review.get("approved") is True else codes.REVIEWER_REFUSED.about()

@@ -39,6 +39,8 @@ _TEST_PROBLEMS = (
     codes.TEST_FAILS_ON_CONTROL,
     codes.TEST_ORDER_DEPENDENT,
 )
+_DISCREDITED = {"tampered": codes.TEST_TAMPERED, "wrong_import": codes.SOURCE_NOT_IMPORTED}
+"""Not even a pass counts in a run that ended so."""
 _ENDINGS = {
     "collection_failed": "collection failed",
     "crashed": "the process died or exited early",
@@ -100,7 +102,7 @@ def judge_faults(
 
 def _status(result: RunResult, test: str) -> str | None:
     case = result.tests.get(test)
-    return case.status if case else None
+    return case.status if case and result.ending not in _DISCREDITED else None
 
 
 def _flaw(result: RunResult, collected: Sequence[str]) -> str:
@@ -124,9 +126,9 @@ def _why_unsound(test: str, clean: Sequence[Run]) -> Code:
         return {_status(run.result, test) for run in clean if run.purpose in purposes}
 
     for run in clean:
+        if run.result.ending in _DISCREDITED:
+            return _DISCREDITED[run.result.ending]
         if test not in run.result.tests:
-            if run.result.ending == "tampered":
-                return codes.TEST_TAMPERED
             return codes.TEST_ENDED_RUN if run.result.ending == "crashed" else codes.TESTS_VARY
     if statuses("correct") == {"failed"}:
         return codes.TEST_FAILS_ON_CORRECT
@@ -142,10 +144,8 @@ def _run_problem(clean: Sequence[Run]) -> Diagnostic | None:
     for run in clean:
         result = run.result
         subjects = [result.culprit] if result.culprit else []
-        if result.ending == "wrong_import":
-            return codes.SOURCE_NOT_IMPORTED.about(*subjects)
-        if result.ending == "tampered":
-            return codes.TEST_TAMPERED.about(*subjects)
+        if result.ending in _DISCREDITED:
+            return _DISCREDITED[result.ending].about(*subjects)
         if result.ending == "crashed":
             return codes.TEST_ENDED_RUN.about(*subjects)
         if result.ending == "collection_failed":

@@ -110,11 +110,13 @@ def summaries(court, names):
 
 
 def summaries_on(host, mode, folder, names):
-    """In another process, as on that kind of machine. Also the sandbox's back end there."""
+    """In another process, as on that kind of machine."""
     command = host.command([sys.executable, "-m", __name__, mode, folder, *names], owned=[folder])
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    found, backend = json.loads(done.stdout)
+    assert host.namespaces == "allowed" or backend == "landlock"
+    return found
 
 
 @contextlib.contextmanager

@@ -1,0 +1,30 @@
+"""Small suites, written inline."""
+
+import textwrap
+
+from pytest_xcb.runner.suite import Allowance, Allowances, Job, Suite
+
+SOURCE = "def double(n):\n    return n * 2\n"
+BRIEF = Allowances(Allowance(60, 60), Allowance(0.2, 0.2))
+
+
+def suite_of(text, files=None, **fields):
+    """`text` becomes `test_m.py`, beside the source `m.py`."""
+    texts = {"m.py": SOURCE, "test_m.py": text, **(files or {})}
+    staged = {path: textwrap.dedent(content).encode() for path, content in texts.items()}
+    return Suite(staged, **{"tests": ("test_m.py",), "pythonpath": (".",), "sources": ("m.py",), **fields})
+
+
+def finish(runner, suite, **job):
+    return runner.submit(suite, Job(**job)).result()
+
+
+def outcomes(result):
+    """Each test's status, or its kind of failure, by its name within the file."""
+    assert result.ending == "complete", result
+    cases = {test.rpartition("::")[2]: case for test, case in result.tests.items()}
+    return {name: case.failure.kind if case.failure else case.status for name, case in cases.items()}
+
+
+def assert_passes(result):
+    assert set(outcomes(result).values()) == {"passed"}, result

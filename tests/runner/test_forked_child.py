@@ -1,0 +1,151 @@
+"""The ways in which pytest in a forked child can differ from pytest on its own."""
+
+import inspect
+import shlex
+import sys
+import tempfile
+
+import psutil
+import pytest
+
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job
+from tests.runner.suites import SOURCE, assert_passes, finish, outcomes, suite_of
+from tests.support.contracts import write
+
+DOUBLES = "from m import double\ndef test_double(): assert double(3) == 6"
+WHO = """
+    import os, threading
+    def test_who(record_property):
+        record_property("hash", hash("text"))
+        record_property("server", id(os))
+        assert threading.active_count() == 1
+"""
+
+
+def descendants():
+    return set(psutil.Process().children(recursive=True))
+
+
+def test_runs_are_forks_of_one_single_threaded_server_for_each_hash_seed(runner, cold):
+    suite = suite_of(WHO)
+    jobs = [Job(seed=seed, keep_properties=True) for seed in (0, 1)]
+    runner.run(suite, jobs)
+    before = descendants()
+    finished = list(runner.stream(suite, jobs * 2))
+    assert descendants() == before
+    assert {run.fork_point for run in finished} == {"collection"}
+    seen = [run.result.tests["test_m.py::test_who"].properties for run in finished]
+    assert seen[:2] == seen[2:]
+    assert seen[0]["hash"] != seen[1]["hash"]
+    servers = [process for process in before if "pytest_xcb.runner.child" in process.cmdline()]
+    assert [server.num_threads() for server in servers][:2] == [1, 1]
+
+    alone = finish(cold, suite, keep_properties=True)
+    assert alone.fork_point == "never"
+    assert alone.result.tests["test_m.py::test_who"].properties["hash"] == seen[0]["hash"]
+
+
+def test_nothing_around_the_runner_reaches_a_run_and_closing_leaves_nothing(tmp_path, monkeypatch):
+    outer = {
+        "PYTEST_ADDOPTS": "-k nothing",
+        "PYTEST_PLUGINS": "nowhere",
+        "PYTEST_XDIST_WORKER": "gw0",
+        "PYTEST_XDIST_WORKER_COUNT": "2",
+        "PYTEST_XDIST_TESTRUNUID": "1",
+        "COVERAGE_PROCESS_START": "nowhere",
+        "COV_CORE_SOURCE": ".",
+        "PYTHONOPTIMIZE": "1",
+        "A_TOKEN": "made up",
+    }
+    for name, value in outer.items():
+        monkeypatch.setenv(name, value)
+    above = {"pytest.ini": "[pytest]\naddopts = -k nothing", "conftest.py": "raise SystemExit"}
+    monkeypatch.setattr(tempfile, "tempdir", str(write(tmp_path, above)))
+    tests = f"""
+        import os
+        def test_alone(tmp_path, cache):
+            assert not set(os.environ) & {set(outer)}
+            assert cache.get("seen", None) is None
+            cache.set("seen", 1)
+            assert list(tmp_path.parent.glob("*/kept")) == []
+            (tmp_path / "kept").touch()
+    """
+    before = descendants()
+    with Runner(jobs=1) as runner:
+        for result in runner.run(suite_of(tests), [Job(), Job()]):
+            assert_passes(result)
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(above)
+    assert descendants() <= before
+
+
+def test_an_edit_of_the_same_size_and_time_is_never_hidden_by_bytecode(runner):
+    tests = DOUBLES + "\ndef test_caches(): __import__('py_compile').compile('m.py')"
+    tripled = {"m.py": SOURCE.replace("2", "3").encode()}
+    results = runner.run(suite_of(tests), [Job(), Job(tripled), Job()])
+    assert [outcomes(result)["test_double"] for result in results] == ["passed", "assertion", "passed"]
+    edited = finish(runner, suite_of(tests.replace("6", "7"))).result
+    assert outcomes(edited)["test_double"] == "assertion"
+
+
+def test_an_installed_copy_in_place_of_the_staged_source_is_refused(runner):
+    source = "src/iniconfig/__init__.py"
+    suite = suite_of("import iniconfig\ndef test_a(): pass", {source: ""}, sources=(source,))
+    result = finish(runner, suite).result
+    assert (result.ending, result.culprit) == ("wrong_import", source)
+
+
+def test_a_source_named_like_a_module_of_the_server_is_still_the_one_imported(runner):
+    files = {"shlex.py": inspect.getsource(shlex) + "STAGED = True\n"}
+    finished = finish(
+        runner, suite_of("import shlex\ndef test_a(): shlex.STAGED", files, sources=("shlex.py",))
+    )
+    assert_passes(finished.result)
+    assert finished.fork_point == "never"
+
+
+def test_exit_handlers_and_stray_threads_cannot_hold_up_or_change_a_run(either):
+    tests = """
+        import atexit, os, threading, time
+        def test_lingers():
+            atexit.register(os._exit, 1)
+            threading.Thread(target=time.sleep, args=[600]).start()
+    """
+    assert_passes(finish(either, suite_of(tests)).result)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Seatbelt lists this among its gaps")
+def test_a_test_cannot_kill_its_server(runner):
+    tests = "import os\ndef test_kill(): os.kill(os.getppid(), 9)"
+    assert outcomes(finish(runner, suite_of(tests)).result) == {"test_kill": "exception"}
+
+
+def test_whatever_a_run_does_to_its_folders_is_undone(runner):
+    tests = """
+        import os, shutil
+        def test_wrecks():
+            assert open("data/given.txt").read() == "given"
+            assert os.listdir(os.environ["HOME"]) == []
+            shutil.rmtree("data")
+            os.symlink("/usr", "data")
+            os.makedirs(os.environ["HOME"] + "/a/b")
+            os.chmod(os.environ["HOME"] + "/a", 0)
+            os.rename("../project", "../moved")
+            os.rename("../moved", "../project")
+    """
+    for result in runner.run(suite_of(tests, {"data/given.txt": "given"}), [Job(), Job()]):
+        assert_passes(result)
+
+
+def test_a_tree_too_deep_to_walk_is_removed_too(runner):
+    tests = """
+        import os
+        def test_burrows():
+            os.chdir(os.environ["HOME"])
+            assert os.listdir() == []
+            for _ in range(2500):
+                os.mkdir("deep")
+                os.chdir("deep")
+    """
+    for result in runner.run(suite_of(tests), [Job(), Job()]):
+        assert_passes(result)

@@ -1,0 +1,124 @@
+"""The project's own configuration applies, less whatever could change or fake a result."""
+
+import pytest
+
+from pytest_xcb.runner.settings import settings_for
+from tests.runner.suites import assert_passes, finish, outcomes, suite_of
+from tests.support.contracts import refused
+
+PLAIN = settings_for(suite_of("")).arguments
+
+
+def ini(addopts):
+    return {"pytest.ini": f"[pytest]\naddopts = {addopts}\n"}
+
+
+def test_a_demanding_project_runs_whole_and_in_order(either):
+    files = {
+        "pyproject.toml": """
+            [tool.pytest.ini_options]
+            addopts = '''-x -n 2 --cov m --cov-fail-under=100 --lf --junitxml out.xml --doctest-modules
+                --strict-markers --strict-config --xcb-provider baseline -p no:randomly -ra -vv'''
+            filterwarnings = ["error"]
+            required_plugins = ["pytest-cov"]
+            markers = ["slow"]
+            timeout = 1
+            xfail_strict = true
+        """,
+        "m.py": '"""\n>>> 1 + 1\n3\n"""',
+    }
+    tests = """
+        import warnings, pytest
+        def test_warns(): warnings.warn("old")
+        @pytest.mark.xfail
+        def test_strict(): pass
+        @pytest.mark.slow
+        @pytest.mark.timeout(1)
+        def test_marked(): pass
+    """
+    finished = finish(either, suite_of(tests, files, tests=()))
+    found = outcomes(finished.result)
+    assert finished.result.tests["m.py::m"].status == "failed"
+    assert list(found.items())[1:] == [
+        ("test_warns", "exception"),
+        ("test_strict", "assertion"),
+        ("test_marked", "passed"),
+    ]
+    assert finished.fork_point == {"fork": "collection", "cold": "never"}[either.mode]
+
+
+def test_the_fixtures_and_late_hooks_of_a_conftest_apply(runner):
+    conftest = """
+        import pytest
+        @pytest.fixture
+        def given(): return 1
+        def pytest_collection_modifyitems(items): items.reverse()
+        def pytest_runtest_setup(item):
+            if "unwanted" in item.name: pytest.skip()
+    """
+    tests = "def test_unwanted(): assert False\ndef test_given(given): assert given == 1"
+    finished = finish(runner, suite_of(tests, {"conftest.py": conftest}))
+    assert list(outcomes(finished.result).items()) == [("test_given", "passed"), ("test_unwanted", "skipped")]
+    assert finished.fork_point == "collection"
+
+
+def test_the_options_plugins_and_early_hooks_of_a_conftest_apply_and_see_the_changed_source(runner):
+    conftest = """
+        import m
+        pytest_plugins = ["helpers"]
+        def pytest_addoption(parser): parser.addoption("--size", default=m.double(1))
+        def pytest_configure(config): config.configured = True
+    """
+    files = {"conftest.py": conftest, "helpers.py": "import pytest\n@pytest.fixture\ndef helped(): pass"}
+    tests = (
+        "def test_a(pytestconfig, helped): assert pytestconfig.configured and pytestconfig.option.size == 2"
+    )
+    suite = suite_of(tests, files, untrusted=True)
+    finished = finish(runner, suite)
+    assert_passes(finished.result)
+    assert finished.fork_point == "conftests"
+    changed = finish(runner, suite, overlay={"m.py": b"def double(n): return 0"})
+    assert outcomes(changed.result) == {"test_a": "assertion"}
+
+
+def test_a_plugin_of_the_project_named_in_addopts_is_loaded_in_each_run(runner):
+    plugin = "import m, pytest\n@pytest.fixture\ndef doubled(): return m.double(1)"
+    suite = suite_of("def test_a(doubled): assert doubled == 2", {"own.py": plugin, **ini("-p own")})
+    assert_passes(finish(runner, suite).result)
+    changed = finish(runner, suite, overlay={"m.py": b"def double(n): return 0"})
+    assert outcomes(changed.result) == {"test_a": "assertion"}
+
+
+def test_a_broken_conftest_is_named(runner):
+    result = finish(runner, suite_of("def test_a(): pass", {"conftest.py": "import nowhere"})).result
+    assert (result.ending, result.culprit) == ("collection_failed", "conftest.py")
+    assert "nowhere" in result.error
+
+
+def test_an_option_that_pytest_refuses_is_shown(cold):
+    result = finish(cold, suite_of("def test_a(): pass", ini("--no-such-option"))).result
+    assert result.ending == "collection_failed"
+    assert "--no-such-option" in result.error
+
+
+@pytest.mark.parametrize(
+    ("addopts", "untrusted", "kept"),
+    [
+        ("-n auto --dist loadfile -n2 --numprocesses=3", False, ""),
+        ("--cov --cov=m --cov-report term --cov-branch --no-cov-on-fail", False, ""),
+        ("--reruns 3 --timeout=5 -p xdist -p pytest_cov --pdb --sw --co", False, ""),
+        ("--xcb-execute --xcb-contract a --import-mode=importlib", False, "--import-mode=importlib"),
+        ("-m 'not slow' -k a", False, "-m|not slow|-k|a"),
+        ("-m 'not slow' -k a -q", True, "-q"),
+        ("--deselect test_m.py::test_a --deselect=test_m.py", True, ""),
+    ],
+)
+def test_options_that_distribute_repeat_or_hide_tests_are_dropped(addopts, untrusted, kept):
+    arguments = settings_for(suite_of("", ini(addopts), untrusted=untrusted)).arguments
+    assert arguments == (*filter(None, kept.split("|")), *PLAIN)
+
+
+@pytest.mark.parametrize("files", [ini("-k 'open"), {"pyproject.toml": "[tool"}, {"tox.ini": "no section"}])
+def test_a_configuration_that_cannot_be_read_is_refused_by_name(files):
+    with refused("PYTEST_CONFIG_INVALID", *files):
+        settings_for(suite_of("", files))
