@@ -74,11 +74,15 @@ class Module:
         if code is None or self._code is None or text.count("\n") != self._text.count("\n"):
             return Site(overlay, everything, nearby, None)
         chain, old, new = _difference(self._code, code)
+        functions = [s for s in around if isinstance(s, _Function)]
+        in_body = bool(functions) and around[-1] is not functions[-1]
+        if in_body and old.co_firstlineno < _span(functions[-1]).start:
+            # The code around it differs too, as when a closure loses a variable. One made earlier would stay.
+            return Site(overlay, everything, nearby, None)
         if _layout(old) == _layout(new):
             return Site(overlay, self.lines_of(mutant), nearby, chain)
         # A name has changed its scope, or a generator is none any more: that shows in the whole function.
-        functions = [s for s in around if isinstance(s, _Function)]
-        if not functions or around[-1] is functions[-1] or _closure(old) != _closure(new):
+        if not in_body or _closure(old) != _closure(new):
             return Site(overlay, everything, nearby, None)
         return Site(overlay, range(functions[-1].body[0].lineno, _span(functions[-1]).stop), nearby, chain)
 

@@ -27,10 +27,23 @@ def adder(amount):
 add_four = adder(2)
 
 
+def pair(first, second):
+    def both():
+        return first, second
+
+    def total():
+        return first + second  # caught: return None
+
+    return both, total
+
+
+_, total = pair(1, 2)
+
+
 def negated(function):
     @functools.wraps(function)
     def wrapper(*arguments):
-        return -function(*arguments)  # caught: return function(*arguments)
+        return -function(*arguments)  # caught: return None
 
     return wrapper
 
@@ -156,6 +169,7 @@ def test_forgets_what_an_earlier_test_left():
 
 def test_values_made_at_import():
     assert (traps.LIMIT, traps.add_four(1), traps.debt(1), traps.Box().area) == (10, 5, -6, 49)
+    assert traps.total() == 3
 
 
 def test_generator():
