@@ -64,7 +64,7 @@ class Scanning:
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
 
     def _tests(self) -> Iterator[str]:
-        if self._config.args_source == pytest.Config.ArgsSource.ARGS and not self._option.pyargs:
+        if self._config.args_source == pytest.Config.ArgsSource.ARGS:
             for path, separator, rest in (argument.partition("::") for argument in self._config.args):
                 yield self._in_project(path) + separator + rest
 

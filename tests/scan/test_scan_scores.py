@@ -68,8 +68,9 @@ def test_hash():
 def test_a_hash_of_the_source_in_a_tests_id_earns_nothing(runner, project):
     tests = f"""
 import hashlib, pathlib
+TEXT = pathlib.Path(numbers_of.__file__).read_bytes()
 
-@pytest.mark.parametrize("digest", [hashlib.sha256(pathlib.Path(numbers_of.__file__).read_bytes()).hexdigest()])
+@pytest.mark.parametrize("digest", [hashlib.sha256(TEXT).hexdigest()])
 def test_hash(digest):
     double(1)
     assert digest == "{DIGEST}"

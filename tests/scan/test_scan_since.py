@@ -58,7 +58,7 @@ def test_uncommitted_source_and_tests_are_measured_with_the_constants_that_they_
     files = {
         "limits.py": "LIMIT = True\nUNREAD = True\n",
         "gate.py": "from limits import LIMIT\n\ndef is_open(forced=False):\n    return forced, LIMIT\n",
-        "test_gate.py": "from gate import is_open\n\ndef test_gate():\n    assert is_open() == (False, True)\n",
+        "test_gate.py": "from gate import *\n\ndef test_gate():\n    assert is_open() == (False, True)\n",
     }
     result = since(runner, write(project, files))
     assert {(m["path"], m["line"]) for m in result.mutants} == {
