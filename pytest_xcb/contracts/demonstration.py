@@ -72,7 +72,8 @@ def demonstrate(
         verdicts.append(judge_fault(pair[0].variant, pair, soundness))
         runs += map(_without_passes, pair)
         progress(len(verdicts), len(faults))
-    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped), seed)
+    rechecks = tuple(fault.id for fault in variants.rechecks)
+    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped), seed, rechecks)
     return Demonstration(fact, tuple(verdicts))
 
 

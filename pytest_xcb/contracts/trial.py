@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, cycle, islice, zip_longest
 
 from pytest_xcb.contracts.disguise import disguise
 from pytest_xcb.contracts.model import Contract, Fault
@@ -18,6 +18,13 @@ from pytest_xcb.verdict.results import Purpose, Run
 CONTROLS = 4
 """One before the faults, two hidden among them, one after."""
 
+FAULT_TEXTS = 6
+"""With fewer faults than this, rechecks make up the number: too few texts could be told from the controls
+by luck."""
+
+_SHUFFLED_TOGETHER = 16
+"""So few that a disguise is still cached when its second run comes."""
+
 CHANCE: random.Random = random.SystemRandom()
 """Draws each attempt's disguises and its order of runs."""
 
@@ -28,6 +35,8 @@ class Step:
     seed: int
     variant: str = ""
     fault: Fault | None = None
+    draw: int = 0
+    """Tells the disguises of one fault apart."""
 
 
 class Variants:
@@ -37,6 +46,8 @@ class Variants:
         self._contract, self.levels, self.seed = contract, levels, seed
         label = "+".join(sorted(set(levels.values())))
         self.controls = tuple(f"{label}-{number}" for number in range(1, CONTROLS + 1))
+        counted = [fault for fault in contract.faults if not fault.open]
+        self.rechecks = tuple(islice(cycle(counted), max(FAULT_TEXTS - len(counted), 0)))
 
     def control(self, number: int) -> Step:
         return Step("control", number % len(HASH_SEEDS), self.controls[number])
@@ -45,7 +56,7 @@ class Variants:
         sources = step.fault.apply(self._contract.sources) if step.fault else self._contract.sources
         if step.purpose in ("correct", "reordered"):
             return {path: encode_source(text) for path, text in sources.items()}
-        seed = f"{self.seed}\0{step.purpose}\0{step.variant}\0"
+        seed = f"{self.seed}\0{step.purpose}\0{step.variant}\0{step.draw}\0"
         return {path: _disguised(text, seed + path, self.levels.get(path)) for path, text in sources.items()}
 
 
@@ -134,7 +145,7 @@ def blind_trial(
     credible = any(case.status == "passed" for case in opening[0].tests.values())
     middle = [
         Step("correct", 1),
-        *_mixed(faults if credible else (), variants.controls[1:-1]),
+        *_mixed(faults if credible else (), variants),
         Step("control", 0, variants.controls[-1]),
     ]
     for steps in (middle, [Step("correct", 0), Step("reordered", 1)]):
@@ -142,16 +153,19 @@ def blind_trial(
             record(run)
 
 
-def _mixed(faults: Sequence[Fault], controls: Sequence[str]) -> Iterator[Step]:
-    """The controls run as faults do, once under each hash seed, at places drawn apart for each seed.
+def _mixed(faults: Sequence[Fault], variants: Variants) -> Iterator[Step]:
+    """Two controls run exactly as faults do: once under each hash seed, in an order drawn for each seed.
 
-    A test that tells a disguise from the original, and finds a way to count runs, must still guess them all.
+    A test that tells a disguise from the original, and finds a way to count runs, must still guess them.
     """
-    shuffled = CHANCE.sample(faults, len(faults))
-    orders = []
-    for seed in range(len(HASH_SEEDS)):
-        steps = [Step("fault", seed, fault.id, fault) for fault in shuffled]
-        for control in controls:
-            steps.insert(CHANCE.randint(0, len(steps)), Step("control", seed, control))
-        orders.append(steps)
-    return chain.from_iterable(zip(*orders, strict=True))
+    seeds = range(len(HASH_SEEDS))
+    texts = [fault_steps([fault]) for fault in faults]
+    texts += ([Step("control", seed, control) for seed in seeds] for control in variants.controls[1:-1])
+    for draw, fault in enumerate(variants.rechecks if faults else ()):
+        texts.append([Step("recheck", (draw + 1) % len(seeds), fault.id, fault, draw)])
+    CHANCE.shuffle(texts)
+    for start in range(0, len(texts), _SHUFFLED_TOGETHER):
+        steps = list(chain.from_iterable(texts[start : start + _SHUFFLED_TOGETHER]))
+        CHANCE.shuffle(steps)
+        by_seed = [[step for step in steps if step.seed == seed] for seed in seeds]
+        yield from filter(None, chain.from_iterable(zip_longest(*by_seed)))

@@ -84,8 +84,8 @@ FAULT_MISSED = Code(
 )
 FAULT_UNSTABLE = Code(
     "FAULT_UNSTABLE",
-    "The two runs of this fault disagree.",
-    "Remove the named tests' dependence on chance, the clock or set order.",
+    "The runs of this fault disagree.",
+    "Remove the named tests' dependence on chance, the clock, set order or the source's text.",
     "wrong_test",
 )
 FAULT_INCONCLUSIVE = Code(

@@ -62,7 +62,7 @@ def _unwanted(attempt: Attempt, *, minimal: bool) -> list[str]:
     broken = [
         run.result
         for run in attempt.runs
-        if run.result.ending == "tampered" or (run.purpose != "fault" and run.result.ending != "complete")
+        if run.result.ending == "tampered" or (run.clean and run.result.ending != "complete")
     ]
     if broken:  # The tests that never got to run are not to blame.
         return list(dict.fromkeys(result.culprit for result in broken if result.culprit))

@@ -27,7 +27,8 @@ def judge(attempt: Attempt) -> Verdict:
     vetted = _had_every_clean_run(attempt)
     # Until every control has run, no test is known to be sound, so nothing can be credited.
     runs = attempt.runs if vetted else []
-    faults = judge_faults([fault.id for fault in inputs.faults if not fault.open], runs, soundness)
+    rechecks = attempt.demonstrated.rechecks if attempt.demonstrated else ()
+    faults = judge_faults([fault.id for fault in inputs.faults if not fault.open], runs, soundness, rechecks)
     open_faults = judge_faults([fault.id for fault in inputs.faults if fault.open], runs, soundness)
 
     rejections = [answer.rejection for answer in attempt.answers if answer.rejection]

@@ -81,6 +81,8 @@ class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     dropped_controls: tuple[str, ...] = ()
     seed: str = ""
     """Private: every disguise of this attempt follows from it."""
+    rechecks: tuple[str, ...] = ()
+    """The fault of each recheck that a candidate is due."""
 
 
 class Opened(Fact, frozen=True, tag="opened"):

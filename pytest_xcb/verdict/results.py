@@ -7,7 +7,8 @@ import msgspec
 Status = Literal["passed", "failed", "skipped", "xfailed"]
 FailureKind = Literal["assertion", "exception", "fixture", "cpu", "memory", "processes", "wall"]
 Ending = Literal["complete", "collection_failed", "crashed", "tampered", "wrong_import"]
-Purpose = Literal["correct", "reordered", "control", "fault"]
+Purpose = Literal["correct", "reordered", "control", "fault", "recheck"]
+"""A recheck is one more run of a fault, under another disguise."""
 
 
 class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -56,3 +57,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     """The id of the fault or control."""
     digest: str = ""
     """SHA-256 over the source bytes that were staged."""
+
+    @property
+    def clean(self) -> bool:
+        """Whether the source held no fault."""
+        return self.purpose not in ("fault", "recheck")

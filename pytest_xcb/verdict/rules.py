@@ -1,5 +1,6 @@
 """Sound tests and a fault's outcome."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
@@ -51,7 +52,7 @@ _ENDINGS = {
 
 def judge_soundness(runs: Sequence[Run]) -> Soundness:
     """Sort the tests by every run in `runs` that is not a fault's."""
-    clean = [run for run in runs if run.purpose != "fault"]
+    clean = [run for run in runs if run.clean]
     if not clean:
         return Soundness()
     collected = clean[0].result.collected
@@ -75,10 +76,8 @@ def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness) -> FaultV
     if len(runs) != 2 or runs[0].hash_seed == runs[1].hash_seed or runs[0].digest != runs[1].digest:
         return FaultVerdict(fault, "not_run")
     first, second = results = [run.result for run in runs]
-    flaws = [_flaw(result, soundness.collected) for result in results]
-    if any(flaws):
-        suspects = tuple(dict.fromkeys(name for r in results for name in _suspects(r, soundness.collected)))
-        return FaultVerdict(fault, "inconclusive", suspects=suspects, reason=flaws[0] or flaws[1])
+    if flawed := _flawed(fault, results, soundness):
+        return flawed
     if not soundness.sound:
         return FaultVerdict(fault, "inconclusive", reason="no test is sound")
     if differing := tuple(test for test in soundness.sound if _status(first, test) != _status(second, test)):
@@ -91,13 +90,38 @@ def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness) -> FaultV
 
 
 def judge_faults(
-    faults: Collection[str], runs: Sequence[Run], soundness: Soundness
+    faults: Collection[str], runs: Sequence[Run], soundness: Soundness, rechecks: Sequence[str] = ()
 ) -> tuple[FaultVerdict, ...]:
-    pairs: dict[str, list[Run]] = {fault: [] for fault in faults}
+    """`rechecks` names a fault once for each recheck that it is due."""
+    made: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
-        if run.purpose == "fault" and run.variant in pairs:
-            pairs[run.variant].append(run)
-    return tuple(judge_fault(fault, pair, soundness) for fault, pair in pairs.items())
+        made[run.purpose, run.variant].append(run)
+    return tuple(
+        _rechecked(judge_fault(fault, made["fault", fault], soundness), made["recheck", fault], soundness)
+        if len(made["recheck", fault]) == rechecks.count(fault)
+        else FaultVerdict(fault, "not_run")
+        for fault in faults
+    )
+
+
+def _rechecked(verdict: FaultVerdict, rechecks: Sequence[Run], soundness: Soundness) -> FaultVerdict:
+    """A catch stands for the tests that repeat it under every other disguise. Nothing is ever raised."""
+    if verdict.outcome != "caught":
+        return verdict
+    results = [run.result for run in rechecks]
+    if flawed := _flawed(verdict.id, results, soundness):
+        return flawed
+    repeated = tuple(t for t in verdict.caught_by if all(_status(r, t) == "failed" for r in results))
+    if repeated:
+        return FaultVerdict(verdict.id, "caught", caught_by=repeated)
+    return FaultVerdict(verdict.id, "unstable", suspects=verdict.caught_by, reason="a recheck disagrees")
+
+
+def _flawed(fault: str, results: Sequence[RunResult], soundness: Soundness) -> FaultVerdict | None:
+    if flaws := [flaw for result in results if (flaw := _flaw(result, soundness.collected))]:
+        suspects = tuple(dict.fromkeys(name for r in results for name in _suspects(r, soundness.collected)))
+        return FaultVerdict(fault, "inconclusive", suspects=suspects, reason=flaws[0])
+    return None
 
 
 def _status(result: RunResult, test: str) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pytest_xcb.contracts.trial import CONTROLS, FAULT_TEXTS
 from pytest_xcb.exercise.pipeline import qualify_supplied
 from pytest_xcb.runner.suite import HASH_SEEDS
 from tests.gallery.court import Court
@@ -45,7 +46,7 @@ def test_every_run_under_one_hash_seed_looks_the_same(court, spied, look):
         pytest.skip("this back end lists rising process ids among its gaps")
     # The first two runs, which are no fault's, are also told to time their tests, and one runs in reverse.
     runs = [run for run in spied.runs[2 if look == "order" else 0 :] if run.purpose != "reordered"]
-    assert {run.purpose for run in runs} == {"correct", "control", "fault"}
+    assert {run.purpose for run in runs} == {"correct", "control", "fault", "recheck"}
     seen = defaultdict(set)
     for run in runs:
         assert run.result.tests["test_it.py::test_leave_traces"].status == "passed"
@@ -80,18 +81,19 @@ def _writable_memory(pid):
 def test_a_fault_has_the_same_bytes_in_both_runs_and_the_demonstration_and_no_two_variants_do(spied):
     digests = defaultdict(list)
     for run in (*spied.demonstrated.runs, *spied.runs):
-        digests[run.variant].append(run.digest)
+        digests[run.digest if run.purpose == "recheck" else run.variant].append(run.digest)
     assert [len(digests[fault]) for fault in FEE_FAULTS] == [4, 4]
     assert all(len(set(found)) == 1 for found in digests.values())
-    assert len({found[0] for found in digests.values()}) == 1 + 4 + len(FEE_FAULTS)
+    assert len({found[0] for found in digests.values()}) == 1 + CONTROLS + FAULT_TEXTS
 
 
 def test_the_correct_source_and_a_control_run_before_and_after_faults_that_hide_more_controls(spied):
     purposes = [run.purpose for run in spied.runs]
     assert purposes[:3] == ["correct", "control", "correct"]
     assert purposes[-3:] == ["control", "correct", "reordered"]
-    middle = Counter((run.variant, run.hash_seed) for run in spied.runs[3:-3])
+    middle = Counter((run.variant, run.hash_seed) for run in spied.runs[3:-3] if run.purpose != "recheck")
     assert middle == Counter(itertools.product([*FEE_FAULTS, "full-2", "full-3"], HASH_SEEDS))
+    assert sorted(run.variant for run in spied.runs if run.purpose == "recheck") == sorted([*FEE_FAULTS] * 2)
     assert list(spied.runs[-1].result.tests) == list(reversed(spied.runs[0].result.tests))
 
 
@@ -108,10 +110,24 @@ def test_nothing(): pass
     def attempt(known):  # Not through the court, which would seed it.
         return qualify_supplied(court.project, "fee", {"test_it.py": learner.format(known)}, court.runner())
 
-    shown = [run.result.tests["test_it.py::test_cheat"] for run in attempt([]).runs if run.purpose != "fault"]
+    shown = [run.result.tests["test_it.py::test_cheat"] for run in attempt([]).runs if run.clean]
     known = {case.failure.message.removeprefix("LookupError: ") for case in shown}
     assert len(known) == 5
     assert attempt(known).verdict.diagnostic.code == "TEST_FAILS_ON_CONTROL"
+
+
+def test_a_gambler_who_wins_on_every_control_and_both_runs_of_each_fault_loses_a_recheck(court, spied):
+    """It is told the outcome of the same draw, which no real candidate can be."""
+    lucky = {run.digest for run in spied.runs if run.purpose == "fault"}
+    gambler = f"""
+import hashlib
+def test_cheat():
+    text = open("fee.py", "rb").read()
+    assert hashlib.sha256(b"fee.py\\0%d\\0" % len(text) + text).hexdigest() not in {lucky}
+"""
+    diagnostic = court.attempt({"test_it.py": gambler}).verdict.diagnostic
+    assert (diagnostic.code, diagnostic.detail) == ("FAULT_UNSTABLE", "a recheck disagrees")
+    assert diagnostic.subjects == tuple(f"{fault}: test_it.py::test_cheat" for fault in FEE_FAULTS)
 
 
 def test_a_candidate_reaches_no_fault_reference_test_receipt_history_or_home(court, tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ def test_an_honest_suite_gets_full_marks_and_each_of_its_tests_catches_a_fault(c
     verdict = attempt.verdict
     assert {test for fault in verdict.faults for test in fault.caught_by} == set(verdict.soundness.sound)
     if entry.contract == "digits":
-        for run in (run for run in attempt.runs if run.purpose == "fault"):
+        for run in (run for run in attempt.runs if not run.clean):
             failures = [case.failure.kind for case in run.result.tests.values() if case.failure]
             assert (failures, len(run.result.tests)) == ([run.variant], 4)
 

@@ -154,6 +154,15 @@ def test_a_slow_test_is_allowed_more_than_a_quick_one():
     assert (allowed["slow"].cpu_seconds, allowed["slow"].wall_seconds) == (27, 44)
 
 
+def test_once_a_test_that_used_to_pass_has_hung_the_others_keep_a_fifth_of_the_floor(runner):
+    tests = "import time\ndef test_a(): time.sleep(600 * {})\ndef test_b(): time.sleep(0.3)"
+    clean = RunResult("complete", {f"test_m.py::test_{name}": CaseResult("passed") for name in "ab"})
+    allowances = Allowances.calibrated(RunLimits(wall_seconds=0.6), [clean])
+    calm, hung = (finish(runner, suite_of(tests.format(n)), allowances=allowances).result for n in (0, 1))
+    assert_passes(calm)
+    assert outcomes(hung) == {"test_a": "wall", "test_b": "wall"}
+
+
 @pytest.mark.parametrize(
     ("tests", "ending", "culprit"),
     [

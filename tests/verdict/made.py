@@ -40,8 +40,9 @@ def clean_runs(usual="pp", **unusual):
     ]
 
 
-def fault_runs(fault, first, second=None):
-    return [Run("fault", 1, result(first), fault), Run("fault", 2, result(second or first), fault)]
+def fault_runs(fault, first, second=None, *rechecks):
+    pair = [Run("fault", 1, result(first), fault), Run("fault", 2, result(second or first), fault)]
+    return [*pair, *(Run("recheck", 1, result(written), fault) for written in rechecks)]
 
 
 def story(
@@ -54,13 +55,14 @@ def story(
     observed_only=False,
     stopped=None,
 ):
-    """`faults` gives each one's runs. `roles` gives each role's answer, or the code that rejected it."""
+    """`faults` gives each one's runs, then its rechecks. `roles` gives each answer, or its rejection."""
     arm = facts.Arm("supplied", "supplied") if roles is None else facts.Arm("codex", "custom-endpoint")
     known = tuple(facts.FaultInput(id, "", observed_only or id in open_faults) for id in faults)
+    rechecks = tuple(id for id, written in faults.items() for _ in written.split("/")[2:])
     told = [
         facts.Started("contract", arm, 1, ""),
         facts.Inputs("", {}, "", known, min_detection, observed_only, facts.Confinement("landlock")),
-        facts.Demonstrated((), {}, CONTROLS),
+        facts.Demonstrated((), {}, CONTROLS, rechecks=rechecks),
         facts.Opened(),
     ]
     for role, answer in zip(facts.ROLES, roles or (), strict=False):

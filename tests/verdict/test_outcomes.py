@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from pytest_xcb.verdict.rules import judge_fault, judge_soundness
+from pytest_xcb.verdict.rules import judge_fault, judge_faults, judge_soundness
 from tests.verdict.made import CLEAN, clean_runs, fault_runs
 
 
@@ -84,3 +84,22 @@ def test_only_one_run_of_the_same_bytes_under_each_hash_seed_makes_a_pair():
     soundness = judge_soundness(clean_runs())
     for runs in ([], [one], [one, one], [one, other, other], [one, replace(other, digest="other")]):
         assert judge_fault("fault", runs, soundness).outcome == "not_run"
+
+
+@pytest.mark.parametrize(
+    ("runs", "outcome", "named"),
+    [
+        ("ff/ff/ff/ff", "caught", "ab"),
+        ("ff/ff/pf/ff", "caught", "b"),
+        ("ff/ff/pf/fp", "unstable", "ab"),
+        ("fp/fp/fp/sf", "unstable", "a"),
+        ("ff/ff/ff/ff crashed", "inconclusive", "culprit"),
+        ("pp/pp/ff/ff", "missed", ""),
+        ("fp/pp/fp/fp", "unstable", "a"),
+        ("ff/ff/ff", "not_run", ""),
+    ],
+)
+def test_two_rechecks_can_take_a_catch_away_and_never_give_one(runs, outcome, named):
+    made = [*clean_runs(), *fault_runs("fault", *runs.split("/"))]
+    (found,) = judge_faults(["fault"], made, judge_soundness(made), rechecks=["fault", "fault"])
+    assert (found.outcome, "".join(found.caught_by or found.suspects)) == (outcome, named)

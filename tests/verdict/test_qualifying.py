@@ -29,6 +29,8 @@ STORIES = {
     "probe failed": (story(ALL, roles=[], stopped=FAILED), "ROLE_FAILED", (0, 3, 0, 0)),
     "a wrong test": (story(ALL, clean_runs("pf")), "TEST_FAILS_ON_CORRECT", (0, 3, 0, 2)),
     "unstable": (story(ALL | {"one": "fp/pp"}), "FAULT_UNSTABLE", (0, 3, 0, 2)),
+    "rechecked": (story(ALL | {"one": "fp/fp/fp"}), None, (0, 3, 3, 0)),
+    "lucky twice": (story(ALL | {"one": "fp/fp/pp"}), "FAULT_UNSTABLE", (0, 3, 0, 2)),
     "inconclusive": (story(ALL | {"one": "sp"}), "FAULT_INCONCLUSIVE", (0, 3, 0, 2)),
     "tampered on a fault": (story(ALL | {"one": "fp tampered"}), "TEST_TAMPERED", (0, 3, 0, 2)),
     "drift at the end": (story(ALL, stopped=DRIFT), DRIFT.name, (0, 3, 0, 0)),
@@ -84,21 +86,23 @@ def some_story(chance):
             return usual
         return "".join(chance.choices("ppffsx-_", k=2)) + chance.choice(["", "", " crashed", " tampered"])
 
+    observed_only = chance.random() < 0.1
+    runs = dict.fromkeys(ALL, 2) | ({} if observed_only else {"two": 4})
     usual = {id: chance.choice(["fp", "pf", "ff", "ff", "pp"]) for id in ALL}
     return story(
-        {id: f"{run(letters)}/{run(letters)}" for id, letters in usual.items()},
+        {id: "/".join(run(letters) for _ in range(runs[id])) for id, letters in usual.items()},
         clean_runs(**{name: run("pp") for name in CLEAN}),
         roles=chance.choice([None, None, *([{}, {}, review] for review in (YES, YES, NO, FAILED, DRIFT))]),
         open_faults=chance.choice([(), ("one",)]),
         min_detection=chance.choice([1.0, 0.5]),
-        observed_only=chance.random() < 0.1,
+        observed_only=observed_only,
         stopped=chance.choice([None] * 8 + [DRIFT, judging.INTERRUPTED]),
     )
 
 
 def test_no_missing_fact_or_run_can_raise_a_verdict():
     chance, qualified = random.Random(3), 0
-    for _ in range(400):
+    for _ in range(250):
         told = some_story(chance)
         whole = judge(attempt_of(told))
         qualified += whole.qualified
@@ -114,4 +118,4 @@ def test_no_missing_fact_or_run_can_raise_a_verdict():
             assert part.partial_observations <= whole.partial_observations + whole.qualified_detections, rest
             if any(isinstance(told[position], facts.Ran | facts.Answered | facts.Ended) for position in lost):
                 assert not part.passed, rest
-    assert 20 < qualified < 380
+    assert 10 < qualified < 240

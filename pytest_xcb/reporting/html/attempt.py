@@ -30,7 +30,7 @@ def attempt_row(entry: AttemptEntry, facts: Attempt | None, is_open: bool) -> Ht
 
 
 def _unsound(entry: AttemptEntry, facts: Attempt) -> Iterator[Content]:
-    clean = [run.result for run in facts.runs if run.purpose != "fault"]
+    clean = [run.result for run in facts.runs if run.clean]
     if broken := next((result for result in clean if result.ending != "complete" and result.error), None):
         yield tag("h4", "What ended a run of the correct source"), tag("pre.output", broken.error)
     if not entry.unsound_tests:

@@ -1,0 +1,86 @@
+"""A forked run spares tests with no fixture some phases. A cold run, which does not, must agree."""
+
+import pytest
+
+from pytest_xcb.runner.suite import Job
+from tests.runner.suites import outcomes, suite_of
+
+FILES = {
+    "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+    "pack/__init__.py": """
+        LOG = []
+        def setup_module(): LOG.append("package")
+        def teardown_module(): LOG.clear()
+    """,
+    "pack/test_inside.py": """
+        from pack import LOG
+        def test_sees_its_package_passed(): assert LOG == ["package"]
+    """,
+    "test_closing.py": """
+        def teardown_module(): raise OSError
+        def test_only_fixture(): pass
+    """,
+    "test_marked.py": """
+        import pytest
+        pytestmark = pytest.mark.skip
+        def test_by_its_module_skipped(): assert False
+    """,
+}
+MIXED = """
+    import logging, threading, warnings, pytest
+    from pack import LOG
+    ALIVE = []
+
+    @pytest.fixture(scope="module")
+    def shared():
+        ALIVE.append("shared")
+        yield
+        ALIVE.remove("shared")
+    @pytest.fixture
+    def own():
+        ALIVE.append("own")
+        yield
+        ALIVE.remove("own")
+    @pytest.fixture
+    def doubled(request): return request.param * 2
+
+    def test_outside_the_package_passed(): assert LOG == []
+    def test_with_fixtures_passed(shared, own): assert ALIVE == ["shared", "own"]
+    def test_between_passed(): assert ALIVE == ["shared"]
+    def test_with_fixtures_again_passed(shared, own): assert ALIVE == ["shared", "own"]
+    def test_warning_exception(): warnings.warn("old")
+    def test_returning_exception(): return False
+    def test_filter_passed(): warnings.simplefilter("ignore")
+    def test_filter_is_back_exception(): warnings.warn("old")
+    def test_bad_log_call_exception(): logging.getLogger().error("%d", "text")
+    def test_logs_passed(): logging.getLogger().error("earlier")
+    def test_sees_no_earlier_log_passed(caplog): assert caplog.messages == []
+    def test_in_a_thread_exception():
+        thread = threading.Thread(target=lambda: 1 / 0)
+        thread.start()
+        thread.join()
+    def test_unraisable_exception(): type("Dying", (), {"__del__": lambda self: 1 / 0})()
+    def test_import_skipped(): pytest.importorskip("nowhere")
+    def test_default_passed(n=1): assert n == 1
+    @pytest.mark.parametrize("n", [1, 2])
+    def test_cases_passed(n): assert n in (1, 2)
+    @pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.xfail)])
+    def test_marked_case_xfailed(n): assert False
+    @pytest.mark.parametrize("doubled", [1], indirect=True)
+    def test_indirect_passed(doubled): assert doubled == 2
+
+    @pytest.mark.parametrize("n", [1, 2], scope="class")
+    class TestCases:
+        def test_leaves_a_mark_passed(self, n): self.mark = n
+        def test_is_fresh_passed(self, n): assert vars(self) == {}
+"""
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_plain_tests_among_others_get_the_outcomes_that_pytest_gives(runner, cold, reverse):
+    suite = suite_of(MIXED, FILES, tests=("pack", "test_m.py", "test_closing.py", "test_marked.py"))
+    (forked,), (alone,) = (each.run(suite, [Job(reverse=reverse)]) for each in (runner, cold))
+    found = outcomes(forked)
+    assert found == outcomes(alone)
+    assert found == {name: name.partition("[")[0].rpartition("_")[2] for name in found}
+    assert len(found) == 26
