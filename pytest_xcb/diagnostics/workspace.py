@@ -22,6 +22,11 @@ WORKSPACE_NOT_COPIED = Code(
     "The staged copy could not be made or read back, so nothing was published.",
     "Check the free space in the temporary folder, and that the command makes no overlong path.",
 )
+WORKSPACE_HOLDS_HOME = Code(
+    "WORKSPACE_HOLDS_HOME",
+    "The current folder holds your whole home folder, so no command gets a copy of it.",
+    "Run `xcb` in a project's own folder.",
+)
 HELPER_MISSING = Code(
     "HELPER_MISSING",
     "A program that the host needs is not in a trusted place.",

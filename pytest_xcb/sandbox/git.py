@@ -25,13 +25,15 @@ _OF_ANOTHER_REPOSITORY = {
 _UNTRACKED_CACHE = re.compile(rb"\?\? (.*/)?(__pycache__/|\.pytest_cache/|[^/]*\.pyc$)")
 
 
-def git(cwd: Path, *args: str, input: bytes = b"", check: bool = True) -> Completed:
+def git(
+    cwd: Path, *args: str, input: bytes = b"", check: bool = True, program: Path | None = None
+) -> Completed:
     """With `check`, a failure is an error. A missing Git is one in any case."""
-    program = shutil.which("git")
-    if program is None:
+    found = program or shutil.which("git")
+    if found is None:
         raise GIT_MISSING.error()
     env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
-    argv = [os.path.abspath(program), *args]
+    argv = [os.path.abspath(found), *args]
     try:
         done = run_trusted(argv, env=env | _UNATTENDED, cwd=cwd, input=input, timeout=_TIMEOUT_SECONDS)
     except OSError as error:

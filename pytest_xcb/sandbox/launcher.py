@@ -152,7 +152,7 @@ def run(
         while child.poll() is None and not over_limit and (left := deadline - time.monotonic()) > 0:
             if capture.pump(min(left, _WATCH_SECONDS)):
                 child.wait(min(left, _WATCH_SECONDS))
-            over_limit = isinstance(policy, Jail) and child.poll() is None and _exceeds(child.usage(), policy)
+            over_limit = isinstance(policy, Jail) and child.poll() is None and exceeds(child.usage(), policy)
         timed_out = child.poll() is None and not over_limit
         gone = child.join(grace=0 if over_limit else 0.5)
         capture.pump(1.0)
@@ -162,7 +162,8 @@ def run(
     return Completed(returncode, *output, timed_out, capture.truncated, gone, over_limit)
 
 
-def _exceeds(usage: Usage, jail: Jail) -> bool:
+def exceeds(usage: Usage, jail: Jail) -> bool:
+    """The limits on a whole family of processes, which whoever waits for it must watch."""
     return usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.tasks
 
 

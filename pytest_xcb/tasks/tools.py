@@ -29,8 +29,7 @@ def session_tools(
             lambda: probed == binary and unchanged(),
             deadline=visit.supervisor.deadline,
         )
-        login = (lease.account.home,) if lease.account.home else ()
-        made = CommandTools(lease, Workspace(root, lease.state, hidden=login), terms, report)
+        made = CommandTools(lease, Workspace(root, lease.state), terms, report)
         if stored and stored.requires_native:
             made.require(NATIVE_EXEC)  # No prompt is spent on a task that cannot be done.
         return made

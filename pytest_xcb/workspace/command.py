@@ -111,8 +111,8 @@ def _watch(
         if (now := time.monotonic()) >= deadline:
             return codes.COMMAND_TIMED_OUT
         if jail and now >= next_count:
-            usage, next_count = child.usage(), now + _WATCH_SECONDS
-            if usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.processes:
+            next_count = now + _WATCH_SECONDS
+            if launcher.exceeds(child.usage(), jail):
                 return codes.COMMAND_OVER_LIMIT
         if selector.get_map():
             _read_ready(selector, _WATCH_SECONDS)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pytest_xcb.contracts.configuration import declared_import_roots
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.evidence.store import accounts, reading
 from pytest_xcb.evidence.store.grants import Grant
 from pytest_xcb.evidence.store.runs import new_id
 from pytest_xcb.sandbox.launcher import Sandbox
@@ -42,16 +43,19 @@ def run_confined(
     """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
     if sandbox.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
+    if Path.home().resolve().is_relative_to(workspace.root):
+        raise codes.WORKSPACE_HOLDS_HOME.error()
+    private = (workspace.state, *_logins(workspace.state))
     with scratch_folder() as folder:
         git, home, temporary, shared = (folder / part for part in ("git", "home", "tmp", "shm"))
         for part in (git, home, temporary, shared):
             part.mkdir()
-        stage = Stage(workspace.root, folder / "work", protected=[workspace.state, folder])
+        stage = Stage(workspace.root, folder / "work", protected=[*private, folder])
         attach_git(workspace.root, stage.tree, stage.revisions, git)
         jail = Jail(
             writable=(stage.tree, home, temporary),
             readable=(git, *map(Path, (*grant.roots, *grant.read) if grant else ())),
-            hidden=(workspace.root, workspace.state, *workspace.hidden),
+            hidden=(workspace.root, *private, *workspace.hidden),
             shared_memory=shared,
             limits=_LIMITS,
         )
@@ -67,6 +71,11 @@ def run_confined(
         }
         outcome = execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=stage.tree)
         return _published(outcome, stage, workspace) if outcome.succeeded else outcome
+
+
+def _logins(state: Path) -> list[Path]:
+    with reading(state) as database:
+        return [account.home for account in accounts.all_accounts(database) if account.home]
 
 
 def _pythonpath(workspace: Workspace) -> Sequence[str]:

@@ -2,16 +2,21 @@
 
 It is built anew from the entries of the user's HEAD and index that the copy may show: one made-up commit,
 and no history, remote, hook, author or setting. The host never runs Git in it once a command has run.
+
+The host's Git runs unconfined in a workspace that earlier commands have written to. So no file there may
+decide which program or which repository that is.
 """
 
 import os
-import shutil
 import tempfile
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.contracts.walk import list_files
 from pytest_xcb.sandbox.git import git
+from pytest_xcb.sandbox.launcher import Completed
+from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.publication import stays_inside
 from pytest_xcb.workspace.stage import write_files
 
@@ -22,15 +27,28 @@ Entry = tuple[list[bytes], str]
 """The fields of a line of `ls-tree` or `ls-files --stage`, and its path."""
 
 
+@dataclass(frozen=True)
+class _Git:
+    program: Path
+    folder: Path
+    options: tuple[str, ...] = ()
+
+    def __call__(self, *args: str, input: bytes = b"", check: bool = True) -> Completed:
+        plain = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+        return git(self.folder, *self.options, *plain, *args, input=input, check=check, program=self.program)
+
+
 def attach_git(workspace: Path, tree: Path, staged: Collection[str], store: Path) -> None:
     """Fills the folder `store` and points `tree` at it, if the workspace is under Git."""
-    if shutil.which("git") is None:
+    program = find_helper("git", os.environ, workspace)
+    if program is None or not _is_under_git(workspace):
         return
-    listing = git(workspace, "ls-files", "--stage", "-z", check=False)
+    users, ours = _Git(program, workspace), _Git(program, store, (f"--git-dir={store}",))
+    listing = users("ls-files", "--stage", "-z", check=False)
     if listing.returncode or not (listing.stdout or os.path.exists(workspace / ".git")):
         return
     index = _entries(listing.stdout)
-    head = _entries(git(workspace, "ls-tree", "-r", "-z", "HEAD", check=False).stdout)
+    head = _entries(users("ls-tree", "-r", "-z", "HEAD", check=False).stdout)
     links = {path for fields, path in head + index if fields[0] == _LINK}
     deleted = {path for _, path in head + index if not os.path.lexists(workspace / path)}
     visible = {*staged, *_would_be_staged(deleted)} - links
@@ -40,15 +58,25 @@ def attach_git(workspace: Path, tree: Path, staged: Collection[str], store: Path
 
     _create(store, links, sha256=any(len(blob) == 64 for blob in blobs))
     if blobs:
-        pack = git(workspace, "pack-objects", "--stdout", "--window=0", input=b"\n".join(blobs) + b"\n")
-        _in_store(store, "index-pack", "--stdin", input=pack.stdout)
-    _set_index(store, head)
-    snapshot = _in_store(store, "write-tree")
+        pack = users("pack-objects", "--stdout", "--window=0", input=b"\n".join(blobs) + b"\n")
+        ours("index-pack", "--stdin", input=pack.stdout)
+    _set_index(ours, head)
+    snapshot = ours("write-tree").stdout.strip()
     commit = b"tree %b\nauthor %b\ncommitter %b\n\nWorkspace\n" % (snapshot, _NOBODY, _NOBODY)
-    name = _in_store(store, "hash-object", "-w", "-t", "commit", "--stdin", input=commit)
-    write_files(store, {"refs/heads/workspace": name + b"\n"})
-    _set_index(store, index)
+    name = ours("hash-object", "-w", "-t", "commit", "--stdin", input=commit).stdout
+    write_files(store, {"refs/heads/workspace": name})
+    _set_index(ours, index)
     write_files(tree, {".git": b"gitdir: %b\n" % os.fsencode(store)})
+
+
+def _is_under_git(workspace: Path) -> bool:
+    """Git takes a folder with a `HEAD` for a repository, and obeys the `config` beside it."""
+    for folder in (workspace, *workspace.parents):
+        if os.path.lexists(folder / ".git"):
+            return True
+        if os.path.lexists(folder / "HEAD"):
+            break
+    return False
 
 
 def _entries(listing: bytes) -> list[Entry]:
@@ -77,12 +105,7 @@ def _create(store: Path, links: Collection[str], *, sha256: bool) -> None:
         (store / folder).mkdir(parents=True)
 
 
-def _set_index(store: Path, entries: list[Entry]) -> None:
-    (store / "index").unlink(missing_ok=True)
+def _set_index(ours: _Git, entries: list[Entry]) -> None:
+    (ours.folder / "index").unlink(missing_ok=True)
     lines = (b"%b\t%b\0" % (b" ".join(fields), os.fsencode(path)) for fields, path in entries)
-    _in_store(store, "update-index", "-z", "--index-info", input=b"".join(lines))
-
-
-def _in_store(store: Path, *args: str, input: bytes = b"") -> bytes:
-    plain = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-    return git(store, f"--git-dir={store}", *plain, *args, input=input).stdout.strip()
+    ours("update-index", "-z", "--index-info", input=b"".join(lines))

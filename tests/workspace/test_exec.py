@@ -10,10 +10,12 @@ from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.evidence.store import state_folder
 from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.sandbox.policy import ResourceLimits
+from pytest_xcb.workspace import confined
 from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from tests.support.contracts import commit, git, write
-from tests.support.custody import raises, xcb
+from tests.support.custody import add_account, raises, xcb
 from tests.support.workspace import AUTHOR
 
 
@@ -44,6 +46,13 @@ def test_the_command_line_passes_on_input_output_and_status_and_a_failure_publis
 def test_a_command_that_overruns_publishes_nothing(checkout):
     result = shell("touch made; exec sleep 600", "--timeout-ms", "200")
     assert (result.status, result.code, result.json["exit_code"]) == (1, "COMMAND_TIMED_OUT", None)
+    assert names(checkout) == []
+
+
+def test_a_command_whose_processes_together_use_too_much_memory_publishes_nothing(checkout, monkeypatch):
+    monkeypatch.setattr(confined, "_LIMITS", ResourceLimits(memory_bytes=96 * 2**20))
+    hog = "python -Sc 'import time; kept = b\"x\" * 40 * 2**20; time.sleep(600)'"
+    assert shell(f"touch made; {hog} & {hog} & {hog}", "--timeout-ms", "60000").code == "COMMAND_OVER_LIMIT"
     assert names(checkout) == []
 
 
@@ -201,3 +210,39 @@ def test_a_result_that_cannot_be_read_back_is_refused_without_a_traceback(checko
     deep = "import os\nfor _ in range(30): os.mkdir('d' * 200); os.chdir('d' * 200)"
     assert xcb("exec", "--json", "--", "python", "-Sc", deep).code == "WORKSPACE_NOT_COPIED"
     assert names(checkout) == []
+
+
+@pytest.mark.parametrize("subfolder", [False, True])
+def test_published_files_cannot_pose_as_the_users_repository(checkout, tmp_path, monkeypatch, subfolder):
+    if subfolder:
+        commit(checkout, "First", {"sub/a.txt": ""})
+        monkeypatch.chdir("sub")
+    config = f"[core]\nrepositoryformatversion = 0\nworktree = .\nfsmonitor = touch {tmp_path}/ran\n"
+    write(Path(), {"HEAD": "ref: refs/heads/x\n", "config": config, "objects/x": "", "refs/x": ""})
+    assert shell("true").status == 0
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_program_in_the_workspace_is_run_on_the_host(checkout, tmp_path, monkeypatch):
+    commit(checkout, "First", {"a.txt": ""})
+    git(checkout, "config", "core.fsmonitor", "bin/git")
+    write(checkout, {"bin/git": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    (checkout / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{checkout}/bin:{os.environ['PATH']}")
+    assert shell("git ls-files").json["stdout"] == "a.txt\n"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_login_inside_the_workspace_is_neither_copied_nor_changed(checkout, monkeypatch):
+    write(checkout, {"work/.claude.json": "CANARY", "usual/config.toml": "CANARY", "plain.txt": "visible"})
+    add_account("work", "claude", checkout / "work")
+    monkeypatch.setenv("CODEX_HOME", str(checkout / "usual"))
+    result = shell("grep -rh '' .; mkdir -p work; echo changed > work/settings.json")
+    assert (result.json["stdout"], result.code) == ("visible\n", "WORKSPACE_PATH_UNSAFE")
+    assert os.listdir("work") == [".claude.json"]
+
+
+def test_the_home_folder_is_no_workspace(home, monkeypatch):
+    monkeypatch.chdir(home)
+    assert shell("touch .bashrc").code == "WORKSPACE_HOLDS_HOME"
+    assert not (home / ".bashrc").exists()
