@@ -20,7 +20,7 @@ from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
 from pytest_xcb.verdict.results import Run, RunResult
 from pytest_xcb.verdict.rules import Soundness, judge_soundness
 
-_ROUNDS = 4
+_ROUNDS = 12
 
 
 class Reach(msgspec.Struct, frozen=True):

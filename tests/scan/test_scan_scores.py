@@ -26,7 +26,7 @@ def outcomes(result):
 
 def test_tests_that_fail_at_random_catch_nothing(runner, project):
     tests = """
-@pytest.mark.parametrize("case", range(12))
+@pytest.mark.parametrize("case", range(16))
 def test_luck(case):
     double(1)
     assert os.urandom(1)[0] >= 77 or case == 0
