@@ -10,10 +10,11 @@ from pytest_xcb.contracts.mutants import Mutant, generate
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.runner.child.measuring import BEFORE_TESTS
 from pytest_xcb.scan.definitions import Function, defined_names
-from pytest_xcb.scan.fingerprints import Inventory, function_of
+from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.siting import Module
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.survey import Reach
+from pytest_xcb.scan.suspects import function_of
 
 
 class _Source:

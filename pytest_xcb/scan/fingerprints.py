@@ -11,6 +11,7 @@ from functools import cache
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.scan.definitions import Definitions, Function, defined_names
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.scan.suspects import function_of
 
 _CHECKING_WORDS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "check", "verify")
 
@@ -87,10 +88,6 @@ class Inventory:
             if examples := doctest.DocTestParser().get_examples(text):
                 return _hash(repr([(each.source, each.want, each.options) for each in examples]))
         return ""
-
-
-def function_of(test: str) -> str:
-    return test.partition("[")[0]
 
 
 def _is_parametrize(part: ast.AST) -> bool:

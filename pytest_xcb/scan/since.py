@@ -11,13 +11,13 @@ from pytest_xcb.diagnostics import XcbError, judging
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.scan.change import Change, find_change, may_change_tests, twins
 from pytest_xcb.scan.driving import Hunt
-from pytest_xcb.scan.fingerprints import function_of
 from pytest_xcb.scan.hunt import Hunter
 from pytest_xcb.scan.pipeline import Scan
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.steadiness import failure_counts, flaky_among
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.survey import Survey
+from pytest_xcb.scan.suspects import function_of
 from pytest_xcb.scan.weakening import weakened_contracts
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, NewTestFinding
 
