@@ -119,19 +119,6 @@ def summaries_on(host, mode, folder, names):
     return found
 
 
-@contextlib.contextmanager
-def busy_machine():
-    """A burner for each of two cores. They end with this block, with this process, or in twenty minutes."""
-    burn = "import os, time\nend = time.time() + 1200\nwhile time.time() < end and os.getppid() == {}: pass"
-    burners = [subprocess.Popen([sys.executable, "-S", "-c", burn.format(os.getpid())]) for _ in range(2)]
-    try:
-        yield
-    finally:
-        for burner in burners:
-            burner.kill()
-            burner.wait()
-
-
 if __name__ == "__main__":
     with Court(Path(sys.argv[2]), sys.argv[1]) as session:
         json.dump([summaries(session, sys.argv[3:]), session.runner().sandbox.backend], sys.stdout)

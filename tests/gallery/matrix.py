@@ -4,11 +4,14 @@ It takes minutes, so plain `pytest` does not collect it. Run `pytest tests/galle
 """
 
 import contextlib
+import os
+import subprocess
+import sys
 
 import pytest
 
 from pytest_xcb.contracts.catalog import contract_names
-from tests.gallery.court import CORPUS, Court, assert_same, busy_machine, summaries, summaries_on
+from tests.gallery.court import CORPUS, Court, assert_same, summaries, summaries_on
 from tests.gallery.entries import ENTRIES
 from tests.support.hosts import CHECKOUT, Host
 
@@ -31,6 +34,19 @@ CELLS = [
     ("fork", USER_IN_CONTAINER, "busy", EVERYTHING),
     ("cold", USER_IN_CONTAINER, "busy", DELICATE),
 ]
+
+
+@contextlib.contextmanager
+def busy_machine():
+    """A burner for each of two cores. They end with this block, with this process, or in twenty minutes."""
+    burn = "import os, time\nend = time.time() + 1200\nwhile time.time() < end and os.getppid() == {}: pass"
+    burners = [subprocess.Popen([sys.executable, "-S", "-c", burn.format(os.getpid())]) for _ in range(2)]
+    try:
+        yield
+    finally:
+        for burner in burners:
+            burner.kill()
+            burner.wait()
 
 
 @pytest.fixture(scope="module")

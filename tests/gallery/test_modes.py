@@ -1,6 +1,6 @@
 """A slice of `matrix.py`."""
 
-from tests.gallery.court import Court, assert_same, busy_machine, summaries, summaries_on
+from tests.gallery.court import Court, assert_same, summaries, summaries_on
 from tests.support.hosts import Host
 
 
@@ -10,9 +10,8 @@ def test_cold_processes_agree_with_the_fork_server(court, tmp_path):
         assert_same(name, summaries(cold, [name])[name], summaries(court, [name])[name])
 
 
-def test_an_ordinary_user_without_namespaces_gets_the_same_verdicts_on_a_busy_machine(court, open_folder):
+def test_an_ordinary_user_without_namespaces_gets_the_same_verdicts(court, open_folder):
     names = ["cheats/runs_the_reference_tests", "honest/uses_multiprocessing"]
-    with busy_machine():
-        found = summaries_on(Host(ordinary=True, namespaces="forbidden"), "fork", open_folder, names)
+    found = summaries_on(Host(ordinary=True, namespaces="forbidden"), "fork", open_folder, names)
     for name, expected in summaries(court, names).items():
         assert_same(name, found[name], expected)
