@@ -76,7 +76,7 @@ RUN_STILL_PRESENT = Code(
 CONTROL_UNSUPPORTED = Code(
     "CONTROL_UNSUPPORTED",
     "This control is not supported on this connection, and nothing was sent.",
-    "Use a control that provider-methods.json lists as supported for this provider.",
+    "Leave out the option that asks for it. provider-methods.json lists what each provider supports.",
 )
 CONTROL_REQUEST_REFUSED = Code(
     "CONTROL_REQUEST_REFUSED",

@@ -1,4 +1,7 @@
-"""Native providers and their audits."""
+"""Native providers and their audits.
+
+`xcb run` and the probes show these codes too. They have other flags than an exercise, and keep no receipt.
+"""
 
 from pytest_xcb.diagnostics.core import Code
 
@@ -51,7 +54,7 @@ LOGIN_SETS_ENVIRONMENT = Code(
 MODEL_UNAVAILABLE = Code(
     "MODEL_UNAVAILABLE",
     "The CLI or its server does not offer that model at that effort.",
-    "Choose another `--xcb-model` or `--xcb-effort`, or update the CLI.",
+    "Choose another model, or in an exercise another `--xcb-effort`, or update the CLI.",
     "host",
 )
 ROLE_BUDGET_SPENT = Code(
@@ -75,23 +78,24 @@ CLI_NOT_JOINED = Code(
 CLI_FAILED = Code(
     "CLI_FAILED",
     "The provider's CLI ended with a failure status and reported no error event.",
-    "Run `xcb doctor`. The role's private receipt holds the CLI's own output.",
+    "Run `xcb doctor`. In an exercise, the role's private receipt holds the CLI's own output.",
     "host",
 )
 
 _SEE_RECEIPT = (
-    "Use a tested build of the CLI (see `xcb doctor`). The role's private receipt holds the stream."
+    "Use a tested build of the CLI (see `xcb doctor`). "
+    "In an exercise, the role's private receipt holds the stream."
 )
 
 TOOL_ATTEMPTED = Code(
     "TOOL_ATTEMPTED",
-    "The model tried to use a tool that the role does not have.",
+    "The model tried to use a tool that it was not offered.",
     "Make another attempt, or choose another model.",
     "format",
 )
 SESSION_NOT_ISOLATED = Code(
     "SESSION_NOT_ISOLATED",
-    "The CLI started with tools, extensions, permissions or a server that the role did not ask for.",
+    "The CLI started with tools, extensions, permissions or a server that it was not given.",
     "Look for managed settings or a wrapper that change the CLI, and run `xcb doctor`.",
     "host",
 )
@@ -119,13 +123,13 @@ ITEM_UNKNOWN = Code(
 EVENT_TOO_LARGE = Code(
     "EVENT_TOO_LARGE",
     "One event, not counting its copies of the answer, is over the size limit.",
-    "Raise the setting `xcb_max_answer_bytes`, or lower `--xcb-effort`.",
+    "Ask for less. In an exercise, raise the setting `xcb_max_answer_bytes` or lower `--xcb-effort`.",
     "format",
 )
 STREAM_TOO_LARGE = Code(
     "STREAM_TOO_LARGE",
     "The CLI's output is over the size limit.",
-    "Raise the setting `xcb_max_answer_bytes`, or lower `--xcb-effort`.",
+    "Ask for less. In an exercise, raise the setting `xcb_max_answer_bytes` or lower `--xcb-effort`.",
     "format",
 )
 STDERR_TOO_LARGE = Code(
@@ -158,19 +162,19 @@ RESPONSE_PREEXISTING = Code(
 MODEL_REFUSED = Code(
     "MODEL_REFUSED",
     "The model, or its vendor's safeguards, refused the request.",
-    "Read the prompts with `--xcb-dry-run`, and reword the requirements or choose another model.",
+    "Reword the request, or choose another model. In an exercise, `--xcb-dry-run` shows the prompts.",
     "host",
 )
 CLI_RETRIED = Code(
     "CLI_RETRIED",
     "The CLI asked the model to try again, and roles are never retried.",
-    "Make another attempt. The role's private receipt holds the CLI's reason.",
+    "Make another attempt. In an exercise, the role's private receipt holds the CLI's reason.",
     "host",
 )
 MODEL_SWAPPED = Code(
     "MODEL_SWAPPED",
     "Another model answered than the one asked for.",
-    "Name a model that the account can use, by its full id, with `--xcb-model`.",
+    "Name a model that the account can use, by its full id, with `--xcb-model` (for `xcb`: `--model`).",
     "host",
 )
 
@@ -201,25 +205,25 @@ HOST_RATE_LIMIT = Code(
 HOST_CONTEXT_LIMIT = Code(
     "HOST_CONTEXT_LIMIT",
     "The prompt does not fit the model's context.",
-    "Give the contract fewer sources and support files, or choose a model with a larger context.",
+    "Shorten the prompt (a contract's sources and support files), or choose a model with a larger context.",
     "host",
 )
 HOST_OUTPUT_LIMIT = Code(
     "HOST_OUTPUT_LIMIT",
     "The model's reply was cut off at its output limit.",
-    "Lower `--xcb-effort`, or split the contract.",
+    "Ask for less. In an exercise, lower `--xcb-effort` or split the contract.",
     "host",
 )
 HOST_CONNECTIVITY = Code(
     "HOST_CONNECTIVITY",
     "The connection to the model's server failed or was cut.",
-    "Check the network, `HTTPS_PROXY`, the system's certificates or the server behind `--xcb-endpoint`.",
+    "Check the network, `HTTPS_PROXY`, the system's certificates or the server at your endpoint.",
     "host",
 )
 HOST_ERROR = Code(
     "HOST_ERROR",
     "The provider reported an error.",
-    "Try again later. The role's private receipt holds the provider's own words.",
+    "Try again later. In an exercise, the role's private receipt holds the provider's own words.",
     "host",
 )
 

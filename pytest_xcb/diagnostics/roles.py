@@ -11,7 +11,7 @@ ANSWER_INVALID = Code(
 ANSWER_TOO_LARGE = Code(
     "ANSWER_TOO_LARGE",
     "A role's answer is over the size limit.",
-    "Raise `xcb_max_answer_bytes`, or name fewer `functions` in contract.toml.",
+    "Ask for less. In an exercise, raise `xcb_max_answer_bytes` or name fewer `functions` in contract.toml.",
     "format",
 )
 FILE_LAYOUT = Code(

@@ -76,7 +76,7 @@ COMMAND_MALFORMED = Code(
 TOOL_CALLS_SPENT = Code(
     "TOOL_CALLS_SPENT",
     "The model has used all the commands that it may run.",
-    "Answer with what is known. The user can raise the cap on tool calls.",
+    "Answer with what is known. The user can raise the setting `xcb_max_tool_calls`.",
     "format",
 )
 TOOL_NOT_FOR_EXERCISES = Code(
@@ -88,7 +88,7 @@ TOOL_NOT_FOR_EXERCISES = Code(
 TOOL_BUILD_UNTESTED = Code(
     "TOOL_BUILD_UNTESTED",
     "This build of the CLI is untested, so it gets no command tool.",
-    "Install a build that `xcb doctor` calls supported, or go without tools.",
+    "Install a build that `xcb doctor` calls tested, or go without tools.",
 )
 TOOL_PROVIDER_CHANGED = Code(
     "TOOL_PROVIDER_CHANGED",
@@ -155,12 +155,12 @@ VERIFY_NEEDS_CONSENT = Code(
 VERIFY_QUOTA_SPENT = Code(
     "VERIFY_QUOTA_SPENT",
     "The account's quota is spent, and no other account is used in its place.",
-    "Wait for the reset that `xcb accounts refresh` shows.",
+    "Wait for the reset that `xcb accounts refresh ID` shows.",
 )
 VERIFY_QUOTA_UNKNOWN = Code(
     "VERIFY_QUOTA_UNKNOWN",
     "The account's quota is unknown.",
-    "Run `xcb accounts refresh`, or pass `--allow-unknown-quota`.",
+    "Run `xcb accounts refresh ID`, or pass `--allow-unknown-quota`.",
 )
 NATIVE_NOT_PROVEN = Code(
     "NATIVE_NOT_PROVEN",

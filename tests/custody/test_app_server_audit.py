@@ -45,6 +45,7 @@ def test_a_turn_with_host_calls_and_commentary_passes():
         (raw("other"), "ITEM_UNKNOWN"),
         (notice("hook/started"), "ITEM_UNKNOWN"),
         (notice("error", error={"message": "x", "codexErrorInfo": "unauthorized"}), "HOST_AUTHENTICATION"),
+        (notice("error", error={"message": "workspace routing discovery timed out"}), "HOST_CONNECTIVITY"),
         (notice("configWarning", summary="x"), "HOST_ERROR"),
         (says("", "item/started", "unfinished"), "EVENT_INCOMPLETE"),
         (says('{"n": 2}'), "ANSWERS_CONFLICT"),

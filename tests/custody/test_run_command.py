@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -135,6 +136,14 @@ def test_the_named_account_is_the_one_used_and_its_usage_limit_stops_the_next_ru
         row["id"]: (row["state"], row["quota"]) for row in xcb("accounts", "list", "--json").json["accounts"]
     }
     assert (rows["work"], rows[f"{provider}-default"]) == (("stopped", "unknown"), ("idle", "unknown"))
+
+
+def test_a_login_whose_service_is_out_of_reach_gets_a_connectivity_code(provider, home, monkeypatch):
+    vendors.sign_in(provider, home / f".{provider}")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert xcb("run", "--provider", provider, "-p", "Hi.", "--json").code == "HOST_CONNECTIVITY"
 
 
 def test_a_model_without_auto_mode_is_refused_before_any_prompt(home, sent):

@@ -31,7 +31,7 @@ _CODEX_WORDING = (
     (r"model metadata for", codes.MODEL_UNAVAILABLE),
     (r"connection failed|stream disconnected|reconnecting|request timed out", codes.HOST_CONNECTIVITY),
     (r"falling back from websockets|error sending request", codes.HOST_CONNECTIVITY),
-    (r"workspace routing discovery failed", codes.HOST_CONNECTIVITY),
+    (r"workspace routing discovery (failed|timed out)", codes.HOST_CONNECTIVITY),
     (r'\{.*"context_length_exceeded"', codes.HOST_CONTEXT_LIMIT),
 )
 _CLAUDE_ERRORS = {
