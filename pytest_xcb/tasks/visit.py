@@ -11,8 +11,6 @@ from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.custody import CONTROL_DEADLINE
 from pytest_xcb.evidence.store import accounts, reading
 from pytest_xcb.providers import custody
-from pytest_xcb.providers.claude import setup as claude_setup
-from pytest_xcb.providers.codex import setup as codex_setup
 from pytest_xcb.providers.native.binary import Provider, find_binary
 from pytest_xcb.providers.native.builds import (
     Build,
@@ -23,6 +21,7 @@ from pytest_xcb.providers.native.builds import (
 )
 from pytest_xcb.providers.native.options import check_endpoint
 from pytest_xcb.providers.native.process import Supervisor
+from pytest_xcb.providers.native.session import PREPARE, PROBE_LOGIN
 from pytest_xcb.providers.native.site import private_site
 
 
@@ -65,17 +64,16 @@ def visit(target: Target, purpose: str, *, submits: bool = False, task: str | No
     endpoint = None if target.endpoint is None else check_endpoint(target.endpoint)
     account = custody.resolve_account(target.state, provider, target.account, endpoint)
     binary = find_binary(provider, target.executable)
-    prepare = codex_setup.prepare if provider == "codex" else claude_setup.prepare
-    probe_login = codex_setup.probe_login if provider == "codex" else claude_setup.probe_login
     with custody.lease(
         target.state, account, purpose=purpose, task=task, submits=submits, waiting=target.waiting
     ) as lease:
         try:
             with private_site(binary, endpoint) as site:
-                prepare(site, account.home)
+                PREPARE[provider](site, account.home)
                 supervisor = Supervisor(site, lease, None, time.monotonic() + target.timeout_ms / 1000)
                 build = probe_build(provider, supervisor.ask)
-                yield Visit(provider, supervisor, build, None if endpoint else probe_login(supervisor.ask))
+                login = None if endpoint else PROBE_LOGIN[provider](supervisor.ask)
+                yield Visit(provider, supervisor, build, login)
         except OSError as error:
             raise codes.CLI_UNUSABLE.error(provider, detail=error.strerror or "") from None
         except XcbError as error:

@@ -1,10 +1,10 @@
 """The fields of Claude Code's events that the audit reads. A missing or mistyped one is a malformed event."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+from pytest_xcb.providers.native.lines import Count
 
 
 class Kind(msgspec.Struct):
@@ -45,19 +45,19 @@ class ToolResult(msgspec.Struct):
 
 class RateLimit(msgspec.Struct, rename="camel"):
     status: str
-    resets_at: _Count | None = None
+    resets_at: Count | None = None
     is_using_overage: bool = False
 
 
 class OutputDetails(msgspec.Struct):
-    thinking_tokens: _Count = 0
+    thinking_tokens: Count = 0
 
 
 class Usage(msgspec.Struct):
-    input_tokens: _Count = 0
-    cache_creation_input_tokens: _Count = 0
-    cache_read_input_tokens: _Count = 0
-    output_tokens: _Count = 0
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
     output_tokens_details: OutputDetails | None = None
     server_tool_use: dict[str, Any] | None = None
 

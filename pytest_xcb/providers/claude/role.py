@@ -1,7 +1,6 @@
 """One role through `claude -p`."""
 
-import msgspec
-
+from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.providers.claude import setup
 from pytest_xcb.providers.claude.audit import ClaudeAudit, Expected
 from pytest_xcb.providers.native.audit import Limits
@@ -14,17 +13,17 @@ LINGER_SECONDS = 3.0
 def exchange(turn: Turn) -> Outcome:
     request, options, site = turn.request, turn.options, turn.supervisor.site
     expected = Expected(options.model, subscription=site.endpoint is None)
-    instructions = site.root / "role.md"
-    instructions.write_bytes(request.instructions.encode())
-    # The CLI knows only draft 7, and exits without a word on stdout if the schema names another.
-    schema = {key: value for key, value in request.schema.items() if key != "$schema"}
     args = [
         *setup.tool_less_arguments(model=options.model, effort=options.effort),
         *("--permission-mode", expected.permission_mode, "--max-turns", "1"),
-        *("--system-prompt-file", str(instructions), "--json-schema", msgspec.json.encode(schema).decode()),
+        *setup.prompt_arguments(site, request.instructions, request.schema),
     ]
     audit = ClaudeAudit(Limits.for_answer(options.max_answer_bytes), request.schema, expected)
     cut_short = watch(turn, args, setup.user_message(request.prompt), audit, LINGER_SECONDS)
+    return outcome_of(audit, cut_short, args)
+
+
+def outcome_of(audit: ClaudeAudit, cut_short: Diagnostic | None, args: list[str]) -> Outcome:
     limit = audit.rate_limit
     notes = {"arguments": args, "model": audit.model, "extra_usage": bool(limit and limit.is_using_overage)}
     return conclude(audit, cut_short, notes, limit.resets_at if limit else None)

@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -82,6 +84,17 @@ def tool_less_arguments(*, model: str | None = None, effort: str | None = None) 
         *(("--model", model) if model else ()),
         *(("--effort", effort) if effort else ()),
     ]
+
+
+def prompt_arguments(site: Site, instructions: str, schema: Mapping[str, Any] | None) -> list[str]:
+    """The system prompt, whose file this writes, and the answer's schema."""
+    file = site.root / "role.md"
+    file.write_bytes(instructions.encode())
+    if schema is None:
+        return ["--system-prompt-file", str(file)]
+    # The CLI knows only draft 7, and exits without a word on stdout if the schema names another.
+    undated = {key: value for key, value in schema.items() if key != "$schema"}
+    return ["--system-prompt-file", str(file), "--json-schema", msgspec.json.encode(undated).decode()]
 
 
 def user_message(prompt: str) -> bytes:

@@ -6,7 +6,7 @@ Nothing else passes. Codex never checks the answer against its schema, so that i
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -15,6 +15,7 @@ from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.roles import ANSWER_INVALID
 from pytest_xcb.providers.native.audit import Audit, Limits, parse_answer
 from pytest_xcb.providers.native.host_errors import classify_codex, unknown_kind
+from pytest_xcb.providers.native.lines import Count
 
 _OPENING = ("thread.started", "turn.started")
 _ITEM_EVENTS = ("item.started", "item.updated", "item.completed")
@@ -29,14 +30,12 @@ _TOOL_ITEMS = (
 _TOOL_ON_STDERR = b"codex_core::tools::"
 """A call of a tool that Codex does not have leaves no event, only a line from this logger."""
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
-
 
 class _Usage(msgspec.Struct):
-    input_tokens: _Count
-    output_tokens: _Count
-    cached_input_tokens: _Count = 0
-    reasoning_output_tokens: _Count = 0
+    input_tokens: Count
+    output_tokens: Count
+    cached_input_tokens: Count = 0
+    reasoning_output_tokens: Count = 0
 
 
 class _Kind(msgspec.Struct):

@@ -10,12 +10,13 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import custody as codes
 from pytest_xcb.providers.claude import setup
 from pytest_xcb.providers.claude.audit import ClaudeAudit, Expected
+from pytest_xcb.providers.claude.role import outcome_of
 from pytest_xcb.providers.control.claude_connection import ClaudeConnection
 from pytest_xcb.providers.control.connection import Message, shaped
 from pytest_xcb.providers.control.labels import safe_name
 from pytest_xcb.providers.control.methods import CLAUDE_TURN
 from pytest_xcb.providers.control.prompting import Prompt, TurnListener
-from pytest_xcb.providers.native.exchange import Outcome, conclude
+from pytest_xcb.providers.native.exchange import Outcome
 from pytest_xcb.providers.native.process import Supervisor
 
 SERVER = "xcb"
@@ -101,21 +102,14 @@ def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], Non
         cut_short = error.diagnostic
     if prompt.schema is None:
         audit.answer = {"text": audit.text}
-    limit = audit.rate_limit
-    notes = {"arguments": args, "model": audit.model, "extra_usage": bool(limit and limit.is_using_overage)}
-    return conclude(audit, cut_short, notes, limit.resets_at if limit else None)
+    return outcome_of(audit, cut_short, args)
 
 
 def _arguments(supervisor: Supervisor, prompt: Prompt, tools: list[str]) -> list[str]:
-    instructions = supervisor.site.root / "instructions.md"
-    instructions.write_bytes(prompt.instructions.encode())
     args = setup.tool_less_arguments(model=prompt.model, effort=prompt.effort)
-    args += ["--permission-mode", prompt.permission_mode, "--system-prompt-file", str(instructions)]
+    args += ["--permission-mode", prompt.permission_mode]
     args += ["--allowedTools", ",".join(tools)] if tools else ["--max-turns", "1"]
-    if prompt.schema is not None:
-        schema = {key: value for key, value in prompt.schema.items() if key != "$schema"}
-        args += ["--json-schema", msgspec.json.encode(schema).decode()]
-    return args
+    return args + setup.prompt_arguments(supervisor.site, prompt.instructions, prompt.schema)
 
 
 def _require_auto_mode(started: _Started) -> None:

@@ -4,7 +4,7 @@ The raw items are the model's own output, so they show the tool attempts that `c
 """
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -14,6 +14,7 @@ from pytest_xcb.diagnostics.roles import ANSWER_INVALID
 from pytest_xcb.providers.control.usage import codex_windows
 from pytest_xcb.providers.native.audit import Audit, Limits, parse_answer
 from pytest_xcb.providers.native.host_errors import classify_codex, unknown_kind
+from pytest_xcb.providers.native.lines import Count
 
 AMBIENT = frozenset(
     {
@@ -59,8 +60,6 @@ _ERROR_INFO = {
     "modelNotFound": codes.MODEL_UNAVAILABLE,
 }
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
-
 
 class _Notice(msgspec.Struct):
     method: str
@@ -88,10 +87,10 @@ class _Tool(msgspec.Struct):
 
 
 class _Tokens(msgspec.Struct, rename="camel"):
-    input_tokens: _Count
-    output_tokens: _Count
-    cached_input_tokens: _Count = 0
-    reasoning_output_tokens: _Count = 0
+    input_tokens: Count
+    output_tokens: Count
+    cached_input_tokens: Count = 0
+    reasoning_output_tokens: Count = 0
 
 
 class _TokenUsage(msgspec.Struct):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated
 
 import msgspec
 
@@ -16,6 +15,7 @@ from pytest_xcb.providers.control.connection import Message, shaped
 from pytest_xcb.providers.control.labels import account_label, safe_name
 from pytest_xcb.providers.control.methods import CLAUDE_METADATA, CODEX_METADATA
 from pytest_xcb.providers.control.usage import claude_windows, codex_windows
+from pytest_xcb.providers.native.lines import Count
 from pytest_xcb.providers.native.process import Supervisor
 
 _SERVER_STATES = ("connected", "failed", "needs-auth", "pending", "disabled")
@@ -25,8 +25,6 @@ _ACTIVITY = (
     *("thread/", "turn/", "item/", "rawResponse", "hook/", "command/", "process/"),
 )
 """How the kinds of events begin that show something being run."""
-
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 
 @dataclass(frozen=True)
@@ -92,8 +90,8 @@ class _Servers(msgspec.Struct, rename="camel"):
 class Context(msgspec.Struct, rename="camel"):
     """Of the lists, only the lengths are shown."""
 
-    total_tokens: _Count
-    max_tokens: _Count
+    total_tokens: Count
+    max_tokens: Count
     memory_files: tuple[object, ...] = ()
     mcp_tools: tuple[object, ...] = ()
     agents: tuple[object, ...] = ()

@@ -1,11 +1,14 @@
 """Splits bytes into JSON objects, one a line, within limits. No I/O."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from pytest_xcb.diagnostics import providers as codes
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+"""A count in an event, small enough for any reader of our JSON."""
 
 
 class JsonLines:

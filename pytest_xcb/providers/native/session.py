@@ -25,8 +25,8 @@ from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.sandbox.policy import Blindfold
 from pytest_xcb.verdict.facts import Answered, Role
 
-_PREPARE = {"codex": codex_setup.prepare, "claude": claude_setup.prepare}
-_PROBE_LOGIN = {"codex": codex_setup.probe_login, "claude": claude_setup.probe_login}
+PREPARE = {"codex": codex_setup.prepare, "claude": claude_setup.prepare}
+PROBE_LOGIN = {"codex": codex_setup.probe_login, "claude": claude_setup.probe_login}
 _TOOL_LESS: dict[Provider, Exchange] = {"codex": codex_role.exchange, "claude": claude_role.exchange}
 
 
@@ -126,11 +126,11 @@ class NativeSession:
         deadline = progress.started + self._timeout_ms(request) / 1000
         policy = Blindfold(options.hidden) if options.sandbox == "auto" else None
         with private_site(self._pins.binary, self._endpoint) as site:
-            _PREPARE[provider](site, self._account.home)
+            PREPARE[provider](site, self._account.home)
             supervisor = Supervisor(site, lease, policy, deadline, progress.enforced)
             progress.build = probe_build(provider, supervisor.ask)
             require_supported(provider, progress.build)
             if self._endpoint is None:
-                require_subscription(provider, _PROBE_LOGIN[provider](supervisor.ask))
+                require_subscription(provider, PROBE_LOGIN[provider](supervisor.ask))
             exchange = self._exchanges.get(request.role, _TOOL_LESS[provider])
             return exchange(Turn(request, options, progress.build, supervisor, launch_unless_drifted))
