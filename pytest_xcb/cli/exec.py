@@ -39,8 +39,8 @@ def _exec(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(outcome)
     else:
-        for path in outcome.published:
-            print(f"xcb: published {path}", file=sys.stderr)
+        for change in outcome.changes():
+            print(f"xcb: {change}", file=sys.stderr)
     if outcome.diagnostic:
         print(outcome.diagnostic, file=sys.stderr)
         if outcome.kept:

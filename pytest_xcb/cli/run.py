@@ -9,7 +9,8 @@ from pytest_xcb.diagnostics import printable
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "run", "Submit one prompt in an audited session. This spends quota.", _run)
+    summary = "Submit one prompt. This spends quota, and the model can edit and delete this folder's files."
+    parser = add_command(commands, "run", summary, _run)
     parser.add_argument("--provider", choices=PROVIDERS, required=True)
     parser.add_argument("-p", "--prompt", required=True, help="the text, or - to read it from stdin")
     parser.add_argument("--account", metavar="ID", help="an account other than your usual login")

@@ -41,6 +41,8 @@ class Outcome(msgspec.Struct, frozen=True):
     stderr: str
     published: tuple[str, ...] = ()
     """The paths changed, made printable."""
+    removed: tuple[str, ...] = ()
+    """Those of them that are gone."""
     diagnostic: Diagnostic | None = None
     kept: str | None = None
     """Where the result of a refused publication is, relative to the state folder."""
@@ -48,6 +50,11 @@ class Outcome(msgspec.Struct, frozen=True):
     @property
     def succeeded(self) -> bool:
         return self.exit_code == 0 and self.diagnostic is None
+
+    def changes(self) -> list[str]:
+        """For the user, a line for each path."""
+        removed = set(self.removed)
+        return [f"{'removed' if path in removed else 'published'} {path}" for path in self.published]
 
 
 class Custodian(Protocol):

@@ -104,4 +104,8 @@ def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
         keep(changes, workspace.state / kept)
         detail = f"{refusal.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
         return replace(outcome, diagnostic=replace(refusal, detail=detail), kept=kept)
-    return replace(outcome, published=tuple(printable(change.path) for change in changes))
+    return replace(
+        outcome,
+        published=tuple(printable(change.path) for change in changes),
+        removed=tuple(printable(change.path) for change in changes if change.content is None),
+    )

@@ -140,16 +140,17 @@ def test_a_failed_host_command_ends_the_session_before_the_model_can_try_again(t
 def test_a_direct_session_has_the_offline_tool_alone_and_another_is_rejected(
     task, server, checkout, provider
 ):
+    write(checkout, {"old": ""})
     server.play(
         [
-            call(provider, EXEC, "touch", "offline"),
+            call(provider, EXEC, "mv", "old", "offline"),
             call(provider, HOST_EXEC, "touch", "online"),
             Text("Done."),
         ]
     )
     result = xcb(*run_arguments(server, provider))
     assert (offered(server.requests[0]), result.code) == ([EXEC], "TOOL_ATTEMPTED")
-    assert os.listdir() == ["offline"] and "published offline" in result.err
+    assert os.listdir() == ["offline"] and "published offline\n  removed old" in result.err
 
 
 def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):

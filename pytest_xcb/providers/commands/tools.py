@@ -56,7 +56,7 @@ class Performed:
         """For the user. The command line is the model's text, and may hold anything."""
         outcome = self.outcome
         ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
-        lines = [f"{self.tool}: {ending}", *(f"  published {path}" for path in outcome.published)]
+        lines = [f"{self.tool}: {ending}", *(f"  {change}" for change in outcome.changes())]
         if self.tool == rules.HOST_EXEC and not outcome.succeeded:  # The user must find out what it did.
             lines += [f"  {printable(line)}" for line in outcome.stderr.splitlines()[-_LINES_SHOWN:]]
         return "\n".join([*lines, *([str(outcome.diagnostic)] if outcome.diagnostic else [])])
@@ -116,7 +116,9 @@ class CommandTools:
         self._report(Performed(name, effect.id, parsed.argv, outcome))
         if settlement == "uncertain":
             raise _uncertainty(name, outcome)
-        told = msgspec.structs.replace(outcome, published=outcome.published[:_PATHS_TOLD])
+        told = msgspec.structs.replace(
+            outcome, published=outcome.published[:_PATHS_TOLD], removed=outcome.removed[:_PATHS_TOLD]
+        )
         return ToolReply(outcome.succeeded, msgspec.json.encode(told).decode())
 
     def _run(self, tool: str, arguments: Arguments, effect: "_Effect", grant: grants.Grant | None) -> Outcome:
