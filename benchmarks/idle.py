@@ -2,7 +2,8 @@
 
     python benchmarks/idle.py [--pairs 200] [--python PATH]
 
-It installs the checkout as a wheel in a new environment, and alternates runs with and without `-p no:xcb`.
+It alternates between two new environments: one with the checkout as a wheel, and one with pytest alone.
+`-p no:xcb` would be no control, because pytest still reads the list of a blocked plugin's files.
 """
 
 import argparse
@@ -19,10 +20,10 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 LIMIT_MS = 20
 
 
-def install(python: str, folder: Path) -> Path:
+def install(python: str, folder: Path, requirement: str | Path) -> Path:
     subprocess.run([python, "-m", "venv", folder], check=True)
     pip = [folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "--constraint", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
+    subprocess.run([*pip, "--constraint", CHECKOUT / "constraints.txt", requirement], check=True)
     return folder / "bin/pytest"
 
 
@@ -31,10 +32,10 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def milliseconds(command: list[str | Path], project: Path) -> dict[str, float]:
+def milliseconds(pytest: Path, project: Path) -> dict[str, float]:
     env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PYTEST"))}
     wall, cpu = time.perf_counter(), cpu_seconds()
-    subprocess.run(command, cwd=project, env=env, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([pytest], cwd=project, env=env, check=True, stdout=subprocess.DEVNULL)
     return {"wall": 1000 * (time.perf_counter() - wall), "CPU": 1000 * (cpu_seconds() - cpu)}
 
 
@@ -44,12 +45,15 @@ def main() -> int:
     parser.add_argument("--python", default=sys.executable)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        pytest, project = install(arguments.python, Path(scratch, "venv")), Path(scratch, "project")
+        project = Path(scratch, "project")
         project.mkdir()
         (project / "test_one.py").write_text("def test_one(): pass\n")
-        commands = ([pytest], [pytest, "-p", "no:xcb"])
-        milliseconds(commands[0], project)  # Fills the caches.
-        pairs = [[milliseconds(command, project) for command in commands] for _ in range(arguments.pairs)]
+        programs = [
+            install(arguments.python, Path(scratch, "ours"), CHECKOUT),
+            install(arguments.python, Path(scratch, "bare"), "pytest"),
+        ]
+        rounds = [[milliseconds(pytest, project) for pytest in programs] for _ in range(arguments.pairs + 1)]
+    pairs = rounds[1:]  # The first filled the caches.
     added = {}
     for clock in ("wall", "CPU"):
         added[clock] = statistics.median(ours[clock] - bare[clock] for ours, bare in pairs)

@@ -32,12 +32,13 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         config = session.config
-        named = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+        # A path in `addopts` is a default like `testpaths`, and no choice of the user's.
+        given = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+        named = [word for word in given if word in map(str, config.invocation_params.args)]
         if self._exercising:
             with usage_errors():
                 self._wanted = set(self._activation.workplace().plan.contracts)
-            config.args = [word for word in named if word in map(str, config.invocation_params.args)]
-            self._named_tests = bool(config.args)
+            config.args, self._named_tests = named, bool(named)
         elif named or config.invocation_params.dir.resolve() != self._project:
             return
         paths = [Path(os.path.realpath(word.partition("::")[0])) for word in config.args]
@@ -67,7 +68,8 @@ class Collection:
             return True
         if os.path.exists(collection_path / "receipts" / "000001-planned.json"):
             return True
-        return True if name and self._exercising and not self._named_tests else None
+        unasked = self._added_contracts and top == catalog.CONTRACTS
+        return True if name and (unasked or (self._exercising and not self._named_tests)) else None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         if file_path.parent.parent == self._contracts and file_path == _marker_file(file_path.parent):

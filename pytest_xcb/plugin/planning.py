@@ -45,8 +45,7 @@ class Plan(msgspec.Struct, frozen=True):
 
 def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | None]:
     option = config.option
-    if options.exercises(option) and options.scans(option):
-        raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
+    _require_one_kind_of_run(config)
     require_consent(config)
     run_id, setup = new_run_id(), _setup(config)
     contracts = _contracts(config, project)
@@ -68,6 +67,19 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | Non
         run_id, setup, contracts, arms, tuple(entries), tested, str(output) if output else None, outputs
     )
     return plan, resumed
+
+
+def _require_one_kind_of_run(config: pytest.Config) -> None:
+    exercising, scanning = options.exercises(config.option), options.scans(config.option)
+    if exercising and scanning:
+        raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
+    typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
+    for applies, flags, kind in (
+        (exercising, {"--xcb-attempts", "--xcb-shard"}, "an exercise, such as `--xcb-provider baseline`"),
+        (scanning, {"--xcb-budget", "--xcb-mutant"}, "a scan, such as `--xcb-mutate PATH`"),
+    ):
+        if not applies and (idle := sorted(typed & flags)):
+            raise codes.OPTIONS_INVALID.error(*idle, detail=f"It is for {kind}.")
 
 
 def _outputs(

@@ -86,8 +86,12 @@ def test_reference_tests_faults_and_runs_are_not_collected_whatever_testpaths_sa
     )
     items = ["contracts/fees/contract.toml::lock", "contracts/fees/contract.toml::demonstration"]
     assert project.collected() == [*items, "tests/test_own.py::test_own"]
+    project.write({"contracts/test_of_another_tool.py": failing})
     assert project.collected("-o", "testpaths=tests") == ["tests/test_own.py::test_own", *items]
-    assert project.collected("-o", "xcb_collect=false") == ["tests/test_own.py::test_own"]
+    assert project.collected("-o", "addopts=tests") == ["tests/test_own.py::test_own", *items]
+    assert project.collected("-o", "testpaths=tests", "-o", "xcb_collect=false") == [
+        "tests/test_own.py::test_own"
+    ]
     assert project.collected("-o", "testpaths=tests", "--ignore=contracts") == ["tests/test_own.py::test_own"]
     assert project.collected(cwd="tests") == ["tests/test_own.py::test_own"]
     assert project.collected(plugins=("no:xcb",), env={"PYTEST_ADDOPTS": "tests"}) == [

@@ -15,6 +15,7 @@ BASELINE = "--xcb-provider=baseline"
         ("--xcb-provider nobody", "OPTIONS_INVALID", "baseline, codex, claude"),
         (f"{BASELINE} --xcb-author-tools", "OPTIONS_INVALID", "--xcb-author-tools"),
         (f"{BASELINE} --xcb-mutate contracts", "OPTIONS_INVALID", "separate runs"),
+        ("--xcb-mutant some-id", "OPTIONS_INVALID", "for a scan"),
         (f"{BASELINE} -o xcb_timeout_ms=soon", "OPTIONS_INVALID", "xcb_timeout_ms"),
         (f"{BASELINE} --xcb-contract other", "CONTRACT_NOT_FOUND", "other"),
         (f"{BASELINE} --xcb-output faults", "OUTPUT_EXISTS", "faults"),
