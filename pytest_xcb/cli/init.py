@@ -3,6 +3,7 @@
 import argparse
 import functools
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,12 @@ from pytest_xcb.diagnostics.core import printable
 
 if TYPE_CHECKING:
     from pytest_xcb.contracts.authoring.drafting import Draft
+
+_NAME_YOUR_PACKAGES = (
+    "Warning: setuptools finds this project's packages by guessing, and `pip install` will stop at the new\n"
+    "folders. Name yours in pyproject.toml: under [tool.setuptools.packages.find], "
+    'include = ["PACKAGE*"],\nor for single modules, under [tool.setuptools], py-modules = ["MODULE"].'
+)
 
 
 def register(commands: Commands) -> None:
@@ -29,6 +36,7 @@ def register(commands: Commands) -> None:
 
 def _init(arguments: argparse.Namespace) -> int:
     from pytest_xcb.contracts.authoring.drafting import init, suggested_timeout_ms
+    from pytest_xcb.contracts.configuration import guesses_packages
 
     if arguments.example:
         if arguments.source or arguments.reference or arguments.function:
@@ -40,6 +48,8 @@ def _init(arguments: argparse.Namespace) -> int:
         parts = arguments.source, arguments.reference, arguments.function
         draft = init(current_project(), arguments.name, *parts)
     contract = draft.contract
+    if guesses_packages(contract.project):
+        print(_NAME_YOUR_PACKAGES, file=sys.stderr)
     timeout = suggested_timeout_ms(contract)
     steps = [] if contract.faults else [f"xcb faults mutate {contract.name} --max 50"]
     steps.append(f"pytest --xcb-provider baseline --xcb-contract {contract.name}")

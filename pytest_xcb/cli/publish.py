@@ -67,6 +67,8 @@ def _lines(published: "Published") -> Iterator[str]:
         yield f"Observed only, not qualified: {published.contract} has no reference tests."
     else:
         yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
+    for file in published.not_collected:
+        yield f"Plain `pytest` will not run {file}. Next: add it to `testpaths`, or match `python_files`."
     if not published.lock_current:
         yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
 

@@ -1,7 +1,9 @@
 """What a project's own configuration says of its layout. A file that cannot be read says nothing."""
 
 import configparser
+import os
 import posixpath
+import re
 import shlex
 import tomllib
 from pathlib import Path
@@ -25,6 +27,7 @@ _PACKAGE_FOLDERS = (
     ("pyproject.toml", "tool", "uv", "build-backend", "module-root"),
     ("setup.cfg", "options.packages.find", "where"),
 )
+_NAMES_PACKAGES = re.compile(r"\b(?:packages|py_modules|package_dir|ext_modules)\s*=|\[options\.packages")
 
 
 def pytest_setting(root: Path, key: str) -> list[str]:
@@ -39,6 +42,20 @@ def declared_import_roots(root: Path) -> list[str]:
     for file, *keys in _PACKAGE_FOLDERS:
         folders += _words(_look_up(root / file, *keys))
     return [posixpath.normpath(folder) for folder in folders]
+
+
+def guesses_packages(root: Path) -> bool:
+    """Whether setuptools takes each folder of `root` for a package, and so fails once it meets ours."""
+    project = root / "pyproject.toml"
+    backend = _look_up(project, "build-system", "build-backend") or "setuptools"
+    is_built = _look_up(project, "project") or (root / "setup.py").is_file()
+    if not (is_built and str(backend).startswith("setuptools")) or (root / "src").is_dir():
+        return False
+    keys = ("packages", "py-modules", "package-dir", "ext-modules")
+    if any(_look_up(project, "tool", "setuptools", key) is not None for key in keys):
+        return False
+    scripts = (path for path in (root / "setup.py", root / "setup.cfg") if os.access(path, os.R_OK))
+    return not any(_NAMES_PACKAGES.search(path.read_text(errors="replace")) for path in scripts)
 
 
 def _look_up(path: Path, *keys: str) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import fnmatch
+import glob
 import os
 import posixpath
 import re
@@ -29,6 +30,17 @@ def is_named_as_test(path: str, patterns: Sequence[str] = _DEFAULT_PATTERNS) -> 
     if name in ("conftest.py", "__init__.py"):
         return False
     return any(fnmatch.fnmatch(name, posixpath.basename(pattern)) for pattern in patterns)
+
+
+def is_collected(root: Path, path: str) -> bool:
+    """Whether plain `pytest` finds this file, going by `testpaths` and `python_files`."""
+    searched = [
+        os.path.normpath(place)
+        for pattern in pytest_setting(root, "testpaths")
+        for place in glob.glob(pattern, root_dir=root, recursive=True)
+    ]
+    in_reach = not searched or any(place == "." or is_within(path, place) for place in searched)
+    return path in searched or (in_reach and is_named_as_test(path, module_patterns(root)))
 
 
 def defines_tests(data: bytes) -> bool:

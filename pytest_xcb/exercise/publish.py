@@ -13,6 +13,7 @@ from pytest_xcb.contracts.catalog import contract_names, find_project
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.reference import is_collected
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
@@ -54,6 +55,8 @@ class Published(msgspec.Struct, frozen=True):
     not_caught: dict[str, str]
     """Each such fault's outcome. Open faults are listed only where there are no others."""
     lock_current: bool
+    not_collected: tuple[str, ...]
+    """The files that plain `pytest` passes over."""
 
 
 def publish(request: Request, runner: Runner, progress: Callable[[str], None]) -> Published:
@@ -91,6 +94,7 @@ def publish(request: Request, runner: Runner, progress: Callable[[str], None]) -
         dropped=tuple(dropped),
         not_caught={fault: outcome for fault, outcome in misses(verdict).items() if fault in counted},
         lock_current=_lock_is_current(contract),
+        not_collected=tuple(path for path in files if not is_collected(contract.project, path)),
     )
 
 

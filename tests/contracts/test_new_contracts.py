@@ -77,6 +77,24 @@ def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, 
     assert not git(project, "diff", "HEAD")
 
 
+@pytest.mark.parametrize(
+    ("files", "warned"),
+    [
+        ({}, True),
+        ({"pyproject.toml": "", "setup.py": "setup(name='fees')"}, True),
+        ({"pyproject.toml": ""}, False),
+        ({"src/other.py": ""}, False),
+        ({"setup.cfg": "[options]\npy_modules = fees"}, False),
+        ({"pyproject.toml": '[project]\nname = "fees"\n[tool.setuptools]\npy-modules = ["fees"]'}, False),
+        ({"pyproject.toml": '[project]\nname = "fees"\n[build-system]\nbuild-backend = "flit"'}, False),
+    ],
+)
+def test_init_warns_where_its_folders_will_confuse_setuptools(tmp_path, run_xcb, files, warned):
+    write(tmp_path, {"fees.py": SOURCE, "pyproject.toml": '[project]\nname = "fees"'} | files)
+    status, _, err = run_xcb(tmp_path, "init", "fees", "--source", "fees.py")
+    assert (status, "setuptools" in err) == (0, warned)
+
+
 def test_init_takes_a_folder_of_sources_and_functions_and_no_reference(tmp_path, run_xcb):
     files = {
         "pkg/a.py": SOURCE,

@@ -100,6 +100,12 @@ def test_a_qualified_candidate_is_copied_as_it_is_and_only_once(project):
     assert refusal(project, "good") == ("PUBLISH_WOULD_OVERWRITE", "tests/test_new.py")
 
 
+def test_a_file_that_plain_pytest_would_pass_over_is_pointed_out(project):
+    write(project, {"pytest.ini": "[pytest]\ntestpaths = tests/test_fees.py check*", "checks/notes.txt": ""})
+    assert "will not run tests/test_new.py" in xcb("publish", "reports/good", "--to", "tests").out
+    assert publish("good", "--as", "more", to="checks").json["not_collected"] == []
+
+
 def test_an_unqualified_candidate_is_refused_with_its_reason(project):
     code, subject = refusal(project, "flawed")
     assert (code, subject.rpartition(" ")[2]) == ("PUBLISH_NOT_QUALIFIED", "TEST_ENDED_RUN")
