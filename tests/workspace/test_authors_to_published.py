@@ -93,7 +93,8 @@ def test_an_author_that_calls_another_tool_is_rejected_whatever_the_environment_
 
 def test_an_author_that_ignores_the_cap_is_stopped(checkout):
     answered = ask_author("claude", checkout, call("claude", EXEC, "true"), max_tool_calls=1)
-    assert (answered.rejection.code, len(answered.audit["commands"])) == ("TOOL_CALLS_SPENT", 1)
+    assert answered.rejection.code == "TOOL_CALLS_SPENT"
+    assert [command["refused"] for command in answered.audit["commands"]] == [False, True, True, True]
 
 
 def test_an_author_never_goes_without_its_tool(checkout, monkeypatch):

@@ -153,6 +153,13 @@ def test_a_direct_session_has_the_offline_tool_alone_and_another_is_rejected(
     assert os.listdir() == ["offline"] and "published offline\n  removed old" in result.err
 
 
+def test_the_user_is_told_of_a_refused_call_whatever_the_model_says(server, home, monkeypatch):
+    monkeypatch.chdir(home)
+    server.play([call("codex", EXEC, "touch", "made"), Text("Done.")])
+    assert f"{EXEC}: refused\nWORKSPACE_HOLDS_HOME" in xcb(*run_arguments(server, "codex")).err
+    assert not (home / "made").exists()
+
+
 def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):
     monkeypatch.setitem(builds.TESTED, "codex", ())
     server.play(Text("Done."))

@@ -50,12 +50,15 @@ class Performed:
     tool: str
     effect: str
     argv: Sequence[str]
+    """Empty if the call was refused before they were read."""
     outcome: Outcome
+    refused: bool
 
     def __str__(self) -> str:
         """For the user. The command line is the model's text, and may hold anything."""
         outcome = self.outcome
         ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
+        ending = "refused" if self.refused else ending
         lines = [f"{self.tool}: {ending}", *(f"  {change}" for change in outcome.changes())]
         if self.tool == rules.HOST_EXEC and not outcome.succeeded:  # The user must find out what it did.
             lines += [f"  {printable(line)}" for line in outcome.stderr.splitlines()[-_LINES_SHOWN:]]
@@ -76,7 +79,7 @@ def watch_executable(binary: Binary) -> Callable[[], bool]:
 
 
 class CommandTools:
-    """A `HostTools`. `report` is told of each command that ran."""
+    """A `HostTools`. `report` is told of each call, refused ones too."""
 
     def __init__(
         self, lease: Lease, workspace: Workspace, terms: Terms, report: Callable[[Performed], None]
@@ -101,19 +104,23 @@ class CommandTools:
             raise codes.TOOL_CALLS_SPENT.error(name)
         effect = _Effect(self._lease, self._lease.begin_effect(name, call_id))
         outcome = None
+        argv: Sequence[str] = ()
         try:
             if self.calls > self._terms.max_calls:
                 raise codes.TOOL_CALLS_SPENT.error(name)
             grant = self.require(name)
             parsed = parse_arguments(name, arguments)
+            argv = parsed.argv
             outcome = self._run(name, parsed, effect, grant)
         except XcbError as error:
             if effect.launched:
                 raise
-            return ToolReply(False, str(error))
+            outcome = Outcome(None, "", "", diagnostic=error.diagnostic)
         finally:
             settlement = effect.settle(name, outcome)
-        self._report(Performed(name, effect.id, parsed.argv, outcome))
+        self._report(Performed(name, effect.id, argv, outcome, refused=not effect.launched))
+        if not effect.launched:
+            return ToolReply(False, str(outcome.diagnostic))
         if settlement == "uncertain":
             raise _uncertainty(name, outcome)
         told = msgspec.structs.replace(
