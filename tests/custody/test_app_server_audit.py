@@ -1,5 +1,7 @@
 """The audit of `codex app-server`, on notifications that a server cannot provoke."""
 
+import itertools
+
 import pytest
 
 from pytest_xcb.providers.control.codex_audit import AppServerAudit
@@ -71,3 +73,9 @@ def test_one_bad_event_rejects_a_good_answer(event, code):
 )
 def test_only_a_whole_turn_with_a_valid_last_answer_passes(events, code):
     assert verdict(*events) == code
+
+
+def test_no_loss_or_reordering_of_a_turns_events_is_accepted():
+    events = (BEGIN, ANSWER, END)
+    orders = [order for size in range(4) for order in itertools.permutations(events, size)]
+    assert [order for order in orders if verdict(*order) is None] == [events]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support import contracts, vendors
+from tests.support.custody import add_account, xcb
 from tests.support.network import only_loopback
 from tests.support.standin import Answer, Call, Failure, Reply, StandIn, roles, usage_limit
 
@@ -36,10 +37,10 @@ def project(home, tmp_path, monkeypatch):
     return folder
 
 
-def exercise(project, *options):
-    """Run both CLIs, check that no secret is in anything shareable, and return the status and report."""
+def exercise(project, *options, names=vendors.PROVIDERS):
+    """Run the CLIs, check that no secret is in anything shareable, and return the status and report."""
     output = project / "reports" / "run"
-    providers = [f"--xcb-provider={provider}" for provider in vendors.PROVIDERS]
+    providers = [f"--xcb-provider={provider}" for provider in names]
     command = [sys.executable, "-m", "pytest", "--xcb-execute", *providers, f"--xcb-output={output}"]
     junit = project.parent / "junit.xml"
     run = subprocess.run(
@@ -113,3 +114,11 @@ def test_api_key_logins_are_refused_before_any_invocation(project, home):
         ("codex", "LOGIN_IS_API_KEY"),
     ]
     assert {attempt["role_invocations"] for attempt in report["attempts"]} == {0}
+
+
+def test_an_exercise_keeps_to_the_named_account_and_never_tries_the_usual_login(project, home, tmp_path):
+    vendors.sign_in("codex", home / ".codex", api_key=True)
+    add_account("work", "codex", tmp_path / "work")
+    status, report = exercise(project, "--xcb-account=work", names=["codex"])
+    assert (status, codes_by_provider(report)) == (1, [("codex", "NOT_SIGNED_IN")])
+    assert [session["account"] for session in xcb("native", "status", "--json").json["sessions"]] == ["work"]
