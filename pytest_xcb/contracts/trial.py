@@ -11,6 +11,7 @@ from pytest_xcb.contracts.disguise import disguise
 from pytest_xcb.contracts.model import Contract, Fault
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.contracts.tree import candidate_files, hidden_paths, reference_files
+from pytest_xcb.diagnostics.judging import SOURCE_TOO_DEEP
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
 from pytest_xcb.verdict.results import Purpose, Run
@@ -57,7 +58,7 @@ class Variants:
         if step.purpose in ("correct", "reordered"):
             return {path: encode_source(text) for path, text in sources.items()}
         seed = f"{self.seed}\0{step.purpose}\0{step.variant}\0{step.draw}\0"
-        return {path: _disguised(text, seed + path, self.levels.get(path)) for path, text in sources.items()}
+        return {path: _disguised(path, text, seed, self.levels.get(path)) for path, text in sources.items()}
 
 
 def fresh_seed() -> str:
@@ -66,8 +67,11 @@ def fresh_seed() -> str:
 
 
 @lru_cache(maxsize=64)
-def _disguised(text: str, seed: str, level: str | None) -> bytes:
-    return encode_source(disguise(text, hashlib.sha256(seed.encode()).digest(), level) if level else text)
+def _disguised(path: str, text: str, seed: str, level: str | None) -> bytes:
+    try:
+        return encode_source(disguise(text, (seed + path).encode(), level) if level else text)
+    except RecursionError:
+        raise SOURCE_TOO_DEEP.error(path) from None
 
 
 def _digest(files: Mapping[str, bytes]) -> str:
@@ -84,6 +88,7 @@ def reference_suite(contract: Contract) -> Suite:
         contract.pythonpath,
         tuple(contract.sources),
         hidden=(contract.project, contract.root, *hidden_paths(contract)),
+        options=tuple(f"--deselect={test}" for test in contract.deselect),
     )
 
 

@@ -5,7 +5,8 @@ from pytest_xcb.diagnostics.core import Code
 REFERENCE_FAILED = Code(
     "REFERENCE_FAILED",
     "The reference tests do not pass on the correct source.",
-    "Fix the named tests or the source. They run in a sandbox with no network, on a copy of the project.",
+    "Fix the named tests or the source, or list the tests under `deselect` in contract.toml. "
+    "They run in a sandbox with no network, on a copy of the project.",
 )
 FAULT_NOT_DEMONSTRATED = Code(
     "FAULT_NOT_DEMONSTRATED",
@@ -15,7 +16,12 @@ FAULT_NOT_DEMONSTRATED = Code(
 NO_CONTROL = Code(
     "NO_CONTROL",
     "The reference tests fail on every behaviour-preserving rewrite of this source file.",
-    "Leave tests that read the source's text, line numbers or bytecode out of the reference.",
+    "List the tests that read the source's text, line numbers or bytecode under `deselect` in contract.toml.",
+)
+SOURCE_TOO_DEEP = Code(
+    "SOURCE_TOO_DEEP",
+    "This source file, or a fault in it, is nested too deeply to be rewritten.",
+    "Split its longest chain of calls or operators into several statements.",
 )
 SOURCE_NOT_IMPORTED = Code(
     "SOURCE_NOT_IMPORTED",

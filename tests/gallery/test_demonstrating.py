@@ -33,12 +33,23 @@ def test_a_control_that_the_reference_fails_is_dropped_and_the_report_says_so(co
     assert "+        return round(amount * 0.1)" in attempt.inputs.faults[0].patch
 
 
-def test_a_freeze_is_refused_when_no_control_holds(court, tmp_path):
+def test_a_freeze_is_refused_when_no_control_holds_until_the_named_test_is_deselected(court, tmp_path):
     reads_text = "def test_text(): assert 'amount // 10' in open('fee.py').read()\n"
     project = with_reference(tmp_path, FEE_REFERENCE + reads_text)
-    with refused("NO_CONTROL", "fee.py", "test_text"):
+    with refused("NO_CONTROL", "fee.py", "test_text") as caught:
         freeze(Bench(project, "fee", court.runner(), lambda done, total: None))
     assert not (project / "contracts/fee/contract.lock").exists()
+
+    named = caught.value.diagnostic.detail
+    write(project, {"contracts/fee/contract.toml": f'sources = ["fee.py"]\ndeselect = ["{named}"]\n'})
+    freeze(Bench(project, "fee", court.runner(), lambda done, total: None))
+    assert (project / "contracts/fee/contract.lock").exists()
+
+
+def test_a_source_too_deep_to_disguise_is_refused_by_name(court, tmp_path):
+    deep = {"contracts/fee/fee.py": FEE + "\n\ndef chain(a):\n    return a" + ".b()" * 450 + "\n"}
+    with refused("SOURCE_TOO_DEEP", "fee.py"):
+        demonstrate(load(with_reference(tmp_path, FEE_REFERENCE, **deep), "fee"), court.runner())
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def lock_without_running(project, name="fees"):
 def refused(code, *words):
     """The block fails with this code, and its message has these words."""
     with pytest.raises(XcbError) as caught:
-        yield
+        yield caught
     message = str(caught.value)
     assert caught.value.diagnostic.code == code, message
     assert all(word in message for word in words), message
