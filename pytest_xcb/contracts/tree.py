@@ -4,7 +4,6 @@ import glob
 import os
 import posixpath
 import re
-import site
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path, PurePosixPath
@@ -20,6 +19,7 @@ from pytest_xcb.contracts.reference import (
 )
 from pytest_xcb.contracts.text import encode_source, read_file
 from pytest_xcb.contracts.walk import BUILD_FOLDERS, holds_our_files, is_within, list_files
+from pytest_xcb.sandbox.installation import import_folders, site_folders
 
 _BUILT = re.compile(r"\.(?:so|dylib)$|/_*version_*\.py$")
 
@@ -58,9 +58,12 @@ def hidden_paths(contract: Contract) -> tuple[Path, ...]:
     tests = [path for path in {*contract.reference, *_withheld(contract, files)} if _is_telling(path, files)]
     places = {*_our_folders(project), *_repositories(project)}
     places |= {root / name for name in BUILD_FOLDERS if not (root / name / "__init__.py").exists()}
-    for path in tests:
-        whole = folder_of_tests(path, contract.sources) or path
-        places |= {*_with_bytecode(root / whole), *_installed_copies(whole, contract.pythonpath)}
+    # An editable install or PYTHONPATH may lead to another checkout of this project.
+    elsewhere = list(map(Path, import_folders()))
+    for folder in filter(catalog.contract_names, elsewhere):
+        places |= {*_our_folders(folder), folder / ".git"}
+    for whole in {folder_of_tests(path, contract.sources) or path for path in tests}:
+        places |= {*_with_bytecode(root / whole), *_copies(whole, contract.pythonpath, elsewhere)}
     found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
     return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
 
@@ -85,7 +88,7 @@ def _built_by_install(contract: Contract, files: dict[str, bytes]) -> dict[str, 
         if (package := posixpath.dirname(posixpath.relpath(source, entry)))
     }
     built = {}
-    for (entry, package), folder in product(packages, _site_folders()):
+    for (entry, package), folder in product(packages, map(Path, site_folders())):
         # In a namespace, the folders above the outermost `__init__.py` belong to other projects too.
         above = reversed(PurePosixPath(package, "_").parents[:-1])
         top = next((str(p) for p in above if (contract.root / entry / p / "__init__.py").exists()), package)
@@ -95,10 +98,6 @@ def _built_by_install(contract: Contract, files: dict[str, bytes]) -> dict[str, 
             if _BUILT.search(name) and path not in files and not has_source:
                 built[path] = read_file(folder / name, name, limits.STAGED_BYTES)
     return built
-
-
-def _site_folders() -> list[Path]:
-    return [*map(Path, site.getsitepackages()), Path(site.getusersitepackages())]
 
 
 def _public(contract: Contract) -> dict[str, bytes]:
@@ -160,8 +159,8 @@ def _with_bytecode(place: Path) -> Iterator[Path]:
     yield from (place.parent / "__pycache__").glob(f"{glob.escape(place.stem)}.*.pyc")
 
 
-def _installed_copies(path: str, pythonpath: Sequence[str]) -> Iterator[Path]:
+def _copies(path: str, pythonpath: Sequence[str], folders: Sequence[Path]) -> Iterator[Path]:
     names = {path, *(path.removeprefix(f"{entry}/") for entry in pythonpath if is_within(path, entry))}
-    for folder in _site_folders():
+    for folder in folders:
         for name in names:
             yield from _with_bytecode(folder / name)

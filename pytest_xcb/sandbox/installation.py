@@ -53,7 +53,7 @@ def python_paths() -> tuple[str, ...]:
     paths = [os.path.join(prefix, name) for prefix in sorted(prefixes) for name in _OF_A_PREFIX.split()]
     if sys.prefix != sys.base_prefix:
         paths.append(os.path.join(sys.prefix, "share"))
-    return _existing([*paths, *_site_folders(), sys.executable, _PACKAGE])
+    return _existing([*paths, *site_folders(), sys.executable, _PACKAGE])
 
 
 def own_import_root() -> str:
@@ -78,12 +78,22 @@ def editable_installs() -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(filter(os.path.isdir, roots)), _existing([*importable, *_finder_targets()])
 
 
-def _site_folders() -> list[str]:
-    return [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+def site_folders() -> list[str]:
+    """With those of the environments that this one is layered on, as under `uv run --with`."""
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    layers = [path for path in sys.path if os.path.isabs(path) and os.path.basename(path) == "site-packages"]
+    return list(dict.fromkeys([*site.getsitepackages(), *user, *layers]))
+
+
+def import_folders() -> list[str]:
+    """Every folder outside a staged copy from which a jailed program may import."""
+    supplied = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    editable = map(os.path.dirname, editable_installs()[1])
+    return list(dict.fromkeys([*site_folders(), *editable, *map(os.path.abspath, supplied)]))
 
 
 def _path_file_entries() -> Iterator[str]:
-    for folder in _site_folders():
+    for folder in site_folders():
         for name in glob.glob("*.pth", root_dir=folder):
             try:
                 with open(os.path.join(folder, name), encoding="utf-8-sig", errors="replace") as file:

@@ -7,6 +7,7 @@ import pytest
 from pytest_xcb.contracts import limits
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.tree import candidate_files, hidden_paths, project_files, reference_files
+from pytest_xcb.sandbox import installation
 from tests.support.contracts import FEES, SOURCE, TESTS, commit, git, patch, refused, write
 
 MIXIN = """\
@@ -241,3 +242,17 @@ def test_installed_tests_their_bytecode_and_a_linked_history_are_hidden(tmp_path
         is_hidden(tmp_path / path) for path in ("main/.git/objects", "linked/faults/fees/boundary.patch")
     )
     assert not is_hidden(installed / "pkg/fees.py")
+
+
+@pytest.mark.parametrize("reached_by", ["PYTHONPATH", "an editable install", "a layered environment"])
+def test_another_importable_checkout_shows_no_test_and_no_fault(tmp_path, monkeypatch, reached_by):
+    other = own_code(tmp_path / ("site-packages" if "layered" in reached_by else "clone")).project
+    if reached_by == "PYTHONPATH":
+        monkeypatch.setenv("PYTHONPATH", str(other))
+    elif reached_by == "an editable install":
+        monkeypatch.setattr(installation, "editable_installs", lambda: ((), (str(other / "src"),)))
+    else:
+        monkeypatch.syspath_prepend(other)
+    hidden = set(hidden_paths(own_code(tmp_path / "project")))
+    assert {other / "tests", other / "faults", other / "contracts"} <= hidden
+    assert hidden.isdisjoint({other, other / "src"})

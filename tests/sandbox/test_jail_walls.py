@@ -191,8 +191,8 @@ def test_the_runs_folders_may_lie_in_the_machines_shared_memory(cell):
 def test_an_editable_install_lends_its_modules_and_nothing_else(cell, monkeypatch):
     plant(cell.root, "lib/package/module.py", "lib/.env", "lib/notes.txt", "project/src/original.py")
     (cell.outside / "editable.pth").write_text(f"import sys\n{cell.root}/lib\n{cell.root}/project/src\n")
-    site_folders = [*installation._site_folders(), str(cell.outside)]
-    monkeypatch.setattr(installation, "_site_folders", lambda: site_folders)
+    site_folders = [*installation.site_folders(), str(cell.outside)]
+    monkeypatch.setattr(installation, "site_folders", lambda: site_folders)
     monkeypatch.setattr(installation, "editable_installs", installation.editable_installs.__wrapped__)
     monkeypatch.setattr(grants, "_fixed", grants._fixed.__wrapped__)
     allowed = ["open('../lib/package/module.py')", "assert 'package' in os.listdir('../lib')"]
