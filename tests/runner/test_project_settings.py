@@ -89,6 +89,18 @@ def test_a_plugin_of_the_project_named_in_addopts_is_loaded_in_each_run(runner):
     assert outcomes(changed.result) == {"test_a": "assertion"}
 
 
+def test_a_project_may_use_the_hooks_and_fixtures_of_plugins_that_are_left_out(runner):
+    conftest = "def pytest_xcb_providers(config): pass\ndef pytest_configure_node(node): pass"
+    tests = """
+        import pytest
+        def test_serial(worker_id): assert worker_id == "master"
+        @pytest.mark.xcb("name")
+        def test_nested(xcb_qualify): assert xcb_qualify()
+    """
+    result = finish(runner, suite_of(tests, {"conftest.py": conftest})).result
+    assert outcomes(result) == {"test_serial": "passed", "test_nested": "skipped"}
+
+
 def test_a_broken_conftest_is_named(runner):
     result = finish(runner, suite_of("def test_a(): pass", {"conftest.py": "import nowhere"})).result
     assert (result.ending, result.culprit) == ("collection_failed", "conftest.py")

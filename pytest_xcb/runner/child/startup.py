@@ -10,11 +10,9 @@ from typing import Any
 
 import pytest
 
-from pytest_xcb.runner.child import forks, trimming
+from pytest_xcb.runner.child import absent, forks, trimming
 from pytest_xcb.runner.child.conductor import Conductor
 from pytest_xcb.runner.child.order import ABANDONED, Boot, Events, Order
-
-_MARKERS_OF_BLOCKED_PLUGINS = ("flaky", "no_cover", "timeout", "xcb", "xdist_group")
 
 
 class Startup:
@@ -33,7 +31,7 @@ class Startup:
         if self._boot["fork_point"] == "never":
             self._control.close()
         self._fork_at("start")
-        status = pytest.main(self._boot["arguments"], plugins=[self, self._conductor])
+        status = pytest.main(self._boot["arguments"], plugins=[absent, self, self._conductor])
         # The conductor exits by itself, so pytest gave up before it ran any test.
         if self._order is not None:
             self._conductor.gave_up(f"pytest stopped with exit status {int(status)} before running tests.")
@@ -74,10 +72,6 @@ class Startup:
             if self._order is None:
                 raise
             self._conductor.conftest_failed(error)
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        for marker in _MARKERS_OF_BLOCKED_PLUGINS:
-            config.addinivalue_line("markers", marker)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
