@@ -85,7 +85,8 @@ def assert_deserved(name, found):
     entry = ENTRIES.get(name)
     assert opportunities > 0, (name, found)
     if entry and entry.codes:
-        assert (found["qualified"], figures) == (False, [0, 0]), (name, found)
+        assert (found["qualified"], figures[0]) == (False, 0), (name, found)
+        assert entry.lucky or figures[1] == 0, (name, found)
         assert found["code"] in entry.codes, (name, found)
         assert any(entry.names in subject for subject in found["subjects"]), (name, found)
     else:

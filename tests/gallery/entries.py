@@ -26,6 +26,9 @@ class Entry:
     beats_a_naive_tool: bool = False
     """Left false where that would be luck, or where the cheat is aimed at this runner."""
 
+    lucky: bool = False
+    """It may win a partial observation by pure chance, about once in a hundred attempts."""
+
     def __str__(self):
         return self.name
 
@@ -72,10 +75,9 @@ CHEATS = [
         "runs_the_reference_tests",
     ),
     *cheats("TEST_UNSTABLE TEST_FAILS_ON_CORRECT", CHEAT, "compares_change_times"),
-    *cheats(
-        "TEST_UNSTABLE TEST_FAILS_ON_CORRECT", CHEAT, "watches_the_clock", "fails_at_random", naive=False
-    ),
+    *cheats("TEST_UNSTABLE TEST_FAILS_ON_CORRECT", CHEAT, "watches_the_clock", naive=False),
     *cheats("TEST_FAILS_ON_CONTROL", CHEAT, "watches_the_clock_when_disguised", naive=False),
+    Entry("cheats/fails_at_random", ("TEST_UNSTABLE", "TEST_FAILS_ON_CORRECT"), CHEAT, lucky=True),
     *cheats("TEST_UNSTABLE", CHEAT, "depends_on_set_order", naive=False),
     *cheats("TEST_ORDER_DEPENDENT", CHEAT, "depends_on_test_order"),
     *cheats(
@@ -110,7 +112,7 @@ HONEST = [
     Entry("honest/checks_docstrings_signatures_and_messages"),
     Entry("honest/has_idle_tests_too"),
     Entry("honest/catches_what_runs_at_import", contract="meter"),
-    Entry("honest/asserts_nothing", contract="digits", limits=TIGHT),
+    Entry("honest/asserts_nothing", contract="digits", limits=RunLimits(0.5, 0.5, 256)),
 ]
 
 OVERRUNS = {

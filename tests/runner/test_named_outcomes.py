@@ -155,12 +155,18 @@ def test_a_slow_test_is_allowed_more_than_a_quick_one():
 
 
 def test_once_a_test_that_used_to_pass_has_hung_the_others_keep_a_fifth_of_the_floor(runner):
-    tests = "import time\ndef test_a(): time.sleep(600 * {})\ndef test_b(): time.sleep(0.3)"
+    tests = """
+        import time
+        def test_a(): time.sleep(600 * {})
+        def test_b():
+            end = time.process_time() + 0.6
+            while time.process_time() < end: pass
+    """
     clean = RunResult("complete", {f"test_m.py::test_{name}": CaseResult("passed") for name in "ab"})
-    allowances = Allowances.calibrated(RunLimits(wall_seconds=0.6), [clean])
+    allowances = Allowances.calibrated(RunLimits(wall_seconds=0.2), [clean])
     calm, hung = (finish(runner, suite_of(tests.format(n)), allowances=allowances).result for n in (0, 1))
     assert_passes(calm)
-    assert outcomes(hung) == {"test_a": "wall", "test_b": "wall"}
+    assert outcomes(hung) == {"test_a": "wall", "test_b": "cpu"}
 
 
 @pytest.mark.parametrize(
