@@ -71,7 +71,7 @@ def declare(parser: pytest.Parser) -> None:
         shape = {"metavar": metavar} if metavar else {"action": "store_true"}
         group.addoption(f"--xcb-{name}", help=help, **shape, **more)
 
-    flag("candidate", "PATH", "qualify a test file or folder from disk")
+    flag("candidate", "PATH", "qualify a test file or folder from disk", action="append")
     flag("provider", "NAME", "baseline, codex, claude or a plugin's; repeatable", action="append")
     flag("execute", None, "let the vendors' CLIs call a model (default provider: codex)")
     flag("dry-run", None, "print the prompts and the most invocations, and start nothing")

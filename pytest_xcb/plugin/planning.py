@@ -164,8 +164,11 @@ def local_paths(config: pytest.Config) -> dict[str, Any]:
 
 def _candidate(config: pytest.Config) -> dict[str, Any]:
     """A mistyped path is a usage error. What is wrong with a candidate that exists belongs in a report."""
-    if (text := config.option.xcb_candidate) is None:
+    if config.option.xcb_candidate is None:
         return {}
+    text, *others = dict.fromkeys(config.option.xcb_candidate)
+    if others:
+        raise codes.OPTIONS_INVALID.error("--xcb-candidate", detail="Give it once: a file, or a folder.")
     if not text or not os.path.lexists(path := path_of(config, text)):
         raise CANDIDATE_MISSING.error(text)
     try:

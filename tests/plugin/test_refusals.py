@@ -22,6 +22,7 @@ BASELINE = "--xcb-provider=baseline"
         (f"{BASELINE} --xcb-output pytest.ini/below", "OUTPUT_UNWRITABLE", "below"),
         (f"{BASELINE} --xcb-prompts faults", "PROMPTS_INVALID", "faults"),
         ("--xcb-candidate drafts/test_typo.py", "CANDIDATE_MISSING", "drafts/test_typo.py"),
+        ("--xcb-candidate=faults --xcb-candidate=contracts", "OPTIONS_INVALID", "once"),
         ("--xcb-resume faults", "RECEIPTS_MISSING", "faults"),
     ],
 )
