@@ -103,9 +103,8 @@ def _hunter_at_base(scan: Scan, change: Change, mutants: Collection[Mutant]) -> 
 
 
 def _sum_up(scan: Scan, change: Change, sound: Collection[str]) -> None:
-    known = {*sound, *scan.unsound}
-    new = [test for test in change.new if test in known]
-    first_cases = {function_of(test): test for test in reversed(new)}
+    known, new = {*sound, *scan.unsound}, change.new
+    first_cases = {function_of(test): test for test in reversed(new) if test in known}
     credits = [
         (test if test in known else first_cases.get(function_of(test)), result.newly_caught)
         for result in scan.results.values()

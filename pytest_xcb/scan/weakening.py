@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.contracts import catalog
-from pytest_xcb.diagnostics import Diagnostic
+from pytest_xcb.contracts.lock import decode_lock, lock_path, read_lock
+from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.exercise import CONTRACT_WEAKENED
 from pytest_xcb.scan.revision import Revision
 
@@ -31,6 +32,18 @@ def weakened_contracts(project: Path, revision: Revision) -> Iterator[Diagnostic
         faults = [path for path in paths if path.parent == folder and path.suffix.lower() in _FAULTS]
         if removed := [str(path) for path in faults if path.stem not in kept]:
             yield CONTRACT_WEAKENED.about(*removed, detail="These faults were removed.")
+        # Without its reference tests a contract keeps every fault's file, and counts none.
+        uncounted = kept & _opened(project, revision, name)
+        if opened := [str(path) for path in faults if path.stem in uncounted]:
+            yield CONTRACT_WEAKENED.about(*opened, detail="These faults are now open, and no longer count.")
+
+
+def _opened(project: Path, revision: Revision, name: str) -> set[str]:
+    path = lock_path(name)
+    try:
+        return set(decode_lock(revision.read(path), path).faults) & set(read_lock(project, name).open_faults)
+    except XcbError:
+        return set()  # The contract's own lock check reports a missing or broken lock.
 
 
 def _bar(settings: bytes) -> float:

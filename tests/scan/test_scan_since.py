@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.contracts import FEES, commit, git, write
+from tests.support.contracts import FEES, commit, git, lock_without_running, write
 from tests.support.scans import run_pytest, since
 
 SOURCE = """\
@@ -41,6 +41,10 @@ def test_only_calls():
 
 def test_only_crashes():
     half(4) + 1
+
+@pytest.mark.skip
+def test_skipped():
+    assert half(4) == 2
 """
     commit(project, "Tests", {"test_words.py": HEADER + HALF + IDLE + SHOUT + more})
     result = since(runner, project, base)
@@ -49,6 +53,7 @@ def test_only_crashes():
         "test_half_again": "redundant",
         "test_only_calls": "catches_nothing",
         "test_only_crashes": "asserts_nothing",
+        "test_skipped": "catches_nothing",
     }
     assert {(m["line"], m["newly_caught"]) for m in result.mutants} == {(2, False), (6, True)}
     assert result.findings == []
@@ -190,6 +195,14 @@ def test_a_weakened_contract_is_a_finding(runner, project, files, subject):
     commit(project, "Base", BASE | FEES)
     (finding,) = since(runner, write(project, files)).scan["findings"]
     assert (finding["code"], finding["subjects"]) == ("CONTRACT_WEAKENED", [subject])
+
+
+def test_dropping_the_reference_so_that_no_fault_counts_is_a_finding(runner, project):
+    lock_without_running(write(project, FEES))
+    commit(project, "Base", BASE)
+    lock_without_running(write(project, {"reference_tests/fees/test_fees.py": None}))
+    (finding,) = since(runner, project).scan["findings"]
+    assert (finding["code"], finding["subjects"]) == ("CONTRACT_WEAKENED", ["faults/fees/boundary.patch"])
 
 
 def test_nothing_to_measure_passes_under_a_gate(project, base):
