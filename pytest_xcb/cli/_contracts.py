@@ -69,7 +69,10 @@ def freeze_each(arguments: argparse.Namespace, names: Sequence[str], step: "Step
                 print(f"{printable(name)}: not frozen\n{error}", file=sys.stderr)
             else:
                 if not arguments.json:
-                    print("\n".join(map(printable, describe(frozen[-1]))), flush=True)
+                    lines = list(describe(frozen[-1]))
+                    if len(chosen) > 1 and len(lines) > 1:  # Or they seem to be of the contract before.
+                        lines = [f"{name}:", *(f"  {line}" for line in lines[:-1]), lines[-1]]
+                    print("\n".join(map(printable, lines)), flush=True)
     if arguments.json:
         print_json({"frozen": frozen, "failed": failed})
     elif len(chosen) > 1:

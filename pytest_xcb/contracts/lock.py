@@ -15,6 +15,7 @@ from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
 
 FORMAT = 1
+_EXCLUDE_OUTPUT = "List a file that the tests themselves write under `exclude` in contract.toml."
 
 
 class _Versioned(msgspec.Struct):
@@ -43,7 +44,9 @@ def load_locked(project: Path, name: str) -> Contract:
         if now.get(path) != lock.files.get(path)
     ]
     if changes:
-        raise codes.LOCK_STALE.error(*changes)
+        data = (path for path in snapshot.reference if not path.endswith(".py"))
+        may_be_output = snapshot.settings.reference and any(now[p] != lock.files.get(p) for p in data)
+        raise codes.LOCK_STALE.error(*changes, detail=_EXCLUDE_OUTPUT if may_be_output else "")
     contract = interpret(snapshot)
     if msgspec.structs.replace(lock_of(contract), replacements=lock.replacements) != lock:
         raise codes.LOCK_UNREADABLE.error(lock_path(name), detail="It does not describe the files it lists.")

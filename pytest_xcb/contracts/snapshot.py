@@ -70,7 +70,7 @@ def take_snapshot(project: Path, name: str) -> Snapshot:
     else:
         entries = root.paths((entry.partition("::")[0] for entry in settings.reference), "reference")
         selected = _selections(root, settings.reference)
-        reference, tests = reference_in(root.path, entries, sources)
+        reference, tests = reference_in(root.path, entries, sources, settings.exclude)
         reference = root.from_project([*reference, *helpers_of(root.path, tests, sources)])
         tests = root.from_project(tests)
     if settings.pythonpath is None:
@@ -130,7 +130,9 @@ def _reference_folder(project: Path, name: str) -> tuple[list[str], list[str]]:
     return files, tests
 
 
-def reference_in(root: Path, entries: Iterable[str], sources: Sequence[str]) -> tuple[list[str], list[str]]:
+def reference_in(
+    root: Path, entries: Iterable[str], sources: Sequence[str], exclude: Sequence[str] = ()
+) -> tuple[list[str], list[str]]:
     """The files that the entries of `reference` stand for, and the tests among them."""
     files: list[str] = []
     tests: list[str] = []
@@ -138,7 +140,7 @@ def reference_in(root: Path, entries: Iterable[str], sources: Sequence[str]) -> 
     for entry in entries:
         inside = found = [entry]
         if (root / entry).is_dir():
-            inside = list_files(root, under=entry)
+            inside = list_files(root, exclude, under=entry)
             found = [path for path in inside if is_named_as_test(path, patterns) and path not in sources]
         if not found:
             raise codes.REFERENCE_EMPTY.error(entry)

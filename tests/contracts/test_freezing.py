@@ -79,6 +79,23 @@ def test_a_reference_may_name_single_tests_of_a_file(project, bench):
     assert "checks.py" not in candidate_files(load_locked(project, "fees"))
 
 
+def test_what_tests_leave_in_their_folder_can_be_kept_out_of_the_lock(project):
+    settings = 'sources = ["fees.py"]\nreference = ["checks"]\nexclude = ["checks/*.log"]'
+    write(project, {"contracts/fees/contract.toml": settings, "contracts/fees/checks/test_fees.py": TESTS})
+    write(lock_without_running(project), {"contracts/fees/checks/run.log": "20"})
+    assert "checks/run.log" not in candidate_files(load_locked(project, "fees"))
+    write(project, {"contracts/fees/checks/run.txt": "20"})
+    with refused("LOCK_STALE", "run.txt", "`exclude`"):
+        load_locked(project, "fees")
+
+
+def test_notes_on_one_of_several_contracts_stand_under_its_name(project, run_xcb):
+    run_xcb(project, "init", "--example")
+    write(lock_without_running(project), {"faults/fees/gone.patch": patch("1", "2", "x = 1\n")})
+    _, out, _ = run_xcb(project, "refresh")
+    assert "\nfees:\n  Lost (1):\n    gone: " in out
+
+
 def test_freezing_reads_the_projects_limits(tmp_path):
     write(tmp_path, {"pyproject.toml": "[tool.pytest]\nxcb_test_cpu_seconds = 90.5\nxcb_memory_mb = 4096"})
     assert run_limits(tmp_path) == RunLimits(cpu_seconds=90.5, memory_mb=4096)

@@ -95,6 +95,15 @@ def test_init_warns_where_its_folders_will_confuse_setuptools(tmp_path, run_xcb,
     assert (status, "setuptools" in err) == (0, warned)
 
 
+def test_a_folder_of_sources_leaves_out_what_git_ignores(tmp_path, run_xcb):
+    commit(tmp_path, "Start", REAL_PROJECT)
+    run_xcb(tmp_path, "init", "fees", "--source", "src")
+    assert list(load(tmp_path, "fees").sources) == [
+        "src/shop/billing/__init__.py",
+        "src/shop/billing/fees.py",
+    ]
+
+
 def test_init_takes_a_folder_of_sources_and_functions_and_no_reference(tmp_path, run_xcb):
     files = {
         "pkg/a.py": SOURCE,

@@ -18,7 +18,9 @@ from pytest_xcb.contracts.reference import defines_tests, folder_of_tests, helpe
 from pytest_xcb.contracts.snapshot import reference_in
 from pytest_xcb.contracts.text import decode_source, parse_source, read_file
 from pytest_xcb.contracts.walk import is_within, list_files
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.sandbox.git import git
 
 _NAME = re.compile(r"[^\W_][\w.-]{0,99}")
 _MIN_DETECTION = """\
@@ -106,7 +108,7 @@ def _in_project(project: Path, path: Path) -> str:
 
 
 def _source_files(project: Path, entries: Sequence[str]) -> list[str]:
-    """A folder stands for its modules, without its tests."""
+    """A folder stands for its modules, without its tests and what git ignores."""
     paths = []
     for entry in entries:
         found = [entry]
@@ -114,12 +116,24 @@ def _source_files(project: Path, entries: Sequence[str]) -> list[str]:
             modules = [path for path in list_files(project, under=entry) if path.endswith(".py")]
             found = [p for p in modules if not (is_named_as_test(p) or folder_of_tests(p, ()))]
             found = [path for path in found if posixpath.basename(path) not in ("conftest.py", "setup.py")]
+            found = _without_ignored(project, found)
         if not found or not found[0].endswith(".py"):
             raise codes.CONTRACT_INVALID.error(
                 entry, detail="`--source` takes .py files or a folder of them."
             )
         paths += found
     return list(dict.fromkeys(paths))
+
+
+def _without_ignored(project: Path, paths: list[str]) -> list[str]:
+    """A generated `_version.py` changes with each commit, and would make the lock stale."""
+    try:
+        names = os.fsencode("\0".join(paths))
+        answer = git(project, "check-ignore", "--stdin", "-z", input=names, check=False).stdout
+    except XcbError:
+        return paths  # There is no git.
+    ignored = set(os.fsdecode(answer).split("\0"))
+    return [path for path in paths if path not in ignored] or paths
 
 
 def _support(project: Path, tests: Sequence[str], sources: Sequence[str]) -> list[str]:
