@@ -1,12 +1,16 @@
 """Candidates that no role wrote."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from pytest_xcb.contracts.catalog import contract_names
+from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.model import Contract
 from pytest_xcb.contracts.reference import is_named_as_test
 from pytest_xcb.contracts.text import decode_source, parse_source, read_file
 from pytest_xcb.contracts.walk import list_files
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import roles as codes
 
 MAX_FILES = 200
@@ -21,11 +25,14 @@ _CONFIGURATION = (
 )
 
 
-def read_candidate(path: Path) -> dict[str, str]:
+def read_candidate(path: Path, project: Path) -> dict[str, str]:
     """One file, or the test files of a folder. Nothing else in the folder is taken."""
     if path.is_dir():
         folder, found = path, list_files(path)
         names = [name for name in found if is_named_as_test(name)]
+        found = [
+            name for name in found if _is_configuration(name) and not _is_support(folder / name, project)
+        ]
     else:
         folder = path.parent
         found = names = [path.name] if path.suffix == ".py" and path.exists() else []
@@ -58,5 +65,19 @@ def check_supplied(contract: Contract, files: dict[str, str]) -> dict[str, str]:
 
 
 def _refuse_configuration(names: Iterable[str]) -> None:
-    if refused := [name for name in names if name.rpartition("/")[2] in _CONFIGURATION]:
+    if refused := list(filter(_is_configuration, names)):
         raise codes.CANDIDATE_NOT_TESTS_ONLY.error(*refused)
+
+
+def _is_configuration(name: str) -> bool:
+    return name.rpartition("/")[2] in _CONFIGURATION
+
+
+def _is_support(file: Path, project: Path) -> bool:
+    """Then it is staged as a part of that contract, and never as the candidate's."""
+    for name in contract_names(project):
+        with suppress(XcbError):  # A broken contract is reported by its own attempt.
+            contract = load(project, name)
+            if any((contract.root / path).resolve() == file.resolve() for path in contract.support):
+                return True
+    return False

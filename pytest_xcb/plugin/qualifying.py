@@ -42,7 +42,8 @@ class Qualifier:
         arm = plan.arms[0] if candidate is None else SUPPLIED
         entry = entry_for(plan.run_id, self.contract, arm, self.calls, origin=self.item.nodeid)
         with item_failures():
-            attempt = self._attempt(entry, plan.setup if candidate is None else _with(plan.setup, candidate))
+            setup = plan.setup if candidate is None else _with(plan.setup, candidate, self.workplace.project)
+            attempt = self._attempt(entry, setup)
         self.item.user_properties.extend(properties(attempt))
         return _public(attempt)
 
@@ -77,8 +78,10 @@ class Qualifier:
         return Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True))).run()
 
 
-def _with(setup: Setup, candidate: Candidate) -> Setup:
-    files = check_names(candidate) if isinstance(candidate, Mapping) else read_candidate(Path(candidate))
+def _with(setup: Setup, candidate: Candidate, project: Path) -> Setup:
+    files = (
+        check_names(candidate) if isinstance(candidate, Mapping) else read_candidate(Path(candidate), project)
+    )
     return msgspec.structs.replace(setup, candidate=files, candidate_problem=None)
 
 

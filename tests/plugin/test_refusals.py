@@ -83,6 +83,16 @@ def test_a_malformed_candidate_is_named_in_a_report(project, files, code, file, 
     assert run.attempts("code", "fault_opportunities") == [(code, opportunities)]
 
 
+def test_a_folders_conftest_is_accepted_once_it_is_support(tmp_path):
+    files = {
+        "contracts/fees/contract.toml": 'sources = ["fees.py"]\nsupport = ["tests/conftest.py"]\n',
+        "contracts/fees/tests/conftest.py": "import pytest\n@pytest.fixture\ndef limit(): return 100\n",
+        "contracts/fees/tests/test_new.py": "import fees\ndef test_it(limit): assert fees.fee(limit) == 0\n",
+    }
+    run = Project(tmp_path, files).pytest("--xcb-candidate=contracts/fees/tests")
+    assert run.attempts("qualified", "qualified_detections") == [(True, 1)]
+
+
 def test_a_contract_too_large_for_a_prompt_is_refused_before_any_role(project):
     run = project.pytest(BASELINE, "-o", "xcb_max_prompt_bytes=100")
     run.require_refusal(1, "SOURCE_TOO_LARGE", "fees.py", "functions")
