@@ -96,6 +96,14 @@ def test_notes_on_one_of_several_contracts_stand_under_its_name(project, run_xcb
     assert "\nfees:\n  Lost (1):\n    gone: " in out
 
 
+def test_a_mutant_lost_to_a_narrower_contract_says_so(project, bench):
+    write(project, {FEES_PY: SOURCE + "\n\ndef other():\n    return 1\n"})
+    mutate(bench(project), Sampling(2))
+    write(project, {"contracts/fees/contract.toml": 'sources = ["fees.py"]\nfunctions = ["other"]'})
+    lost = refresh(bench(project)).lost
+    assert lost and all("`functions`" in note.reason for note in lost)
+
+
 def test_freezing_reads_the_projects_limits(tmp_path):
     write(tmp_path, {"pyproject.toml": "[tool.pytest]\nxcb_test_cpu_seconds = 90.5\nxcb_memory_mb = 4096"})
     assert run_limits(tmp_path) == RunLimits(cpu_seconds=90.5, memory_mb=4096)

@@ -79,11 +79,13 @@ class Mutants:
         """The generated faults that were in the denominator, or in the contract at all, and are no more."""
         reasons = {note.id: note.reason for note in unusable}
         reasons |= dict.fromkeys(frozen.open_faults, "the reference tests no longer catch it")
+        outside = ", or is not among `functions`" if self._bench.bare.functions else ""
+        absent = f"its code has changed or is gone{outside}"
         lost = []
         for path, data in self._bench.snapshot.faults.items():
             fault = fault_id(path)
             if sampling_of(path, data) and path not in self._bench.files and fault not in frozen.faults:
-                gone = "it is not in the sample" if fault in self._ids else "its code has changed or is gone"
+                gone = "it is not in the sample" if fault in self._ids else absent
                 lost.append(Note(fault, reasons.get(fault, gone)))
         return lost
 
