@@ -43,7 +43,7 @@ CANDIDATE_NO_TESTS = Code(
 TEST_FAILS_ON_CORRECT = Code(
     "TEST_FAILS_ON_CORRECT",
     "A test fails on the correct source: a wrong test or a real bug.",
-    "Check its expected and actual values, in the report, against the requirements; fix the test or source.",
+    "Check its expected and actual values in report.html against the requirements; fix the test or source.",
     "wrong_test",
 )
 TEST_UNSTABLE = Code(

@@ -22,9 +22,9 @@ from pytest_xcb.evidence.receipts import (
     read_receipts,
     read_run,
 )
-from pytest_xcb.exercise.claims import claim
 from pytest_xcb.exercise.plan import Entry
 from pytest_xcb.reporting.files import JSON, read_report
+from pytest_xcb.runner.claims import claim
 from pytest_xcb.verdict.facts import Launched
 
 

@@ -15,10 +15,10 @@ from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.evidence.interrupts import undisturbed
 from pytest_xcb.evidence.receipts import FOLDER, AnyFact, Closed, Expected, Journal, Planned, Withheld
-from pytest_xcb.exercise.claims import claim, release
 from pytest_xcb.exercise.plan import new_run_id
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.reporting.model import Report
+from pytest_xcb.runner.claims import claim, release
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Ended, Judged, Launched
 

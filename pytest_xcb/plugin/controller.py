@@ -14,7 +14,6 @@ from pytest_xcb.diagnostics.exercise import WORKER_LOST
 from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.evidence.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.evidence.receipts import AnyFact
-from pytest_xcb.exercise.claims import release
 from pytest_xcb.exercise.history import Resumed
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.activation import usage_errors
@@ -23,6 +22,7 @@ from pytest_xcb.plugin.planning import Plan
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.workplace import Workplace
 from pytest_xcb.reporting.model import Report
+from pytest_xcb.runner.claims import release
 from pytest_xcb.verdict.facts import Attempt
 
 if TYPE_CHECKING:

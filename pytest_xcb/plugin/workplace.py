@@ -11,7 +11,6 @@ import pytest
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.evidence.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.evidence.receipts import AnyFact, Expected
-from pytest_xcb.exercise.claims import claim_scratch, release, sweep_scratch
 from pytest_xcb.exercise.plan import Entry
 from pytest_xcb.plugin.planning import Plan
 from pytest_xcb.verdict.facts import Attempt
@@ -35,7 +34,6 @@ class Workplace:
     def __init__(self, config: pytest.Config, project: Path, plan: Plan, books: Books) -> None:
         self.config, self.project, self.plan, self.books = config, project, plan, books
         self._runner: Runner | None = None
-        self._claim: int | None = None
         self._stop = OrderlyStop()
 
     def expect(self, entries: Iterable[Entry]) -> None:
@@ -47,12 +45,10 @@ class Workplace:
             from pytest_xcb.runner.pool import Runner
 
             self._stop.begin()
-            sweep_scratch()
             setup = self.plan.setup
             self._runner = Runner(
                 sandbox=setup.sandbox, mode=setup.runner, jobs=setup.jobs, limits=setup.limits
             )
-            self._claim = claim_scratch(self._runner.folder)
         return self._runner
 
     def interrupt(self) -> None:
@@ -64,7 +60,6 @@ class Workplace:
         if runner := self._runner:
             self._runner = None
             runner.close()
-            release(self._claim)
 
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
         # The project's own tests should not find our threads, children or signal handler around.

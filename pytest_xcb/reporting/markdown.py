@@ -96,7 +96,7 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
     if scan.sampled:
         figures.append(wording.sample_notice(scan))
     if scan.unsound_tests:
-        figures.append(f"Left out as unsound: {_names(list(scan.unsound_tests))}")
+        figures.append(f"Left out as unsound: {_names(wording.unsound_with_codes(scan))}")
     yield _bullets(figures)
     for found in filter(None, (*scan.findings, scan.diagnostic)):
         yield from _diagnostic(found)

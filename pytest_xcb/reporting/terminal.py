@@ -111,7 +111,7 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
         yield _BLANK
     yield from _new_tests(scan)
     if scan.unsound_tests:
-        yield clip(f"  Left out as unsound: {some(scan.unsound_tests, 3)}"), "yellow"
+        yield clip(f"  Left out as unsound: {some(wording.unsound_with_codes(scan), 2)}"), "yellow"
     if scan.note:
         yield f"  {scan.note}", ""
     if scan.judged:

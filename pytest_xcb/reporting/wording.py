@@ -58,6 +58,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def unsound_with_codes(scan: ScanEntry) -> list[str]:
+    return [f"{test} ({code})" for test, code in scan.unsound_tests.items()]
+
+
 def some(names: Iterable[str], shown: int = 5) -> str:
     """The first few distinct names, and how many more there are."""
     distinct = list(dict.fromkeys(names))
@@ -192,6 +196,8 @@ def comparison_figures(comparison: Comparison) -> str:
 
 
 def scan_title(scan: ScanEntry) -> str:
+    if scan.mode is None:
+        return "Scan"
     return f"Tests added or edited since {scan.ref}" if scan.mode == "since" else "Mutation scan"
 
 

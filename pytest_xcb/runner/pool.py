@@ -10,6 +10,7 @@ from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
 from pytest_xcb.runner.bytecode import Bytecode
+from pytest_xcb.runner.claims import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.stage import remove
@@ -37,7 +38,9 @@ class Runner:
         self.sandbox = admit(sandbox)
         self.mode, self.limits = mode, limits
         self.jobs = jobs or min(_DEFAULT_JOBS, _cores())
+        sweep_scratch()
         self.folder = Path(tempfile.mkdtemp(prefix="xcb-")).resolve()
+        self._claim = claim_scratch(self.folder)
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
@@ -114,6 +117,8 @@ class Runner:
         for lane in self._lanes:
             lane.close()
         remove(str(self.folder))
+        release(self._claim)
+        self._claim = None
 
     def __enter__(self) -> Self:
         return self

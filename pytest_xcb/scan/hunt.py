@@ -18,7 +18,7 @@ from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import Sighting, judge_mutant
 
 _UNCHANGED = Swap(path="", chain=[])
-_FLAKINESS_RUNS = 16
+_FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all once in 90,000.
 
 
 @dataclass(frozen=True)
