@@ -128,7 +128,10 @@ class Hunter:
         first, others = (ranked, []) if job.swap else in_batches(ranked)
         seconds = self._survey.seconds
         most_of_suite = 2 * sum(seconds.get(test, 0.0) for test in ranked) > sum(seconds.values())
-        for batch in filter(None, [first] if most_of_suite else [first, others]):
+        # Without a swap each test must be collected, so a good guess is worth a small run of its own.
+        line = self._modules[mutant.edit.path].lines[mutant.line - 1]
+        guess = [] if job.swap else suspects.closest(mutant, line)
+        for batch in filter(None, [guess, first] if most_of_suite else [guess, first, others]):
             result = yield from self._run(self._only(job, batch))
             if result.ending != "complete" or _failed(result):
                 return result

@@ -19,6 +19,7 @@ from pytest_xcb.scan.patching import patch_of
 from pytest_xcb.scan.steadiness import flaky_among
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.survey import Survey
+from pytest_xcb.scan.suspects import spread_out
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted
 
 _RUNS_OF_SUSPECTED_KILLERS = 24
@@ -75,7 +76,7 @@ class Scan:
         self._survey, self._mutants = survey, mutants
         self.unsound |= survey.unsound
         # Whatever prefix of a whole sample fits the budget is varied, and the same one each time.
-        queue = mutants if self.budget_seconds is None else sample(mutants, len(mutants))
+        queue = spread_out(mutants) if self.budget_seconds is None else sample(mutants, len(mutants))
         self._hunt_all(map(hunt, takewhile(lambda _: self._has_time(), queue)))
         cleared: set[str] = set()
         while void := self._void_results(survey, hunter.flaky, cleared):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import CodeType
 
 from pytest_xcb.contracts.mutants import Mutant
-from pytest_xcb.contracts.text import encode_source, parse_source
+from pytest_xcb.contracts.text import encode_source, parse_source, split_lines
 from pytest_xcb.runner.bytecode import cached
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -30,6 +30,7 @@ class Module:
 
     def __init__(self, path: str, text: str) -> None:
         self._path, self._text = path, text
+        self.lines = split_lines(text)
         self._tree = parse_source(text, path)
         self._code = _compiled(text, path)
         self._uses: dict[str, set[int]] = defaultdict(set)

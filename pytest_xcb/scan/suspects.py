@@ -1,13 +1,17 @@
 """Guesses which tests will catch a mutant. A wrong guess costs time and changes no outcome."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.scan.siting import Site
 from pytest_xcb.scan.survey import Reach
 
 _NARROW_HOLDERS = 6
+_CLOSEST = 24
+_QUOTED = re.compile(r"""["'].*["']""")
+_WORD = re.compile(r"[^\W\d_]{3,}")
 
 
 class Suspects:
@@ -17,6 +21,7 @@ class Suspects:
         self._cases: dict[str, list[str]] = defaultdict(list)
         for test in reach.tests:
             self._cases[function_of(test)].append(test)
+        self._case_names = {test: test.partition("[")[2].lower() for test in reach.tests if "[" in test}
 
     def learn(self, mutant: Mutant, killers: Iterable[str]) -> None:
         for test in killers:
@@ -27,6 +32,14 @@ class Suspects:
         reach, path = self._reach, mutant.edit.path
         exact = reach.positions(path, site.needed) if len(site.needed) <= len(site.nearby) else ()
         return reach.named(exact) or reach.named(reach.positions(path, site.nearby))
+
+    def closest(self, mutant: Mutant, line: str) -> list[str]:
+        """The killers of the same line's mutants, and cases named with a word from that line's strings."""
+        kills = self._kills[mutant.edit.path]
+        words = [word for quoted in _QUOTED.findall(line) for word in _WORD.findall(quoted.lower())]
+        named = (test for word in words for test, case in self._case_names.items() if word in case)
+        guesses = dict.fromkeys([*(test for test in kills if mutant.line in kills[test]), *named])
+        return [test for test in guesses if test in self._tests][:_CLOSEST]
 
     def ranked(self, mutant: Mutant, reaching: list[str]) -> list[str]:
         """Tests that have killed near this line, then one case of each that reaches it, then the rest."""
@@ -48,6 +61,17 @@ class Suspects:
         likely = sorted(reaching, key=rank) if reaching else siblings
         ordered = dict.fromkeys([*proven, *likely, *self._reach.named(self._reach.opaque)])
         return [test for test in ordered if test in self._tests]
+
+
+def spread_out(mutants: Sequence[Mutant]) -> list[Mutant]:
+    """One mutant of each line first, so that its killer is known by the time of the line's others."""
+    turns: Counter[tuple[str, int]] = Counter()
+
+    def turn(mutant: Mutant) -> int:
+        turns[mutant.edit.path, mutant.line] += 1
+        return turns[mutant.edit.path, mutant.line]
+
+    return sorted(mutants, key=turn)
 
 
 def function_of(test: str) -> str:
