@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from pytest_xcb.contracts.mutants import Mutant, generate
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.runner.child.measuring import BEFORE_TESTS
+from pytest_xcb.runner.child.reaching import BEFORE_TESTS
 from pytest_xcb.scan.definitions import Function, defined_names
 from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.siting import Module

@@ -13,8 +13,8 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
 from pytest_xcb.runner.bytecode import cached
-from pytest_xcb.runner.child.measuring import BEFORE_TESTS
 from pytest_xcb.runner.child.order import Warmth
+from pytest_xcb.runner.child.reaching import BEFORE_TESTS
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
 from pytest_xcb.verdict.results import Run, RunResult
@@ -29,7 +29,7 @@ class Reach(msgspec.Struct, frozen=True):
     tests: list[str]
     lines: dict[str, dict[int, list[int]]]
     opaque: list[int]
-    """Tests that started a process or replaced the tracer, and so may have run anything."""
+    """Tests that started a process, and so may have run anything."""
 
     def positions(self, path: str, lines: Iterable[int]) -> set[int]:
         ran = self.lines.get(path, {})

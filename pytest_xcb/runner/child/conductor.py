@@ -12,9 +12,10 @@ import pytest
 
 from pytest_xcb.runner.child import brisk, collected, trimming, warmth
 from pytest_xcb.runner.child.failures import Described, Describer
-from pytest_xcb.runner.child.measuring import LINE_MEASURES, Meter
+from pytest_xcb.runner.child.measuring import CoverageMeter
 from pytest_xcb.runner.child.narrowing import Narrowing
 from pytest_xcb.runner.child.order import Events, Order
+from pytest_xcb.runner.child.reaching import ReachMeter
 
 _PROPERTY_LIMIT = 1024 * 1024
 # Bound now, because tests patch the clock.
@@ -37,9 +38,8 @@ class Conductor:
         self._began = _wall()
         self._describer = describer = Describer(order["id_prefix"], order["tests"])
         self._sources = {os.path.abspath(path): names for path, names in order["sources"].items()}
-        self._meter = (
-            Meter(order["measure"], list(order["sources"])) if order["measure"] in LINE_MEASURES else None
-        )
+        self._reach = ReachMeter(list(order["sources"])) if order["measure"] == "reach" else None
+        self._coverage = CoverageMeter(list(order["sources"])) if order["measure"] == "coverage" else None
         self._stamps = self._source_stamps()
 
         def describe(node: pytest.Item, excinfo: pytest.ExceptionInfo[Any], style: object = None) -> str:
@@ -112,8 +112,10 @@ class Conductor:
         except BaseException as error:
             self._events.abandon("crashed", self._current, self._describer.error(error))
         self._check_imports()
-        if self._meter:
-            self._events.send("measured", self._meter.finish([names[index] for index in plan]))
+        if self._reach:
+            self._events.send("measured", self._reach.finish([names[index] for index in plan]))
+        elif self._coverage:
+            self._events.send("measured", self._coverage.finish())
         elif self._order["measure"]:
             self._events.send("measured", warmth.observe())
         self._events.finish(failed)
@@ -125,8 +127,8 @@ class Conductor:
         for position, (name, item) in enumerate(tests):
             self._current = name
             following = tests[position + 1][1] if position + 1 < len(tests) else None
-            if self._meter:
-                self._meter.switch(position)
+            if self._reach:
+                self._reach.switch(position)
             if failure := self._run_one(item, following):
                 failed = True
                 # After running out of memory the process is suspect; the controller starts another.
