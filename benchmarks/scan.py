@@ -1,6 +1,7 @@
 """A scan's cost per mutant beside mutmut's and irradiate's: two workers, start-up included, no cache.
 
-Run `python -m benchmarks.scan [PROJECT...]` in the checkout, on an idle machine.
+Run `python -m benchmarks.scan [--apart] [PROJECT...]` in the checkout, on an idle machine.
+`--apart` also scans the mutants that run at import, and the others, on their own.
 """
 
 import json
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from benchmarks.bench import install, measure, measure_run, row
 from benchmarks.projects import chosen
+
+PARTS = ((True, "those at import alone"), (False, "the others alone"))
 
 
 def ours(project, *options):
@@ -24,7 +27,7 @@ def mutmut(project):
         file.write(
             f'\n[tool.mutmut]\nsource_paths = ["{project.package}"]\nonly_mutate = ["{project.module}"]\n'
         )
-        file.write(f'also_copy = ["{project.tests}"]\n')
+        file.write(f'also_copy = ["{project.tests}", "scripts"]\n')
     cost = measure(["mutmut", "run", "--max-children", "2"], folder)
     measure(["mutmut", "export-cicd-stats"], folder)
     stats = json.loads((folder / "mutants/mutmut-cicd-stats.json").read_text())
@@ -77,10 +80,10 @@ def per_mutant(project, tool, cost, counts):
 def main():
     install()
     row("Project", "Tool", "Mutants", "Caught", "Survived", "Inconclusive", "Not run", "Wall ms", "CPU ms")
-    for project in chosen(sys.argv[1:]):
+    for project in chosen([word for word in sys.argv[1:] if word != "--apart"]):
         cost, mutants = ours(project)
         wall, cpu = per_mutant(project, "pytest-xcb", cost, tally(mutants))
-        for at_import, label in ((True, "those at import alone"), (False, "the others alone")):
+        for at_import, label in PARTS if "--apart" in sys.argv else ():
             if ids := [f"--xcb-mutant={m['id']}" for m in mutants if m["at_import"] == at_import]:
                 cost, part = ours(project, *ids)
                 per_mutant(project, label, cost, tally(part))
