@@ -27,7 +27,7 @@ class Progress:
         self._totals: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
         self._last = time.monotonic()
-        self._drawn = False
+        self._drawn = self._after_dots = False
 
     def hear(self, fact: AnyFact, attempt: str) -> None:
         if isinstance(fact, facts.Started):
@@ -54,10 +54,12 @@ class Progress:
         line = printable(
             f"xcb: {started.contract}, {started.arm.provider}: {text}" if started else f"xcb: {text}"
         )
-        self._last, self._drawn = time.monotonic(), self._terminal
-        self._write(_OVERLAY.format(line) if self._terminal else f"{line}\n")
+        self._write(_OVERLAY.format(line) if self._terminal else "\n" * self._after_dots + f"{line}\n")
+        self._last, self._drawn, self._after_dots = time.monotonic(), self._terminal, False
 
     def clear(self) -> None:
+        """pytest is about to print an outcome, with no line end."""
+        self._after_dots = True
         if self._drawn:
             self._drawn = False
             self._write("\x1b[K")
