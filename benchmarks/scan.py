@@ -27,7 +27,7 @@ def mutmut(project):
         file.write(
             f'\n[tool.mutmut]\nsource_paths = ["{project.package}"]\nonly_mutate = ["{project.module}"]\n'
         )
-        file.write(f'also_copy = ["{project.tests}", "scripts"]\n')
+        file.write(f'also_copy = ["{project.tests}"]\n')
     cost = measure(["mutmut", "run", "--max-children", "2"], folder)
     measure(["mutmut", "export-cicd-stats"], folder)
     stats = json.loads((folder / "mutants/mutmut-cicd-stats.json").read_text())
