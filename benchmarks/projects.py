@@ -36,14 +36,14 @@ class Project:
 PROJECTS = (
     Project("inflection", "0.6.1", "inflection", "inflection/__init__.py", "test_inflection.py"),
     Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests"),
-    # These need two more plugins, fail under mutmut by changing their own parameters, and run xgettext.
+    # These need two more plugins, run xgettext, or use up their parameters, which stops mutmut.
     Project(
         "humanize",
         "4.17.0",
         "src/humanize",
         "src/humanize/number.py",
         "tests",
-        ("tests/test_benchmarks.py", "tests/test_filesize.py", "tests/test_i18n.py"),
+        ("tests/test_benchmarks.py", "tests/test_filesize.py", "tests/test_i18n.py", "tests/test_lists.py"),
     ),
 )
 
