@@ -31,9 +31,10 @@ def mutmut(project):
     cost = measure(["mutmut", "run", "--max-children", "2"], folder)
     measure(["mutmut", "export-cicd-stats"], folder)
     stats = json.loads((folder / "mutants/mutmut-cicd-stats.json").read_text())
-    return cost, Counter(
-        caught=stats["killed"] + stats["timeout"], missed=stats["survived"], unrun=stats["no_tests"]
-    )
+    counts = Counter(caught=stats["killed"] + stats["timeout"], missed=stats["survived"])
+    counts["unrun"] = stats["no_tests"]
+    counts["other"] = stats["total"] - counts.total()
+    return cost, counts
 
 
 def irradiate(project):
