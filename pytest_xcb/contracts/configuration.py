@@ -6,19 +6,13 @@ import posixpath
 import re
 import shlex
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_PYTEST_TABLES = (
-    ("pytest.toml", "pytest"),
-    (".pytest.toml", "pytest"),
-    ("pytest.ini", "pytest"),
-    (".pytest.ini", "pytest"),
-    ("pyproject.toml", "tool", "pytest", "ini_options"),
-    ("pyproject.toml", "tool", "pytest"),
-    ("tox.ini", "pytest"),
-    ("setup.cfg", "tool:pytest"),
-)
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.pytest_config import CONFIG_FILES, project_options
+
 _PACKAGE_FOLDERS = (
     ("pyproject.toml", "tool", "setuptools", "package-dir", ""),
     ("pyproject.toml", "tool", "setuptools", "packages", "find", "where"),
@@ -31,9 +25,11 @@ _NAMES_PACKAGES = re.compile(r"\b(?:packages|py_modules|package_dir|ext_modules)
 
 
 def pytest_setting(root: Path, key: str) -> list[str]:
-    for file, *keys in _PYTEST_TABLES:
-        if isinstance(table := _look_up(root / file, *keys), dict):
-            return _words(table.get(key))
+    for name in CONFIG_FILES:
+        with suppress(OSError, XcbError):
+            chosen, options = project_options({name: (root / name).read_bytes()})
+            if chosen:
+                return _words(options.get(key))
     return []
 
 

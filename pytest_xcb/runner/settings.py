@@ -1,10 +1,8 @@
 """The pytest configuration of a run: the project's own, less whatever could change or fake a result."""
 
-import configparser
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_xcb.diagnostics import runner as codes
+from pytest_xcb.pytest_config import project_options
 from pytest_xcb.runner.child.order import ForkPoint
 from pytest_xcb.runner.suite import Suite
 
@@ -55,7 +54,7 @@ class Settings:
 
 
 def settings_for(suite: Suite) -> Settings:
-    name, options = _project_options(suite.files)
+    name, options = project_options(suite.files)
     addopts = options.get("addopts", [])
     try:
         words = shlex.split(addopts) if isinstance(addopts, str) else [str(word) for word in addopts]
@@ -75,40 +74,6 @@ def settings_for(suite: Suite) -> Settings:
         *(f"-pno:{plugin}" for plugin in _BLOCKED_BUILTINS),
     )
     return Settings(_as_toml(kept), arguments, plugins, _fork_point(suite))
-
-
-def _project_options(files: Mapping[str, bytes]) -> tuple[str, dict[str, Any]]:
-    """The first file that pytest would take its options from."""
-    for name in (
-        "pytest.toml",
-        ".pytest.toml",
-        "pytest.ini",
-        ".pytest.ini",
-        "pyproject.toml",
-        "tox.ini",
-        "setup.cfg",
-    ):
-        if name not in files:
-            continue
-        try:
-            options = _read_options(name, files[name].decode("utf-8-sig"))
-        except (UnicodeDecodeError, tomllib.TOMLDecodeError, configparser.Error):
-            raise codes.PYTEST_CONFIG_INVALID.error(name) from None
-        if options or "pytest" in name:
-            return name, options
-    return "", {}
-
-
-def _read_options(name: str, text: str) -> dict[str, Any]:
-    if name.endswith(".toml"):
-        document = tomllib.loads(text)
-        table = (document.get("tool", {}) if name == "pyproject.toml" else document).get("pytest", {})
-        return dict(table.get("ini_options", table))
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.optionxform = str  # type: ignore[method-assign, assignment]
-    parser.read_string(text)
-    section = "tool:pytest" if name == "setup.cfg" else "pytest"
-    return {key: (value or "").strip() for key, value in parser[section].items()} if section in parser else {}
 
 
 def _as_toml(options: Mapping[str, Any]) -> str:

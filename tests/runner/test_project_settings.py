@@ -1,10 +1,14 @@
 """The project's own configuration applies, less whatever could change or fake a result."""
 
-import pytest
+import re
 
+import pytest
+from _pytest.config.findpaths import locate_config
+
+from pytest_xcb.contracts.configuration import pytest_setting
 from pytest_xcb.runner.settings import settings_for
 from tests.runner.suites import assert_passes, finish, outcomes, suite_of
-from tests.support.contracts import refused
+from tests.support.contracts import refused, write
 
 PLAIN = settings_for(suite_of("")).arguments
 
@@ -130,7 +134,32 @@ def test_options_that_distribute_repeat_or_hide_tests_are_dropped(addopts, untru
     assert arguments == (*filter(None, kept.split("|")), *PLAIN)
 
 
-@pytest.mark.parametrize("files", [ini("-k 'open"), {"pyproject.toml": "[tool"}, {"tox.ini": "no section"}])
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ({"pytest.toml": "[pytest]\npython_files = ['a.py']"}, "a.py"),
+        ({"pytest.ini": ""}, None),
+        ({"pyproject.toml": "[tool.pytest]\npython_files = ['a.py']"}, "a.py"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]"}, None),
+        ({"pyproject.toml": "[tool.pytest]"}, "last.py"),
+        ({"tox.ini": "[pytest]"}, None),
+        ({"tox.ini": "[tox]"}, "last.py"),
+    ],
+)
+def test_runs_and_contracts_read_the_file_that_pytest_reads(tmp_path, first, expected):
+    files = first | {"setup.cfg": "[tool:pytest]\npython_files = last.py"}
+    write(tmp_path, files)
+    assert ("python_files" in locate_config(tmp_path, [tmp_path])[2]) == bool(expected)
+    assert pytest_setting(tmp_path, "python_files") == ([expected] if expected else [])
+    assert re.findall(r"\w+\.py\b", settings_for(suite_of("", files)).config) == (
+        [expected] if expected else []
+    )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [ini("-k 'open"), {"pyproject.toml": "[tool"}, {"pyproject.toml": "tool = 1"}, {"tox.ini": "no section"}],
+)
 def test_a_configuration_that_cannot_be_read_is_refused_by_name(files):
     with refused("PYTEST_CONFIG_INVALID", *files):
         settings_for(suite_of("", files))
