@@ -31,7 +31,7 @@ SOURCE_NOT_IMPORTED = Code(
 CANDIDATE_NOT_COLLECTED = Code(
     "CANDIDATE_NOT_COLLECTED",
     "pytest could not collect the candidate on the correct source.",
-    "Fix what the file does at import; report.html has the error. Helpers must be the contract's `support`.",
+    "Fix what the file does at import; report.html has the error. List data files under `support`.",
     "wrong_test",
 )
 CANDIDATE_NO_TESTS = Code(

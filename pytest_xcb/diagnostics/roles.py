@@ -58,6 +58,11 @@ CANDIDATE_NOT_TESTS_ONLY = Code(
     "A candidate is test files only; the harness owns configuration and plugins.",
     "Move fixtures into the test files, or list the file under `support` in contract.toml.",
 )
+CANDIDATE_HELPER_MISSING = Code(
+    "CANDIDATE_HELPER_MISSING",
+    "The tests import a module of their folder that is no part of the candidate or the contract.",
+    "Name it test_*.py and give the whole folder, or move it beside the reference tests as `support`.",
+)
 CANDIDATE_TOO_LARGE = Code(
     "CANDIDATE_TOO_LARGE",
     "The candidate has more files or bytes than one attempt takes.",

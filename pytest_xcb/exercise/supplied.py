@@ -1,10 +1,8 @@
 """Candidates that no role wrote."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from pytest_xcb.contracts.catalog import contract_names
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.model import Contract
 from pytest_xcb.contracts.reference import is_named_as_test
@@ -12,6 +10,7 @@ from pytest_xcb.contracts.text import decode_source, parse_source, read_file
 from pytest_xcb.contracts.walk import list_files
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import roles as codes
+from pytest_xcb.exercise.helpers import local_imports, strays
 
 MAX_FILES = 200
 MAX_BYTES = 4 * 1024 * 1024
@@ -25,14 +24,13 @@ _CONFIGURATION = (
 )
 
 
-def read_candidate(path: Path, project: Path) -> dict[str, str]:
+def read_candidate(path: Path, project: Path, contracts: Sequence[str]) -> dict[str, str]:
     """One file, or the test files of a folder. Nothing else in the folder is taken."""
     if path.is_dir():
         folder, found = path, list_files(path)
         names = [name for name in found if is_named_as_test(name)]
-        found = [
-            name for name in found if _is_configuration(name) and not _is_support(folder / name, project)
-        ]
+        found = [name for name in found if _is_configuration(name)]
+        found = [name for name in found if not _is_support(folder / name, _loaded(project, contracts))]
     else:
         folder = path.parent
         found = names = [path.name] if path.suffix == ".py" and path.exists() else []
@@ -42,7 +40,9 @@ def read_candidate(path: Path, project: Path) -> dict[str, str]:
     if len(names) > MAX_FILES or sum((folder / name).lstat().st_size for name in names) > MAX_BYTES:
         detail = f"The limits are {MAX_FILES} files and {MAX_BYTES // 2**20} MiB."
         raise codes.CANDIDATE_TOO_LARGE.error(path.name, detail=detail)
-    return {name: decode_source(read_file(folder / name, name, MAX_BYTES), name) for name in sorted(names)}
+    files = {name: decode_source(read_file(folder / name, name, MAX_BYTES), name) for name in sorted(names)}
+    _refuse_helpers(folder.resolve(), files, _loaded(project, contracts))
+    return files
 
 
 def check_names(files: Mapping[str, str]) -> dict[str, str]:
@@ -73,11 +73,24 @@ def _is_configuration(name: str) -> bool:
     return name.rpartition("/")[2] in _CONFIGURATION
 
 
-def _is_support(file: Path, project: Path) -> bool:
+def _refuse_helpers(folder: Path, files: Mapping[str, str], contracts: Iterable[Contract]) -> None:
+    imports = local_imports(folder, files)
+    for contract in contracts if imports else ():
+        if missing := strays(contract, folder, imports):
+            names = sorted(file.relative_to(folder).as_posix() for file in missing)
+            raise codes.CANDIDATE_HELPER_MISSING.error(*names, detail=f"The contract is {contract.name}.")
+
+
+def _is_support(file: Path, contracts: Iterable[Contract]) -> bool:
     """Then it is staged as a part of that contract, and never as the candidate's."""
-    for name in contract_names(project):
-        with suppress(XcbError):  # A broken contract is reported by its own attempt.
+    support = (contract.root / path for contract in contracts for path in contract.support)
+    return file.resolve() in map(Path.resolve, support)
+
+
+def _loaded(project: Path, names: Sequence[str]) -> Iterator[Contract]:
+    for name in names:
+        try:
             contract = load(project, name)
-            if any((contract.root / path).resolve() == file.resolve() for path in contract.support):
-                return True
-    return False
+        except XcbError:
+            continue  # A broken contract is reported by its own attempt.
+        yield contract

@@ -47,7 +47,7 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | Non
     option = config.option
     _require_one_kind_of_run(config)
     require_consent(config)
-    run_id, setup = new_run_id(), _setup(config, project)
+    run_id, setup = new_run_id(), _setup(config)
     contracts = _contracts(config, project)
     arms = _arms(config, setup)
     output = path_of(config, option.xcb_output) if option.xcb_output else None
@@ -56,6 +56,8 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | Non
         resumed = Resumed.read(project, path_of(config, option.xcb_resume), output)
         entries = resumed.entries
         contracts = _existing(project, [entry.contract for entry in entries])
+    setup = msgspec.structs.replace(setup, **_candidate(config, project, contracts))
+    if resumed:
         _require_resumable(config, setup, resumed)
     elif options.exercises(option):
         entries = interleave(run_id, contracts, arms, option.xcb_attempts or 1)
@@ -126,7 +128,7 @@ def _given(config: pytest.Config, **settings: str) -> dict[str, Any]:
     return {field: value for field, name in settings.items() if (value := _setting(config, name)) is not None}
 
 
-def _setup(config: pytest.Config, project: Path) -> Setup:
+def _setup(config: pytest.Config) -> Setup:
     option = config.option
     names = ("jobs", "timeout_ms", "max_answer_bytes", "max_prompt_bytes", "max_tool_calls")
     numbers = _given(config, **{name: name for name in names})
@@ -144,7 +146,6 @@ def _setup(config: pytest.Config, project: Path) -> Setup:
         endpoint=option.xcb_endpoint,
         prompts={found.label: found for found in prompts},
         **local_paths(config),
-        **_candidate(config, project),
         **numbers,
     )
 
@@ -162,7 +163,7 @@ def local_paths(config: pytest.Config) -> dict[str, Any]:
     }
 
 
-def _candidate(config: pytest.Config, project: Path) -> dict[str, Any]:
+def _candidate(config: pytest.Config, project: Path, contracts: Sequence[str]) -> dict[str, Any]:
     """A mistyped path is a usage error. What is wrong with a candidate that exists belongs in a report."""
     if config.option.xcb_candidate is None:
         return {}
@@ -172,7 +173,7 @@ def _candidate(config: pytest.Config, project: Path) -> dict[str, Any]:
     if not text or not os.path.lexists(path := path_of(config, text)):
         raise CANDIDATE_MISSING.error(text)
     try:
-        return {"candidate": read_candidate(path, project)}
+        return {"candidate": read_candidate(path, project, contracts)}
     except XcbError as error:
         return {"candidate_problem": error.diagnostic}
 

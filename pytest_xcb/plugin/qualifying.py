@@ -42,7 +42,7 @@ class Qualifier:
         arm = plan.arms[0] if candidate is None else SUPPLIED
         entry = entry_for(plan.run_id, self.contract, arm, self.calls, origin=self.item.nodeid)
         with item_failures():
-            setup = plan.setup if candidate is None else _with(plan.setup, candidate, self.workplace.project)
+            setup = plan.setup if candidate is None else self._setup_with(candidate)
             attempt = self._attempt(entry, setup)
         self.item.user_properties.extend(properties(attempt))
         return _public(attempt)
@@ -62,6 +62,13 @@ class Qualifier:
                 pytest.xfail(f"{problem.code}: {problem.message}")
             raise XcbError(problem)
 
+    def _setup_with(self, candidate: Candidate) -> Setup:
+        if isinstance(candidate, Mapping):
+            files = check_names(candidate)
+        else:
+            files = read_candidate(Path(candidate), self.workplace.project, [self.contract])
+        return msgspec.structs.replace(self.workplace.plan.setup, candidate=files, candidate_problem=None)
+
     def _attempt(self, entry: Entry, setup: Setup) -> Attempt:
         workplace, plan = self.workplace, self.workplace.plan
         bench = Bench(
@@ -76,13 +83,6 @@ class Qualifier:
         if reason := workplace.books.admit(entry.id, entry.most_invocations):
             raise Unstarted(reason)
         return Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True))).run()
-
-
-def _with(setup: Setup, candidate: Candidate, project: Path) -> Setup:
-    files = (
-        check_names(candidate) if isinstance(candidate, Mapping) else read_candidate(Path(candidate), project)
-    )
-    return msgspec.structs.replace(setup, candidate=files, candidate_problem=None)
 
 
 def public_contract(workplace: Workplace, name: str) -> api.Contract:
