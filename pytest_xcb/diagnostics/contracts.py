@@ -85,7 +85,7 @@ FAULT_CHANGES_NOTHING = Code(
 FAULT_DUPLICATE = Code(
     "FAULT_DUPLICATE",
     "Two faults have the same id or make the same change.",
-    "Remove or rename one of them.",
+    "Remove one of them, or rename one if only the ids are the same.",
 )
 LOCK_MISSING = Code(
     "LOCK_MISSING",

@@ -3,7 +3,7 @@ import pytest
 from pytest_xcb.contracts.authoring.drafting import init
 from pytest_xcb.contracts.authoring.history import from_git
 from pytest_xcb.contracts.lock import load_locked
-from tests.support.contracts import SOURCE, TESTS, commit, contents, git, refused, write
+from tests.support.contracts import SOURCE, TESTS, commit, contents, git, patch, refused, write
 
 FEATURE = "\n\ndef waived(amount):\n    return not fee(amount)\n"
 
@@ -65,6 +65,15 @@ def test_a_named_commit_that_gives_no_fault_is_an_error_with_its_reason(history,
     with refused("NO_FAULT_FOUND", "Fix a typo: it changes no code"):
         from_git(bench(project), [shas["Fix a typo"]], 200)
     assert contents(project) == before
+
+
+def test_a_named_commit_whose_bug_is_a_fault_under_another_name_is_no_error(history, bench):
+    project, shas = history
+    source = (project / "src/fees.py").read_text()
+    write(project, {"faults/fees/edge.patch": patch("> 100", ">= 100", source, "src/fees.py")})
+    frozen = from_git(bench(project), [shas["Let 100 go free"]], 200)
+    assert frozen.faults == ["edge"]
+    assert [note.reason for note in frozen.passed_over] == ["it is the same as the fault edge"]
 
 
 def test_old_code_that_needs_a_name_which_is_gone_is_not_brought_back(project, bench):

@@ -102,7 +102,7 @@ class Bench:
         except XcbError as error:
             refusal = error.diagnostic
             if refusal.code == codes.FAULT_DUPLICATE.name:
-                return f"it is the same as the fault {fault_id(refusal.subjects[1])}"
+                return SAME_AS + fault_id(refusal.subjects[1])
             if refusal.code not in _REFUSALS:
                 raise
             return _REFUSALS[refusal.code]
@@ -176,6 +176,7 @@ class Bench:
         )
 
 
+SAME_AS = "it is the same as the fault "
 _REFUSALS = {
     codes.FAULT_DOES_NOT_APPLY.name: "it does not apply to the current source",
     codes.FAULT_DOES_NOT_COMPILE.name: "the source does not compile with it",

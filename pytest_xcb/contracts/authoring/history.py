@@ -10,9 +10,9 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_xcb.contracts.authoring.bench import Bench, Frozen, Note, why
+from pytest_xcb.contracts.authoring.bench import SAME_AS, Bench, Frozen, Note, why
 from pytest_xcb.contracts.authoring.carry import Block, carry
-from pytest_xcb.contracts.faults import fault_between
+from pytest_xcb.contracts.faults import fault_between, fault_id
 from pytest_xcb.contracts.load import definitions
 from pytest_xcb.contracts.model import Contract
 from pytest_xcb.contracts.reference import folder_of_tests, is_named_as_test
@@ -68,8 +68,9 @@ def from_git(bench: Bench, revisions: Sequence[str], depth: int) -> Frozen:
             del bench.files[path]
             reasons[commit] = why(verdicts[path])
     passed_over = [Note(f"{c.sha[:10]} {c.subject}", reasons[c]) for c in commits if c in reasons]
-    known = {os.path.basename(path) for path in bench.files}
-    if not bench.files or (revisions and not any(f"{commit.fault}.patch" in known for commit in commits)):
+    known = set(map(fault_id, bench.files))
+    present = (c.fault in known or reasons[c].removeprefix(SAME_AS) in known for c in commits)
+    if not bench.files or (revisions and not any(present)):
         detail = "\n".join(f"{note.id}: {note.reason}" for note in passed_over)
         raise codes.NO_FAULT_FOUND.error(*bench.snapshot.sources, detail=detail or "No commit changes them.")
     frozen = bench.freeze()
