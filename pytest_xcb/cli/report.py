@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.diagnostics import reports as codes
+from pytest_xcb.diagnostics.core import printable
 
 
 def register(commands: Commands) -> None:
@@ -51,6 +52,9 @@ def _report(arguments: argparse.Namespace) -> int:
         lines = summary_lines(report, statistics=True)
         if arguments.against and not report.regressions:
             lines += [("", ""), ("No regression from the earlier run.", "green")]
+        if arguments.output:
+            written = f"Report: {arguments.output / 'report.html'} (also report.json, report.md)"
+            lines.append((printable(written), ""))
         print_lines(lines)
     return 1 if report.regressions else 0
 

@@ -133,7 +133,8 @@ def test_a_folder_that_is_no_run_is_refused(xcb, tmp_path):
 def test_output_writes_the_joined_reports_and_the_plot_to_a_new_folder_only(xcb, run, tmp_path):
     shards = [run(Story(f"c{n}", CODEX), Story(f"c{n}", BASELINE, MISSES_ONE)) for n in range(6)]
     out = tmp_path / "joined"
-    assert "codex [custom-endpoint] is ahead" in xcb("report", *shards, "--output", out).out
+    shown = xcb("report", *shards, "--output", out).out
+    assert "codex [custom-endpoint] is ahead" in shown and str(out / "report.html") in shown
     assert sorted(path.name for path in out.iterdir()) == [
         "comparison.svg",
         "report.html",
