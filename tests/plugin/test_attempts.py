@@ -117,6 +117,20 @@ def test_the_baseline_qualifies_without_terminal_or_cache_and_a_later_run_is_a_r
     assert second.attempts("evidence", "role_invocations", "retest") == [("supplied", 0, True)]
 
 
+def test_open_faults_and_coverage_are_reported_and_change_no_qualified_figure(tmp_path):
+    files = {
+        "contracts/fees/fees.py": contracts.SOURCE + "\n\ndef unused():\n    return 1\n",
+        "faults/fees/open/late.patch": contracts.patch("> 100", "> 101"),
+        "faults/fees/open/rare.patch": contracts.patch("> 100", "> 100 and amount != 7919"),
+        "drafts/test_a.py": STRONG + "\n\ndef test_edge():\n    assert fee(101) == 10\n",
+    }
+    run = Project(tmp_path, files).pytest("--xcb-candidate=drafts")
+    assert run.attempts(*FIGURES, "newly_caught") == [(None, 0, 1, 1, 0, ["late"])]
+    (covered,) = run.facts("covered")
+    source = covered["files"]["fees.py"]
+    assert (source["missing_lines"], source["executed_branches"]) == ([12], [[6, 7], [6, 8]])
+
+
 @pytest.mark.parametrize(("ratio", "status"), [("0.5", 0), ("0.51", 1)])
 def test_under_a_gate_failed_attempts_xfail_and_the_ratio_decides(project, ratio, status):
     plans = "plans = [{'plan': []}, {}]"

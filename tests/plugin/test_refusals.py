@@ -73,6 +73,7 @@ def test_a_broken_contract_is_a_setup_error_before_any_role_and_no_gate_excuses_
         ({"test_a.py": "def test_a(:\n"}, "TEST_SYNTAX", "test_a.py", 1),
         ({"test_a.py": "import fees\n"}, "CANDIDATE_NO_TESTS", "test_a.py", 1),
         ({"test_a.py": STRONG, "conftest.py": ""}, "CANDIDATE_NOT_TESTS_ONLY", "conftest.py", 0),
+        ({f"test_{n}.py": "" for n in range(201)}, "CANDIDATE_TOO_LARGE", "200 files", 0),
         ({"notes.txt": ""}, "CANDIDATE_MISSING", "drafts", 0),
     ],
 )

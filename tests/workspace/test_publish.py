@@ -159,6 +159,12 @@ def test_sound_only_publishes_the_good_part_with_its_misses_and_the_original_ver
     assert contents(project / "reports/flawed") == original
 
 
+def test_sound_only_refuses_a_candidate_with_no_sound_test(project, runner):
+    with new_run(project, project / "reports/wrong") as journal:
+        qualify_supplied(project, "fees", {"test_new.py": "def test_a(): assert 0\n"}, runner, journal)
+    assert refusal(project, "wrong", "--sound-only") == ("PUBLISH_NOTHING_LEFT", "test_new.py::test_a")
+
+
 def test_minimal_keeps_only_the_cases_and_methods_that_detect(project):
     result = publish("good", "--minimal").json
     assert (result["qualified"], result["tests"], len(result["dropped"])) == (True, 2, 3)
