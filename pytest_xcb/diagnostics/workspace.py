@@ -12,6 +12,11 @@ WORKSPACE_PATH_UNSAFE = Code(
     "A path is a link or special file, or leads into `.git` or out of the workspace. Nothing was published.",
     "Write ordinary files, in real folders of the workspace.",
 )
+WORKSPACE_WOULD_LOSE = Code(
+    "WORKSPACE_WOULD_LOSE",
+    "The command removed files and made others that are never published, as a move does. Nothing changed.",
+    "Move the files to a name that a copy includes, or remove them in a command of its own.",
+)
 WORKSPACE_UNWRITABLE = Code(
     "WORKSPACE_UNWRITABLE",
     "A file of the workspace cannot be written, so nothing was published.",

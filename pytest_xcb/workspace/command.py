@@ -46,6 +46,8 @@ class Outcome(msgspec.Struct, frozen=True):
     diagnostic: Diagnostic | None = None
     kept: str | None = None
     """Where the result of a refused publication is, relative to the state folder."""
+    discarded: tuple[str, ...] = ()
+    """What the command made that is never published, apart from caches."""
 
     @property
     def succeeded(self) -> bool:
@@ -54,7 +56,8 @@ class Outcome(msgspec.Struct, frozen=True):
     def changes(self) -> list[str]:
         """For the user, a line for each path."""
         removed = set(self.removed)
-        return [f"{'removed' if path in removed else 'published'} {path}" for path in self.published]
+        lines = [f"{'removed' if path in removed else 'published'} {path}" for path in self.published]
+        return lines + [f"discarded {path}" for path in self.discarded]
 
 
 class Custodian(Protocol):

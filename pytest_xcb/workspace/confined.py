@@ -51,7 +51,7 @@ def run_confined(
         for part in (git, home, temporary, shared):
             part.mkdir()
         stage = Stage(workspace.root, folder / "work", protected=[*private, folder])
-        attach_git(workspace.root, stage.tree, stage.revisions, git)
+        attach_git(workspace.root, stage, git)
         jail = Jail(
             writable=(stage.tree, home, temporary),
             readable=(git, *map(Path, (*grant.roots, *grant.read) if grant else ())),
@@ -90,11 +90,15 @@ def _pythonpath(workspace: Workspace) -> Sequence[str]:
 
 
 def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
-    changes, unsafe = stage.collect()
+    result = stage.collect()
+    changes = result.changes
+    removed = [change.path for change in changes if change.content is None]
     try:
-        if unsafe:
-            raise codes.WORKSPACE_PATH_UNSAFE.error(*unsafe)
-        publish(workspace.root, changes)
+        if result.unsafe:
+            raise codes.WORKSPACE_PATH_UNSAFE.error(*result.unsafe)
+        if removed and result.discarded:  # A move, perhaps, of which only the removal would arrive.
+            raise codes.WORKSPACE_WOULD_LOSE.error(*result.discarded)
+        publish(workspace.root, changes, result.new_folders, result.removed_folders)
     except XcbError as error:
         refusal = replace(error.diagnostic, subjects=tuple(map(printable, error.diagnostic.subjects)))
         if not changes:
@@ -104,8 +108,10 @@ def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
         keep(changes, workspace.state / kept)
         detail = f"{refusal.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
         return replace(outcome, diagnostic=replace(refusal, detail=detail), kept=kept)
+    published = [*(change.path for change in changes), *(f"{path}/" for path in result.new_folders)]
     return replace(
         outcome,
-        published=tuple(printable(change.path) for change in changes),
-        removed=tuple(printable(change.path) for change in changes if change.content is None),
+        published=tuple(map(printable, published)),
+        removed=tuple(map(printable, removed)),
+        discarded=tuple(map(printable, result.discarded)),
     )

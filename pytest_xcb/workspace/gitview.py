@@ -18,9 +18,10 @@ from pytest_xcb.sandbox.git import git
 from pytest_xcb.sandbox.launcher import Completed
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.publication import stays_inside
-from pytest_xcb.workspace.stage import write_files
+from pytest_xcb.workspace.stage import Stage, write_files
 
 _LINK, _SUBMODULE = b"120000", b"160000"
+_PROTOCOLS = ("protocol", *(f"protocol.{name}" for name in ("file", "git", "ssh", "http", "https", "ext")))
 _NOBODY = b"xcb <xcb@invalid> 0 +0000"
 
 Entry = tuple[list[bytes], str]
@@ -35,23 +36,29 @@ class _Git:
 
     def __call__(self, *args: str, input: bytes = b"", check: bool = True) -> Completed:
         plain = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-        return git(self.folder, *self.options, *plain, *args, input=input, check=check, program=self.program)
+        # In a partial clone, Git would fetch a missing object, with the user's credentials.
+        offline = (word for scope in _PROTOCOLS for word in ("-c", f"{scope}.allow=never"))
+        options = (*self.options, *plain, *offline)
+        return git(self.folder, *options, *args, input=input, check=check, program=self.program)
 
 
-def attach_git(workspace: Path, tree: Path, staged: Collection[str], store: Path) -> None:
-    """Fills the folder `store` and points `tree` at it, if the workspace is under Git."""
+def attach_git(workspace: Path, stage: Stage, store: Path) -> None:
+    """Fills the folder `store` and points the copy at it, if the workspace is under Git."""
     program = find_helper("git", os.environ, workspace)
     if program is None or not _is_under_git(workspace):
         return
     users, ours = _Git(program, workspace), _Git(program, store, (f"--git-dir={store}",))
-    listing = users("ls-files", "--stage", "-z", check=False)
+    listing = users("ls-files", "--stage", "-t", "-z", check=False)
     if listing.returncode or not (listing.stdout or os.path.exists(workspace / ".git")):
         return
-    index = _entries(listing.stdout)
+    tagged = _entries(listing.stdout)
+    index = [(fields[1:], path) for fields, path in tagged]
+    sparse = {path for fields, path in tagged if fields[0] == b"S"}
     head = _entries(users("ls-tree", "-r", "-z", "HEAD", check=False).stdout)
     links = {path for fields, path in head + index if fields[0] == _LINK}
     deleted = {path for _, path in head + index if not os.path.lexists(workspace / path)}
-    visible = {*staged, *_would_be_staged(deleted)} - links
+    deleted = {path for path in deleted - sparse if not stage.leaves_out(path)}
+    visible = {*stage.revisions, *_would_be_staged(deleted)} - links
     head, index = ([e for e in part if e[1] in visible or e[0][0] == _SUBMODULE] for part in (head, index))
     blobs = {fields[2] for fields, _ in head if fields[0] != _SUBMODULE}
     blobs |= {fields[1] for fields, _ in index if fields[0] != _SUBMODULE}
@@ -66,7 +73,7 @@ def attach_git(workspace: Path, tree: Path, staged: Collection[str], store: Path
     name = ours("hash-object", "-w", "-t", "commit", "--stdin", input=commit).stdout
     write_files(store, {"refs/heads/workspace": name})
     _set_index(ours, index)
-    write_files(tree, {".git": b"gitdir: %b\n" % os.fsencode(store)})
+    write_files(stage.tree, {".git": b"gitdir: %b\n" % os.fsencode(store)})
 
 
 def _is_under_git(workspace: Path) -> bool:

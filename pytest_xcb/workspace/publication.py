@@ -48,16 +48,29 @@ def conflicts(root: Path, changes: Sequence[Change]) -> list[str]:
     return [change.path for change in changes if _current_revision(root, change.path) != change.base]
 
 
-def publish(root: Path, changes: Sequence[Change]) -> None:
+def publish(
+    root: Path,
+    changes: Sequence[Change],
+    new_folders: Sequence[str] = (),
+    removed_folders: Sequence[str] = (),
+) -> None:
+    """A removed folder stays if it still holds something."""
+    if unsafe := [path for path in (*new_folders, *removed_folders) if not stays_inside(path)]:
+        raise codes.WORKSPACE_PATH_UNSAFE.error(*unsafe)
     if moved := conflicts(root, changes):
         raise codes.WORKSPACE_CONFLICT.error(*moved)
     swaps = [_Swap(root, change) for change in changes]
     with ExitStack() as rollback:
         for swap in swaps:
             swap.apply(rollback)
+        for path in new_folders:
+            with _translated(path), _folder_of(root, f"{path}/", rollback):
+                pass
         rollback.pop_all()
     for swap in swaps:
         swap.forget_old()
+    for path in sorted(removed_folders, reverse=True):
+        _remove_folder(root, path)
 
 
 class _Swap:

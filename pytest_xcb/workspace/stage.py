@@ -1,16 +1,22 @@
 """A private copy of a workspace, and the changes that a command made to it."""
 
 import os
+import posixpath
+import re
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
-from pytest_xcb.contracts.walk import list_files
+from pytest_xcb.contracts.walk import _skips_folder, list_files
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.workspace.publication import Change, revision
+
+_CACHES = re.compile(r"(^|/)(\.git|__pycache__|\.\w+_cache|\.hypothesis|\.coverage(\.[^/]*)?)(/|$)|\.pyc$")
 
 
 @contextmanager
@@ -28,17 +34,34 @@ def scratch_folder() -> Iterator[Path]:
                 remove(folder)
 
 
+@dataclass(frozen=True)
+class Result:
+    """What a command did to its copy."""
+
+    changes: Sequence[Change] = ()
+    new_folders: Sequence[str] = ()
+    """Those that no changed file brings with it."""
+    removed_folders: Sequence[str] = ()
+    discarded: Sequence[str] = ()
+    """What it made that a copy leaves out, apart from caches. A folder ends with `/`."""
+    unsafe: Sequence[str] = ()
+    """The paths that forbid a publication."""
+
+
 class Stage:
     def __init__(self, workspace: Path, tree: Path, protected: Iterable[Path] = ()) -> None:
         """Copies `workspace` to `tree`. What is `protected` is neither copied nor ever changed."""
         self.tree = tree
-        self._protected = [
-            path.resolve().relative_to(workspace).as_posix().lower() + "/"
+        self._protected = {
+            path.resolve().relative_to(workspace).as_posix().lower()
             for path in protected
             if path.resolve().is_relative_to(workspace)
-        ]
+        }
+        self._folders, left_out = self._survey(workspace)
+        self._left_out = {path.lower() for path in left_out}
         self.revisions: dict[str, str] = {}
-        tree.mkdir()
+        for path in (".", *sorted(self._folders)):
+            (tree / path).mkdir()
         for path in list_files(workspace):
             file = workspace / path
             if self._protected and self._is_protected(os.path.relpath(file.resolve(), workspace)):
@@ -48,13 +71,24 @@ class Stage:
                 _write(tree / path, content, executable)
                 self.revisions[path] = revision(content, executable)
 
-    def collect(self) -> tuple[list[Change], list[str]]:
-        """The changes, and the paths that forbid their publication. Only once every process is gone."""
+    def leaves_out(self, path: str) -> bool:
+        """Whether `path` lies in a folder of the workspace that was not copied.
+
+        The copy cannot tell: a virtual environment or a bare repository is known only by what it holds.
+        """
+        return _outermost(path.lower(), self._left_out) is not None
+
+    def collect(self) -> Result:
+        """Only once every process is gone."""
         if self.tree.is_symlink():
-            return [], ["."]
-        irregular = _disarm(self.tree)
+            return Result(unsafe=["."])
+        files, irregular = _disarm(self.tree)
+        listed = (
+            path for path in list_files(self.tree) if self._is_protected(path) or not self.leaves_out(path)
+        )
+        paths = {*self.revisions, *listed}
         changes, unsafe = [], []
-        for path in sorted({*self.revisions, *list_files(self.tree)}):
+        for path in sorted(paths):
             base = self.revisions.get(path)
             if path in irregular or self._is_protected(path):
                 unsafe.append(path)
@@ -62,11 +96,45 @@ class Stage:
                 changes.append(Change(path, base, None))
             elif revision(*(file := _read(self.tree / path))) != base:
                 changes.append(Change(path, base, *file))
-        return changes, unsafe
+        folders, left_out = self._survey(self.tree)
+        made = {path for path in folders - self._folders if not self.leaves_out(path)}
+        return Result(
+            changes,
+            new_folders=sorted(made - {posixpath.dirname(path) for path in paths | made}),
+            removed_folders=[path for path in self._folders if not (self.tree / path).is_dir()],
+            discarded=_summary(files - paths, left_out | set(filter(self.leaves_out, folders))),
+            unsafe=unsafe,
+        )
+
+    def _survey(self, root: Path) -> tuple[set[str], set[str]]:
+        """The real folders that a copy of `root` has, and the outermost ones that it leaves out."""
+        copied, left_out = set(), set()
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            with suppress(PermissionError, FileNotFoundError), os.scandir(root / prefix) as entries:
+                for path in (prefix + entry.name for entry in entries if entry.is_dir(follow_symlinks=False)):
+                    if self._is_protected(path) or _skips_folder(root / path, top=not prefix):
+                        left_out.add(path)
+                    else:
+                        copied.add(path)
+                        pending.append(f"{path}/")
+        return copied, left_out
 
     def _is_protected(self, path: str) -> bool:
         # In lower case, because a file system may not tell the cases apart.
-        return any(f"{path.lower()}/".startswith(folder) or folder == "./" for folder in self._protected)
+        return "." in self._protected or _outermost(path.lower(), self._protected) is not None
+
+
+def _outermost(path: str, folders: Collection[str]) -> str | None:
+    """The first of `folders` on the way down to `path`, itself included."""
+    return next((step for step in accumulate(path.split("/"), posixpath.join) if step in folders), None)
+
+
+def _summary(files: Iterable[str], folders: Collection[str]) -> list[str]:
+    """`files` without the caches, and with each of `folders` standing for all that it holds."""
+    wanted = (path for path in files if not _CACHES.search(path))
+    return sorted({f"{folder}/" if (folder := _outermost(path, folders)) else path for path in wanted})
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -97,9 +165,9 @@ def _write(file: Path, content: bytes, executable: bool) -> None:
         file.chmod(0o755)
 
 
-def _disarm(tree: Path) -> set[str]:
-    """Makes the tree safe to read: each link or special file becomes an empty file, and is returned."""
-    irregular = set()
+def _disarm(tree: Path) -> tuple[set[str], set[str]]:
+    """Makes each link or special file an empty file, safe to read. Returns all the files, and those."""
+    files, irregular = set(), set()
     folders = [tree]
     while folders:
         folder = folders.pop()
@@ -108,10 +176,12 @@ def _disarm(tree: Path) -> set[str]:
             mode = entry.lstat().st_mode
             if stat.S_ISDIR(mode):
                 folders.append(entry)
-            elif not stat.S_ISREG(mode):
+                continue
+            files.add(path := entry.relative_to(tree).as_posix())
+            if not stat.S_ISREG(mode):
                 entry.unlink()
                 entry.touch()
-                irregular.add(entry.relative_to(tree).as_posix())
+                irregular.add(path)
             elif not mode & stat.S_IRUSR:
                 entry.chmod(mode | stat.S_IRUSR)
-    return irregular
+    return files, irregular

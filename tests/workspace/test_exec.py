@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.evidence.store import state_folder
-from pytest_xcb.sandbox import launcher
+from pytest_xcb.sandbox import backends, launcher
 from pytest_xcb.sandbox.launcher import admit
 from pytest_xcb.sandbox.policy import ResourceLimits
 from pytest_xcb.workspace import confined
@@ -148,11 +147,10 @@ def test_without_a_sandbox_nothing_runs_on_the_host(checkout, tmp_path, monkeypa
     with raises("TOOL_NEEDS_SANDBOX"):
         run_confined(Workspace(checkout, state_folder(None)), command, admit("none"), Unrecorded())
 
-    def unavailable(_):
-        raise codes.TOOL_NEEDS_SANDBOX.error()
-
-    monkeypatch.setattr(launcher, "admit", unavailable)
-    assert xcb("exec", "--", *command.argv).status == 1
+    monkeypatch.setattr(backends, "candidates", list)
+    monkeypatch.setattr(launcher, "_strongest_backend", launcher._strongest_backend.__wrapped__)
+    result = xcb("exec", "--json", "--", *command.argv)
+    assert (result.status, result.code) == (1, "SANDBOX_UNAVAILABLE")
     assert not (tmp_path / "ran").exists()
 
 
@@ -246,3 +244,76 @@ def test_the_home_folder_is_no_workspace(home, monkeypatch):
     monkeypatch.chdir(home)
     assert shell("touch .bashrc").code == "WORKSPACE_HOLDS_HOME"
     assert not (home / ".bashrc").exists()
+
+
+@pytest.mark.parametrize(
+    ("mark", "planted"),
+    [
+        ("venv/pyvenv.cfg", "venv/bin/pytest_xcb.py"),
+        ("remote/HEAD", "remote/hooks/post-receive"),
+        ("contracts/fees/contract.toml", "reference_tests/fees/conftest.py"),
+    ],
+)
+def test_nothing_is_added_to_a_folder_that_was_left_out_for_what_it_holds(checkout, mark, planted):
+    write(
+        checkout, dict.fromkeys([mark, "remote/objects/x", "remote/refs/x", "reference_tests/fees/t.py"], "")
+    )
+    result = shell(f"mkdir -p {Path(planted).parent}/empty; touch {planted} plain.txt")
+    assert result.json["published"] == ["plain.txt"]
+    assert not Path(planted).exists() and not Path(planted).with_name("empty").exists()
+    assert result.json["discarded"] == [planted.partition("/")[0] + "/"]
+
+
+@pytest.mark.parametrize(
+    ("script", "target"), [("mv a/notes.txt a/notes.bak", "a/notes.bak"), ("mv a build", "build/")]
+)
+def test_a_move_to_a_name_that_is_never_published_does_not_lose_the_file(checkout, script, target):
+    write(checkout, {"a/notes.txt": "the only copy"})
+    result = shell(script)
+    assert names(checkout) == ["a", "a/notes.txt"]
+    assert (result.code, result.json["diagnostic"]["subjects"]) == ("WORKSPACE_WOULD_LOSE", [target])
+
+
+def test_the_user_is_told_of_a_discarded_file_but_not_of_caches(checkout):
+    result = shell("mkdir .ruff_cache dist; touch .ruff_cache/x .coverage dist/a dist/b .env")
+    assert (result.status, result.json["discarded"], names(checkout)) == (0, [".env", "dist/"], [])
+
+
+def test_folders_come_and_go_as_the_command_left_them(checkout):
+    write(checkout, {"old/deep/a.txt": "", "secret/a.txt": "", "secret/.env": "", "emptied/a.txt": ""})
+    result = shell("mkdir -p new/deep && rm -r old secret emptied/a.txt")
+    assert names(checkout) == ["emptied", "new", "new/deep", "secret", "secret/.env"]
+    assert "new/deep/" in result.json["published"]
+    assert shell("touch new/deep/a.txt").json["published"] == ["new/deep/a.txt"]
+
+
+def test_a_swap_of_a_file_and_a_folder_takes_two_commands(checkout):
+    write(checkout, {"file": "", "folder/a": ""})
+    assert shell("rm file; mkdir file; touch file/a").code == "WORKSPACE_PATH_UNSAFE"
+    assert shell("rm -r folder; touch folder").code == "WORKSPACE_CONFLICT"
+    assert names(checkout) == ["file", "folder", "folder/a"]
+    assert (shell("rm -r file folder").status, shell("mkdir file; touch folder").status) == (0, 0)
+    assert (Path("file").is_dir(), Path("folder").is_file()) == (True, True)
+
+
+def test_git_does_not_bring_back_a_deleted_file_of_a_folder_that_is_left_out(checkout):
+    files = {"work/.claude.json": "CANARY", "reference_tests/fees/test_a.py": "CANARY", "plain.txt": "shown"}
+    commit(checkout, "First", files | {"contracts/fees/contract.toml": "", "work/other": ""})
+    add_account("work", "claude", checkout / "work")
+    for path in files:
+        os.remove(path)
+    diff = shell("git diff").json["stdout"]
+    assert "-shown" in diff and "CANARY" not in diff
+
+
+def test_a_sparse_partial_clone_is_clean_and_its_remote_is_never_asked(checkout, tmp_path):
+    origin = tmp_path / "origin"
+    origin.mkdir()
+    commit(origin, "First", {"here.txt": "here", "far/away.txt": "away"})
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(checkout, "clone", "--filter=blob:none", "--sparse", origin.as_uri(), ".")
+    packs = names(checkout / ".git/objects")
+    assert shell("git status --short; git ls-files").json["stdout"] == "here.txt\n"
+    git(checkout, "update-index", "--no-skip-worktree", "far/away.txt")
+    assert shell("true").code == "GIT_FAILED"
+    assert names(checkout / ".git/objects") == packs

@@ -124,7 +124,10 @@ class CommandTools:
         if settlement == "uncertain":
             raise _uncertainty(name, outcome)
         told = msgspec.structs.replace(
-            outcome, published=outcome.published[:_PATHS_TOLD], removed=outcome.removed[:_PATHS_TOLD]
+            outcome,
+            published=outcome.published[:_PATHS_TOLD],
+            removed=outcome.removed[:_PATHS_TOLD],
+            discarded=outcome.discarded[:_PATHS_TOLD],
         )
         return ToolReply(outcome.succeeded, msgspec.json.encode(told).decode())
 
