@@ -6,10 +6,13 @@ import sys
 
 import pytest
 
+from pytest_xcb.evidence.store import state_folder
 from tests.support import contracts, vendors
 from tests.support.custody import add_account, xcb
 from tests.support.network import only_loopback
 from tests.support.standin import Answer, Call, Failure, Reply, StandIn, roles, usage_limit
+from tests.support.standin_service import ServiceStandIn
+from tests.support.workspace import files_holding
 
 CANARY = "CANARY-exercise-5d21"
 FILES = contracts.FEES | {
@@ -77,6 +80,37 @@ def test_both_clis_qualify_as_custom_endpoint_with_no_tools_and_no_sight_of_the_
     for request in server.requests:
         assert "return amount // 10" in request.text
         assert [word for word in (*HIDDEN_WORDS, "CANARY", str(project)) if word in request.text] == []
+
+
+def test_both_clis_qualify_as_native_with_a_made_up_subscription(project, home, tmp_path, monkeypatch):
+    """The report says `native` only because the test makes the CLIs take the stand-in for their vendor."""
+    logins = [vendors.sign_in(provider, home / f".{provider}") for provider in vendors.PROVIDERS]
+    before = [login.read_bytes() for login in logins]
+    with ServiceStandIn(tmp_path, roles(CANDIDATE)) as service:
+        status, report = exercise(project, *service.trust_in_pytest(monkeypatch))
+    assert status == 0
+    keys = ("provider", "evidence", "qualified_attempts", "role_invocations", "qualified_detections")
+    assert sorted(tuple(group[key] for key in keys) for group in report["summary"]) == [
+        ("claude", "native", 1, 3, 2),
+        ("codex", "native", 1, 3, 2),
+    ]
+    for provider, host in (("codex", "chatgpt.com"), ("claude", "api.anthropic.com")):
+        sent = [request for request in service.requests if request.provider == provider]
+        assert [request.role for request in sent] == ["architect", "author", "reviewer"]
+        for request in sent:
+            assert request.headers["host"] == host
+            assert request.headers["authorization"].endswith(f"{vendors.SECRET}-first")
+            assert set(request.tools) <= {"StructuredOutput"}
+            assert [word for word in (*HIDDEN_WORDS, str(project)) if word in request.text] == []
+            assert vendors.SECRET not in json.dumps(request.body)
+    assert not any(CANARY in request.text for request in service.everything)
+    assert [login.read_bytes() for login in logins] == before
+    assert files_holding(vendors.SECRET, project, state_folder(None)) == []
+    sessions = xcb("native", "status", "--json").json["sessions"]
+    assert sorted((session["account"], session["state"]) for session in sessions) == [
+        ("claude-default", "completed"),
+        ("codex-default", "completed"),
+    ]
 
 
 def test_a_usage_limit_leaves_later_attempts_unstarted_and_its_words_in_the_receipts_only(project):

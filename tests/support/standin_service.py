@@ -2,7 +2,7 @@
 
 It is a loopback HTTPS proxy that answers every tunnel itself, under a certificate of its own making.
 The product passes a proxy on to a CLI but never a certificate authority, so `trust` has to patch the
-allow-list in this process: nothing that a user can set does the same.
+allow-list in the process under test: no option, setting or variable of the product's does the same.
 """
 
 import datetime
@@ -42,6 +42,15 @@ class ServiceStandIn(StandIn):
         """Make the CLIs that this process starts take the stand-in for their vendor."""
         self.offer(monkeypatch)
         monkeypatch.setattr(site, "INHERITED_ONLINE", site.INHERITED_ONLINE + AUTHORITY_VARIABLES)
+
+    def trust_in_pytest(self, monkeypatch):
+        """The same for a pytest that this process starts. Returns its options, which load the patch."""
+        self.offer(monkeypatch)
+        plugin = self.authority.parent / "plugins" / "trust_the_stand_in.py"
+        plugin.parent.mkdir()
+        plugin.write_text(f"import {site.__name__} as site\nsite.INHERITED_ONLINE += {AUTHORITY_VARIABLES}\n")
+        monkeypatch.setenv("PYTHONPATH", str(plugin.parent), prepend=":")
+        return "-p", plugin.stem
 
 
 class _Tunnel(Handler):
