@@ -16,7 +16,8 @@ from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATI
 from tests.support.contracts import commit, git, write
 from tests.support.custody import add_account, xcb
 from tests.support.standin import StandIn, Text
-from tests.support.vendors import PROVIDERS
+from tests.support.standin_service import ServiceStandIn
+from tests.support.vendors import PROVIDERS, SECRET, sign_in
 from tests.support.workspace import (
     ADDRESS,
     AUTHOR,
@@ -191,17 +192,32 @@ def asked_argv(request):
     return json.loads(line)["argv"]
 
 
+def obeys(request):
+    return (
+        Text("Done.") if request.tool_results else call(request.provider, NATIVE_EXEC, *asked_argv(request))
+    )
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_verify_passes_on_a_real_native_command(verify, server, provider):
-    server.play(
-        lambda request: (
-            Text("Done.") if request.tool_results else call(provider, NATIVE_EXEC, *asked_argv(request))
-        )
-    )
+    server.play(obeys)
     result = verify(provider, "--yes", "--allow-unknown-quota", "--endpoint", server.url)
     assert (result.status, result.json["verified"], result.json["evidence"]) == (0, True, "custom-endpoint")
     assert "submits one prompt" in result.err
     assert (offered(server.requests[0]), os.listdir()) == ([NATIVE_EXEC], [])
+
+
+def test_verify_submits_with_the_login_of_a_named_account_that_has_quota(verify, home, tmp_path, monkeypatch):
+    sign_in("claude", home / ".claude", api_key=True)
+    account = add_account("work", "claude", home / "work")
+    sign_in("claude", account.home)
+    with writing(None) as database:
+        standing.store_quota(database, account, (standing.Window("five_hour", 10),))
+    with ServiceStandIn(tmp_path, obeys) as service:
+        service.trust(monkeypatch)
+        result = verify("claude", "--yes", "--account", "work")
+    assert (result.status, result.json["verified"], result.json["account"]) == (0, True, "work")
+    assert {request.headers["authorization"] for request in service.requests} == {f"Bearer {SECRET}-first"}
 
 
 def only_claims(request):

@@ -1,12 +1,13 @@
 """Every tool against every missing condition, with a real store, lease and sandbox."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
 import pytest
 
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.evidence.store import state_folder
+from pytest_xcb.evidence.store import state_folder, writing
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from tests.support.contracts import write
@@ -21,6 +22,7 @@ REFUSALS = {
     "the checked executable": ("TOOL_PROVIDER_CHANGED",) * 3,
     "an account that is not held": ("ACCOUNT_HELD",) * 3,
     "an account that is not stopped": ("ACCOUNT_USAGE_STOP",) * 3,
+    "a run that this process owns": ("LEASE_LOST",) * 3,
     "a sandbox": ("TOOL_NEEDS_SANDBOX", None, "TOOL_NEEDS_SANDBOX"),
     "a session, not an exercise": (None, "TOOL_NOT_FOR_EXERCISES", "TOOL_NOT_FOR_EXERCISES"),
     "a task": NO_TASK,
@@ -79,6 +81,9 @@ def lacking(checkout, home, toolchain, monkeypatch):
                 opened.lease.settle_effect(opened.lease.begin_effect(HOST_EXEC, "earlier"), "uncertain")
             if what == "an account that is not stopped":
                 opened.lease.observe("usage_limit")
+            if what == "a run that this process owns":
+                with writing(None) as database:
+                    database.execute("UPDATE runs SET owner_pid = ?", (os.getppid(),))
             yield opened
 
     return open_session
