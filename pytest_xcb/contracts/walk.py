@@ -89,7 +89,7 @@ def _entries(folder: Path, prefix: str, exclude: Sequence[str]) -> Iterator[tupl
         if any(_matches(path, entry.name, pattern) for pattern in exclude):
             continue
         if entry.is_dir(follow_symlinks=False):
-            if not _skips_folder(Path(entry.path), top=not prefix):
+            if not skips_folder(Path(entry.path), top=not prefix):
                 yield from _entries(Path(entry.path), f"{path}/", exclude)
         elif (entry.is_symlink() or entry.is_file()) and not _skips_file(Path(entry.path), path):
             yield path, entry
@@ -100,7 +100,7 @@ def _matches(path: str, name: str, pattern: str) -> bool:
     return fnmatch.fnmatchcase(path, pattern.lstrip("/")) or fnmatch.fnmatchcase(name, pattern)
 
 
-def _skips_folder(folder: Path, *, top: bool) -> bool:
+def skips_folder(folder: Path, *, top: bool) -> bool:
     name = folder.name
     if _TOOL_FOLDERS.match(name) or (top and name.startswith(".") and name not in _CI_FOLDERS):
         return True

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from pytest_xcb.contracts.walk import _skips_folder, list_files
+from pytest_xcb.contracts.walk import skips_folder, list_files
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.workspace.publication import Change, revision
@@ -114,7 +114,7 @@ class Stage:
             prefix = pending.pop()
             with suppress(PermissionError, FileNotFoundError), os.scandir(root / prefix) as entries:
                 for path in (prefix + entry.name for entry in entries if entry.is_dir(follow_symlinks=False)):
-                    if self._is_protected(path) or _skips_folder(root / path, top=not prefix):
+                    if self._is_protected(path) or skips_folder(root / path, top=not prefix):
                         left_out.add(path)
                     else:
                         copied.add(path)
