@@ -20,6 +20,7 @@ from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.verdict.results import RunResult
 
 _SERVERS_KEPT = 3
+_FILES_WORTH_A_WATCH = 16
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ class Lane:
         assert self._staged is not None
         # Every source is written for every run, so that none looks newer in a fault's.
         sources = {path: prepared.suite.files[path] for path in prepared.suite.sources}
-        self._stage.prepare(self._staged[1], sources | dict(job.overlay))
+        watch = not prepared.suite.untrusted and len(prepared.suite.files) >= _FILES_WORTH_A_WATCH
+        self._stage.prepare(self._staged[1], sources | dict(job.overlay), watch=watch)
 
     def _server_for(self, prepared: Prepared, job: Job) -> tuple[ServerKey | Prepared, _Server | None]:
         """The furthest-advanced server that gives the same result as a cold process, if any."""
@@ -160,6 +162,7 @@ class Lane:
             oldest.process.close()
 
     def close(self) -> None:
+        self._stage.close()
         while self._servers:
             if server := self._servers.popitem()[1]:
                 server.process.close()

@@ -7,6 +7,8 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
+from pytest_xcb.runner.watch import Watch
+
 EPOCH = 1_577_836_800
 """Every staged file has this time, so that times tell nothing."""
 
@@ -38,14 +40,42 @@ class Stage:
         self.shared_memory = folder / "shm"
         self._staged: dict[str, tuple[_Stamp | None, object]] = {}
         self._fresh: dict[str, bytes] = {}
+        self._watch = Watch()
+        self._watched: Tree | None = None
         for path in (self.writable, self.shared_memory):
             path.mkdir(parents=True)
 
-    def prepare(self, tree: Tree, fresh: Mapping[str, bytes]) -> None:
-        """Stage `tree`. The files in `fresh` get that content, written anew even if it is the same."""
-        self._fresh = {f"{self.project}/{path}": data for path, data in fresh.items()}
-        self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": _EMPTY})
-        self._folder(str(self.shared_memory), _EMPTY)
+    def prepare(self, tree: Tree, fresh: Mapping[str, bytes], *, watch: bool = False) -> None:
+        """Stage `tree`. The files in `fresh` get that content, written anew even if it is the same.
+
+        With `watch`, a run in which the system saw no change is taken to have made none. A test that
+        sets out to can change a file unseen.
+        """
+        earlier, self._fresh = self._fresh, {f"{self.project}/{path}": data for path, data in fresh.items()}
+        known, self._watched = self._watched, None
+        if watch and known is tree and not self._watch.anything_happened():
+            self._rewrite([*earlier, *self._fresh])
+        else:
+            self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": _EMPTY})
+            self._folder(str(self.shared_memory), _EMPTY)
+            for path, (_, node) in self._staged.items() if watch else ():
+                if isinstance(node, dict) and _is_folder(path):
+                    self._watch.add(path)
+        if watch:
+            self._watch.anything_happened()
+            self._watched = tree
+
+    def close(self) -> None:
+        self._watch.close()
+
+    def _rewrite(self, paths: list[str]) -> None:
+        for path in dict.fromkeys(paths):
+            folder, _, name = path.rpartition("/")
+            _, files = self._staged.get(folder, (None, None))
+            if isinstance(files, dict) and name in files:
+                self._file(path, files[name])
+                os.utime(folder, (EPOCH, EPOCH))
+                self._staged[folder] = _stamp(folder), files
 
     def changed_sources(self) -> list[str]:
         sources = [path for path in self._fresh if path.endswith(".py")]
