@@ -30,12 +30,14 @@ class Prepared:
         self.suite = suite
         self.key = ServerKey(settings_for(suite), suite.pythonpath, outermost(suite.hidden))
         self._names = {source: _import_names(source, suite) for source in suite.sources}
+        self._has_conftest = any(path.rpartition("/")[2] == "conftest.py" for path in suite.files)
         self.top_modules = _top_modules(suite)
 
     def order(self, job: Job, finished: tuple[str, ...] = ()) -> Order:
         return Order(
             tests=list(self.suite.tests),
             sources=self._names,
+            has_conftest=self._has_conftest,
             id_prefix=self.suite.id_prefix,
             untrusted=self.suite.untrusted,
             reverse=job.reverse,

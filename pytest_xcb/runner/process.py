@@ -2,6 +2,8 @@
 
 import contextlib
 import fcntl
+import json
+import marshal
 import os
 import select
 import socket
@@ -44,14 +46,7 @@ class PytestProcess:
         self._control, theirs = socket.socketpair()
         with theirs:
             self._child = launch(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    f"{__package__}.child",
-                    str(theirs.fileno()),
-                    _json(boot).decode(),
-                ],
+                [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno()), json.dumps(boot)],
                 env=env,
                 cwd=cwd,
                 policy=jail,
@@ -106,8 +101,8 @@ class PytestProcess:
 
     def _post(self, message: Order | Warmth, *descriptors: int) -> None:
         with _scratch_file() as file, contextlib.suppress(ConnectionError):
-            file.write(_json(message))
-            file.seek(0)
+            file.write(marshal.dumps(message))  # type: ignore[arg-type]
+            file.flush()
             socket.send_fds(self._control, [b"."], [file.fileno(), *descriptors])
 
     def run(self, order: Order, allowances: Allowances, transcript: Transcript) -> bool:
@@ -216,10 +211,6 @@ def _scratch_file() -> IO[bytes]:
     if sys.platform == "linux":
         return open(os.memfd_create("order"), "r+b")
     return tempfile.TemporaryFile()
-
-
-def _json(value: object) -> bytes:
-    return msgspec.json.encode(value)
 
 
 def _drain(events: int, transcript: Transcript) -> None:

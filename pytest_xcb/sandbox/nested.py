@@ -27,10 +27,12 @@ def prepare_separation() -> Callable[[], None]:
 def _by_landlock() -> Callable[[], None]:
     from pytest_xcb.sandbox.keeper import landlock
 
+    # Any layer forbids moving files between folders unless it says otherwise.
+    restrict = landlock.restriction(landlock.REFER, [(b"/", landlock.REFER)], landlock.SCOPE_SIGNALS)
+
     def separate() -> None:
         os.setpgrp()
-        # Any layer forbids moving files between folders unless it says otherwise.
-        landlock.restrict(landlock.REFER, [(b"/", landlock.REFER)], landlock.SCOPE_SIGNALS)
+        restrict()
 
     return separate
 

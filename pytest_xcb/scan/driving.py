@@ -16,8 +16,8 @@ from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.verdict.results import RunResult
 
 T = TypeVar("T")
-_POOL_SIZE = 16
-_MOST_PARKED = 256
+_POOL_SIZE = 64
+_MOST_PARKED = 512
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,14 @@ def _after(settled: _Settled) -> list[tuple[Hunt[Any], object]]:
 
 
 def _pools(parked: list[_Parked]) -> list[list[_Parked]]:
+    """Few, and of even size, since a large one is likelier to fail. The hardest to place go first."""
+
+    def order(member: _Parked) -> tuple[bool, str, int]:
+        return member[1].apart is None, member[1].edit.path, member[1].edit.start
+
     pools: list[list[_Parked]] = []
-    for member in sorted(parked, key=lambda member: (member[1].edit.path, member[1].edit.start)):
-        roomy = (pool for pool in pools if len(pool) < _POOL_SIZE)
+    for member in sorted(parked, key=order):
+        roomy = sorted((pool for pool in pools if len(pool) < _POOL_SIZE), key=len)
         if pool := next((p for p in roomy if all(_compatible(member[1], other) for _, other in p)), None):
             pool.append(member)
         else:

@@ -17,7 +17,7 @@ from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import Sighting, judge_mutant
 
-_UNCHANGED = Swap(path="", chain=[])
+_UNCHANGED = Swap(path="", chain=[], code=b"")
 _FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all once in 90,000.
 
 
@@ -43,13 +43,13 @@ class Hunter:
     def __init__(self, survey: Survey, *, plain: bool, among: Collection[str] | None = None) -> None:
         self._survey = survey
         self._tests = set(survey.sound if among is None else among)
-        self._files = tuple(dict.fromkeys(test.partition("::")[0] for test in survey.collected))
+        self._files = _files_of(survey.collected)
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
         self._suspects = None if plain or survey.reach is None else Suspects(survey.reach, self._tests)
         self._passes_alone: dict[tuple[str, str], bool] = {}
         self._doubted: set[str] = set()
-        self._collects_narrowly = False
+        self._collect_alone: set[tuple[str, ...]] = set()
         taking_part = set(map(function_of, self._tests))
         self._skip += tuple({function_of(test) for test in self._skip} - taking_part)
         self.flaky: set[str] = set()
@@ -69,9 +69,10 @@ class Hunter:
                 return Finding(reason="no test reaches it")
             quick = replace(job, swap=self._swap(mutant, site))
             finding = yield from self._likeliest_first(quick, mutant, site, self._suspects)
-        finding = finding or (yield from self._in_order(job))
-        if self._suspects:
-            self._suspects.learn(mutant, finding.caught_by)
+        if finding is None:
+            finding = yield from self._in_order(job)
+            if self._suspects:
+                self._suspects.learn(mutant, finding.caught_by)
         return replace(finding, at_import=at_import)
 
     def every_catcher(self, mutant: Mutant, tests: list[str]) -> Hunt[Finding]:
@@ -97,59 +98,80 @@ class Hunter:
 
     def _swap(self, mutant: Mutant, site: Site) -> Swap | None:
         reach, path = self._survey.reach, mutant.edit.path
-        if not self._suspects or reach is None or site.chain is None or reach.at_import(path, site.needed):
+        if not self._suspects or reach is None or reach.at_import(path, site.needed):
             return None
-        return Swap(path=path, chain=site.chain)
+        return site.swap
 
     def _likeliest_first(
         self, job: Job, mutant: Mutant, site: Site, suspects: Suspects
     ) -> Hunt[Finding | None]:
         """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
-        result = yield from self._until_failure(job, mutant, site, suspects)
-        if result.ending == "collection_failed" and self._collects_narrowly:
+        job, result = yield from self._until_failure(job, mutant, site, suspects)
+        if result.ending == "collection_failed" and _files_of(job.first) in self._collect_alone:
             return self._finding([(job, result)])
         if result.ending != "complete":
             return None
         if not _failed(result):
             return self._finding([(job, result)])
         test = _failed(result)[0]
-        again = replace(_on_other_seed(job), first=(test,), only_first=True)  # The imports are proven by now.
+        again = _narrowed(_on_other_seed(job), [test])
         repeat = yield from self._run(again)
-        if _failed(repeat) == [test] and (yield from self._is_innocent_alone(test, again)):
-            return self._finding([(job, result), (again, repeat)])
-        yield from self._doubt(test)
-        return None
+        if _failed(repeat) != [test] or not (yield from self._is_innocent_alone(test, again)):
+            yield from self._doubt(test)
+            return None
+        suspects.learn(mutant, [test])
+        if not (yield from self._other_files_import(job, mutant)):
+            return None
+        return self._finding([(job, result), (again, repeat)])
 
-    def _until_failure(self, job: Job, mutant: Mutant, site: Site, suspects: Suspects) -> Hunt[RunResult]:
+    def _other_files_import(self, job: Job, mutant: Mutant) -> Hunt[bool]:
+        """A mutant that breaks the import of any test file is inconclusive, not caught."""
+        if job.swap or not job.only_first or len(_files_of(job.first)) == len(self._files):
+            return True
+        if (yield Pooled(mutant.edit, self._import_together, (self, "import"), _function_of(mutant))):
+            return True
+        return _all_passed((yield from self._run(self._only(job, []))))
+
+    def _until_failure(
+        self, job: Job, mutant: Mutant, site: Site, suspects: Suspects
+    ) -> Hunt[tuple[Job, RunResult]]:
         """The suspects, and then the whole suite in its own order: a test that never runs the mutant
         can still notice what it left in a cache, a fixture or a global."""
         reaching = suspects.reaching(mutant, site)
         ranked = suspects.ranked(mutant, reaching)
         first, others = (ranked, []) if job.swap else in_batches(ranked)
         seconds = self._survey.seconds
-        most_of_suite = 2 * sum(seconds.get(test, 0.0) for test in ranked) > sum(seconds.values())
+        most_of_suite = bool(others) and 2 * sum(map(seconds.__getitem__, ranked)) > sum(seconds.values())
         # Without a swap each test must be collected, so a good guess is worth a small run of its own.
         line = self._modules[mutant.edit.path].lines[mutant.line - 1]
         guess = [] if job.swap else suspects.closest(mutant, line)
-        for batch in filter(None, [guess, first] if most_of_suite else [guess, first, others]):
-            result = yield from self._run(self._only(job, batch))
+        first = list(dict.fromkeys([*guess, *first]))
+        for batch in filter(None, [first] if most_of_suite else [first, others]):
+            result = yield from self._run(narrow := _narrowed(job, batch))
             if result.ending != "complete" or _failed(result):
-                return result
-        if ranked and not (most_of_suite and others):
+                return narrow, result
+        if ranked and not most_of_suite:
             # With no test known to depend on it, only entries of the same table are unlikely to hide it.
-            kind = (self, None) if reaching else (self, mutant.edit.path, site.needed)
-            apart = (mutant.edit.path, mutant.function) if mutant.function else None
-            shared: RunResult | None = yield Pooled(mutant.edit, self._run_together, kind, apart)
+            kind = (self, bool(mutant.function)) if reaching else (self, mutant.edit.path, site.needed)
+            shared: RunResult | None = yield Pooled(
+                mutant.edit, self._run_together, kind, _function_of(mutant)
+            )
             if shared:
-                return shared
-        return (yield from self._run(job))
+                return job, shared
+        return job, (yield from self._run(job))
 
     def _run_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
+        result = yield from self._run(self._with_all(edits))
+        return result if _all_passed(result) else None
+
+    def _import_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
+        result = yield from self._run(self._only(self._with_all(edits), []))
+        return result if _all_passed(result) else None
+
+    def _with_all(self, edits: list[Edit]) -> Job:
         texts = Fault("", tuple(edits), "").apply(self._survey.texts)
         overlay = {edit.path: encode_source(texts[edit.path]) for edit in edits}
-        seed = edits[0].start % len(HASH_SEEDS)
-        result = yield from self._run(Job(overlay, seed, self._survey.allowances, stop_at_failure=True))
-        return result if _all_passed(result) else None
+        return Job(overlay, edits[0].start % len(HASH_SEEDS), self._survey.allowances, stop_at_failure=True)
 
     def _in_order(self, job: Job) -> Hunt[Finding]:
         """As plain `pytest -x` would run it, and once more if a test fails."""
@@ -164,13 +186,14 @@ class Hunter:
         return finding
 
     def _only(self, job: Job, tests: Iterable[str]) -> Job:
-        # Every test file is still imported: a mutant that breaks one is inconclusive, not caught.
-        return replace(job, first=tuple(tests), only_first=True, also_import=self._files)
+        """These tests, with every test file imported."""
+        return replace(_narrowed(job, tests), also_import=self._files)
 
     def _run(self, job: Job) -> Hunt[RunResult]:
         skip = (*self._skip, *self.flaky)
         result: RunResult = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
-        self._collects_narrowly |= job.only_first and not job.swap and result.ending == "complete"
+        if not (job.swap or job.also_import) and result.ending == "complete":
+            self._collect_alone.add(_files_of(job.first))
         for test, case in result.tests.items():
             if case.status == "passed" and (job.swap or job.only_first):
                 self._passes_alone[test, _setting(job)] = True
@@ -227,6 +250,18 @@ def _failed(result: RunResult) -> list[str]:
 
 def _all_passed(result: RunResult) -> bool:
     return result.ending == "complete" and all(case.status == "passed" for case in result.tests.values())
+
+
+def _files_of(tests: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
+
+
+def _function_of(mutant: Mutant) -> object:
+    return (mutant.edit.path, mutant.function) if mutant.function else None
+
+
+def _narrowed(job: Job, tests: Iterable[str]) -> Job:
+    return replace(job, first=tuple(tests), only_first=True)
 
 
 def _setting(job: Job) -> str:

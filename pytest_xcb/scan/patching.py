@@ -12,6 +12,8 @@ _BOM = "\ufeff"
 def patch_of(mutant: Mutant, text: str, data: bytes) -> str:
     """`text` is `data` without its BOM and with LF line ends. A mutant keeps the number of lines."""
     saved = data.decode(source_encoding(text))
+    if saved == text:
+        return unified_diff(mutant.edit.path, text, mutant.apply(text))
     ends = [*re.findall(r"\r\n?|\n", saved), ""]
     lines = zip(mutant.apply(text).split("\n"), ends, strict=True)
     changed = _BOM * saved.startswith(_BOM) + "".join(line + end for line, end in lines)

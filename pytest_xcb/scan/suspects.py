@@ -1,14 +1,16 @@
 """Guesses which tests will catch a mutant. A wrong guess costs time and changes no outcome."""
 
 import re
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.scan.siting import Site
 from pytest_xcb.scan.survey import Reach
 
-_NARROW_HOLDERS = 6
+_FEW_FUNCTIONS, _FEW_CASES = 8, 40
 _CLOSEST = 24
 _QUOTED = re.compile(r"""["'].*["']""")
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -21,11 +23,14 @@ class Suspects:
         self._cases: dict[str, list[str]] = defaultdict(list)
         for test in reach.tests:
             self._cases[function_of(test)].append(test)
+        self._in_turns = lru_cache(maxsize=256)(_in_turns)
+        # A doctest, known by the dots in its name, costs a fork twice what a function does.
+        self._doctests = {test for test in reach.tests if "." in function_of(test).rpartition("::")[2]}
         self._case_names = {test: test.partition("[")[2].lower() for test in reach.tests if "[" in test}
 
     def learn(self, mutant: Mutant, killers: Iterable[str]) -> None:
         for test in killers:
-            self._kills[mutant.edit.path][test].append(mutant.line)
+            insort(self._kills[mutant.edit.path][test], mutant.line)
 
     def reaching(self, mutant: Mutant, site: Site) -> list[str]:
         """The tests that run its statement, or failing that, the code that uses what it defines."""
@@ -45,22 +50,29 @@ class Suspects:
         """Tests that have killed near this line, then one case of each that reaches it, then the rest."""
         kills = self._kills[mutant.edit.path]
         allowed = set(reaching) or self._tests
-        distance = {t: min(abs(line - mutant.line) for line in kills[t]) for t in kills if t in allowed}
-        word = mutant.function.rpartition(".")[2].strip("_").lower()
-        turns: Counter[str] = Counter()
-
-        def rank(test: str) -> tuple[int, bool]:
-            turns[function_of(test)] += 1
-            return turns[function_of(test)], word not in test.lower()
-
-        proven = sorted(distance, key=lambda test: (distance[test], -len(kills[test])))
+        killers = [test for test in kills if test in allowed]
+        proven = sorted(killers, key=lambda test: (_distance(mutant.line, kills[test]), -len(kills[test])))
         # No test reaches a table built at import, but the other cases of its killers read it too.
-        siblings = (
-            case for function in dict.fromkeys(map(function_of, proven)) for case in self._cases[function]
-        )
-        likely = sorted(reaching, key=rank) if reaching else siblings
-        ordered = dict.fromkeys([*proven, *likely, *self._reach.named(self._reach.opaque)])
-        return [test for test in ordered if test in self._tests]
+        functions = () if reaching else dict.fromkeys(map(function_of, proven))
+        siblings = [case for function in functions for case in self._cases[function]]
+        likely = self._in_turns(tuple(reaching), mutant.function.rpartition(".")[2].strip("_").lower())
+        ordered = dict.fromkeys([*proven, *likely, *siblings, *self._reach.named(self._reach.opaque)])
+        return sorted(filter(self._tests.__contains__, ordered), key=self._doctests.__contains__)
+
+
+def _distance(line: int, lines: list[int]) -> int:
+    after = bisect_left(lines, line)
+    return min(abs(near - line) for near in lines[max(after - 1, 0) : after + 1])
+
+
+def _in_turns(tests: tuple[str, ...], word: str) -> list[str]:
+    turns: Counter[str] = Counter()
+
+    def rank(test: str) -> tuple[int, bool]:
+        turns[function_of(test)] += 1
+        return turns[function_of(test)], word not in test.lower()
+
+    return sorted(tests, key=rank)
 
 
 def spread_out(mutants: Sequence[Mutant]) -> list[Mutant]:
@@ -79,7 +91,10 @@ def function_of(test: str) -> str:
 
 
 def in_batches(tests: list[str]) -> list[list[str]]:
-    """Those of the first few functions or classes, then the others: each one costs time to collect."""
-    holders = {test: "::".join(function_of(test).split("::")[:2]) for test in tests}
-    chosen = list(dict.fromkeys(holders.values()))[:_NARROW_HOLDERS]
-    return [[test for test in tests if (holders[test] in chosen) == first] for first in (True, False)]
+    """The cases of the first few functions, then the others: each one costs time to collect."""
+    functions: set[str] = set()
+    for size, test in enumerate(tests):
+        functions.add(function_of(test))
+        if len(functions) > _FEW_FUNCTIONS or size == _FEW_CASES:
+            return [tests[:size], tests[size:]]
+    return [tests, []]

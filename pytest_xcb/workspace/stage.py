@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from pytest_xcb.contracts.walk import skips_folder, list_files
+from pytest_xcb.contracts.walk import list_files, skips_folder
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.workspace.publication import Change, revision

@@ -137,6 +137,43 @@ def test_whatever_a_run_does_to_its_folders_is_undone(runner):
         assert_passes(result)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "pass",
+        "open('data/7.txt', 'w').write('other')",
+        "os.chmod('data/7.txt', 0o600)",
+        "os.remove('data/7.txt')",
+        "open('data/new.txt', 'w')",
+        "os.link('data/7.txt', '../tmp/link'); open('../tmp/link', 'a').write('more')",
+        "shutil.rmtree('data'); os.mkdir('data')",
+    ],
+)
+def test_a_large_tree_is_put_back_after_every_run_that_changes_it(runner, change):
+    tests = f"""
+        import os, shutil
+        from m import double
+        def test_tree():
+            assert len(os.listdir("data")) == 30 and not os.listdir("../tmp")
+            assert open("data/7.txt").read() == "7" and os.stat("data/7.txt").st_mode & 0o777 == 0o644
+            assert os.stat("m.py").st_mtime == os.stat(".").st_mtime == os.stat("data").st_mtime
+            if double(1) == 3:
+                {change}
+        def test_source(): assert double(1) == 2
+    """
+    suite = suite_of(tests, {f"data/{number}.txt": str(number) for number in range(30)})
+    changing = Job({"m.py": SOURCE.replace("2", "3").encode()})
+    found = [outcomes(result) for result in runner.run(suite, [Job(), Job(), changing] * 2 + [Job()])]
+    assert {each["test_tree"] for each in found} == {"passed"}
+    assert [each["test_source"] == "passed" for each in found] == [True, True, False] * 2 + [True]
+
+
+def test_each_fork_draws_its_own_random_numbers(runner):
+    suite = suite_of("import random\ndef test_draw(record_property): record_property('n', random.random())")
+    results = runner.run(suite, [Job(keep_properties=True)] * 3)
+    assert len({case.properties["n"] for result in results for case in result.tests.values()}) == 3
+
+
 def test_a_tree_too_deep_to_walk_is_removed_too(runner):
     tests = """
         import os

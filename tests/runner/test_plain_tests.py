@@ -16,6 +16,48 @@ FILES = {
         from pack import LOG
         def test_sees_its_package_passed(): assert LOG == ["package"]
     """,
+    "idle/__init__.py": "UNUSED = 1",
+    "idle/test_cases.py": """
+        import unittest, warnings, weakref, pytest
+        LOG = []
+
+        class Plain(unittest.TestCase):
+            def setUp(self): self.ready = True
+            def test_set_up_passed(self): self.assertTrue(self.ready)
+            def test_unequal_assertion(self): self.assertEqual(1, 2)
+            def test_raising_exception(self): 1 / 0
+            def test_warns_exception(self): warnings.warn("old")
+            def test_declines_skipped(self): self.skipTest("no")
+            @unittest.skip("no")
+            def test_decorated_skipped(self): assert False
+            @unittest.expectedFailure
+            def test_expected_xfailed(self): assert False
+            @unittest.expectedFailure
+            def test_unexpected_assertion(self): pass
+            def test_one_subtest_assertion(self):
+                for n in range(3):
+                    with self.subTest(n): self.assertNotEqual(n, 1)
+            def test_cleanup_exception(self): self.addCleanup(lambda: 1 / 0)
+
+        class Freed(unittest.TestCase):
+            def check(self):
+                assert not any(reference() for reference in LOG)
+                LOG.append(weakref.ref(self))
+            def test_one_instance_passed(self): self.check()
+            def test_other_instance_passed(self): self.check()
+
+        class Shared(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): cls.ready = True
+            def test_class_set_up_passed(self): self.assertTrue(self.ready)
+
+        class Cleaned(unittest.TestCase):
+            def test_class_cleanup_fixture(self): self.addClassCleanup(lambda: 1 / 0)
+
+        @unittest.skip("no")
+        class Off(unittest.TestCase):
+            def test_class_skipped(self): assert False
+    """,
     "test_closing.py": """
         def teardown_module(): raise OSError
         def test_only_fixture(): pass
@@ -27,7 +69,7 @@ FILES = {
     """,
 }
 MIXED = """
-    import logging, threading, warnings, pytest
+    import logging, os, threading, unittest, warnings, pytest
     from pack import LOG
     ALIVE = []
 
@@ -60,6 +102,16 @@ MIXED = """
         thread.start()
         thread.join()
     def test_unraisable_exception(): type("Dying", (), {"__del__": lambda self: 1 / 0})()
+    def test_leaves_an_unraisable_assertion():
+        type("Dying", (), {"__del__": lambda self: 1 / 0})()
+        assert False
+    def test_after_it_passed(): pass
+    def test_declining_skipped(): raise unittest.SkipTest
+    def test_giving_up_xfailed(): pytest.xfail()
+    def test_not_raising_assertion():
+        with pytest.raises(OSError): pass
+    async def test_coroutine_assertion(): pass
+    def test_knows_its_name_passed(): assert "knows_its_name" in os.environ["PYTEST_CURRENT_TEST"]
     def test_import_skipped(): pytest.importorskip("nowhere")
     def test_default_passed(n=1): assert n == 1
     @pytest.mark.parametrize("n", [1, 2])
@@ -78,9 +130,13 @@ MIXED = """
 
 @pytest.mark.parametrize("reverse", [False, True])
 def test_plain_tests_among_others_get_the_outcomes_that_pytest_gives(runner, cold, reverse):
-    suite = suite_of(MIXED, FILES, tests=("pack", "test_m.py", "test_closing.py", "test_marked.py"))
+    tests = ("pack", "idle", "test_m.py", "test_closing.py", "test_marked.py")
+    suite = suite_of(MIXED, FILES, tests=tests)
     (forked,), (alone,) = (each.run(suite, [Job(reverse=reverse)]) for each in (runner, cold))
     found = outcomes(forked)
     assert found == outcomes(alone)
     assert found == {name: name.partition("[")[0].rpartition("_")[2] for name in found}
-    assert len(found) == 26
+    assert forked.tests["test_m.py::test_warning_exception"].failure == (
+        alone.tests["test_m.py::test_warning_exception"].failure
+    )
+    assert len(found) == 48

@@ -124,3 +124,18 @@ def test_a_failure_under_one_hash_seed_only_is_unstable(runner, project):
     source = "def double(number):\n    return 6\n"
     found = [scanned(runner, project, tests % seed, source).outcomes for seed in HASH_SEEDS]
     assert all({found[0][id], found[1][id]} == {"unstable", "missed"} for id in found[0])
+
+
+def test_a_mutant_that_fails_one_file_and_breaks_the_import_of_another_is_inconclusive(runner, project):
+    write(project, {"test_other.py": "from numbers_of import LOW\nassert LOW\n" + IDLE})
+    tests = "def test_it():\n    assert double(0) == (1, 5, 7)\n"
+    source = "LOW = 1\nMIDDLE = 5\nHIGH = 7\ndef double(number):\n    return LOW, MIDDLE, HIGH\n"
+    result = scanned(runner, project, tests, source)
+    found = {mutant["patch"].split("\n+")[-1].partition("\n")[0]: mutant for mutant in result.mutants}
+    assert found["LOW = 0"]["reason"] == "collection failed at test_other.py"
+    assert {found[line]["outcome"] for line in ("LOW = 2", "MIDDLE = 6", "HIGH = 8")} == {"caught"}
+
+
+def test_a_suite_that_changes_its_folder_at_import_still_meets_its_mutants(runner, project):
+    tests = "os.chdir('..')\ndef test_it():\n    assert double(3) == 6\n"
+    assert outcomes(scanned(runner, project, tests)) == {"caught"}

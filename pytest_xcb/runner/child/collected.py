@@ -1,40 +1,42 @@
-"""Serves forks from a process that has collected, swapping one function's code in each child.
+"""Swaps one function's code in each child of a server that has collected.
 
 That equals importing the changed file only if the changed statement never ran before the tests,
 which the controller proves. The file on disk is the changed one too, for subprocesses and reloads.
 """
 
+import _imp
 import gc
-import os
-import random
-import socket
+import marshal
 import sys
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from importlib.machinery import SourceFileLoader
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from pytest_xcb.runner.child import forks
-from pytest_xcb.runner.child.order import Events, Order
+from pytest_xcb.runner.child.order import Events, Swap
 
 _SUSPENDED = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
-Functions = dict[str, dict[CodeType, list[FunctionType]]]
+Holders = dict[CodeType, list[FunctionType]]
+Chain = tuple[int, ...]
+Places = dict[Chain, tuple[CodeType, list[FunctionType]]]
+"""Each code object of a module by the way to it, with the functions that hold it."""
 
 
-def serve(control: socket.socket, events: Events, sources: Collection[str]) -> tuple[Order, Events]:
-    """Returns only in the children."""
-    functions = _functions_of(sources)
-    if functions is None or len(sys._current_frames()) > 1:
-        events.abandon("crashed", error="Collection left a thread or a generator that a swap would miss.")
-    originals = {path: _load(path) for path in functions}
-    chance = random.getstate()
-    order, events = forks.serve(control)
-    random.setstate(chance)  # A fork reseeds it, which would undo a seed set at import.
-    swap = order["swap"]
-    if swap and swap["chain"] and (path := os.path.abspath(swap["path"])) in functions:  # noqa: SIM102
-        if not _swap(originals[path], _load(path), swap["chain"], functions[path]):
+class Swapper:
+    """Keep it for as long as a child lives: freeing what it holds would touch, and so copy, many pages."""
+
+    def __init__(self, sources: dict[str, str], events: Events) -> None:
+        """`sources` has each file's name in orders, by its absolute path."""
+        functions = _functions_of(sources)
+        if functions is None or len(sys._current_frames()) > 1:
+            events.abandon("crashed", error="Collection left a thread or a generator that a swap would miss.")
+        self._modules = {
+            sources[path]: dict(_places(_load(path), (), held)) for path, held in functions.items()
+        }
+
+    def swap(self, swap: Swap | None, events: Events) -> None:
+        if swap and swap["chain"] and (places := self._modules.get(swap["path"])) and not _swap(swap, places):
             events.abandon("crashed", error="No function holds the code to swap.")
-    return order, events
 
 
 def _load(path: str) -> CodeType:
@@ -43,8 +45,8 @@ def _load(path: str) -> CodeType:
     return code
 
 
-def _functions_of(sources: Collection[str]) -> Functions | None:
-    functions: Functions = defaultdict(lambda: defaultdict(list))
+def _functions_of(sources: Collection[str]) -> dict[str, Holders] | None:
+    functions: dict[str, Holders] = defaultdict(lambda: defaultdict(list))
     for found in gc.get_objects():
         if type(found) is FunctionType:
             if found.__code__.co_filename in sources:
@@ -59,14 +61,24 @@ def _functions_of(sources: Collection[str]) -> Functions | None:
     return functions
 
 
-def _swap(
-    old: CodeType, new: CodeType, chain: list[int], functions: dict[CodeType, list[FunctionType]]
-) -> bool:
+def _places(
+    code: CodeType, chain: Chain, holders: Holders
+) -> Iterator[tuple[Chain, tuple[CodeType, list[FunctionType]]]]:
+    yield chain, (code, holders.get(code, []))
+    for index, inner in enumerate(code.co_consts):
+        if isinstance(inner, CodeType):
+            yield from _places(inner, (*chain, index), holders)
+
+
+def _swap(swap: Swap, places: Places) -> bool:
     """Replace the changed code, and that of each function around it, which would make the old again."""
-    swapped = False
-    for index in chain:
-        old, new = old.co_consts[index], new.co_consts[index]
-        for function in functions.get(old, ()):
-            function.__code__ = new
-            swapped = True
-    return swapped
+    chain, new, swapped = tuple(swap["chain"]), marshal.loads(swap["code"]), False
+    _imp._fix_co_filename(new, places[chain][0].co_filename)  # type: ignore[attr-defined]
+    while True:
+        for function in places[chain][1]:
+            function.__code__, swapped = new, True
+        chain, index = chain[:-1], chain[-1]
+        if not chain:
+            return swapped
+        outer = places[chain][0]
+        new = outer.replace(co_consts=(*outer.co_consts[:index], new, *outer.co_consts[index + 1 :]))

@@ -1,5 +1,6 @@
 """Runs the tests of one order through pytest's own protocol, and reports each by name."""
 
+import linecache
 import os
 import resource
 import socket
@@ -10,11 +11,12 @@ from typing import Any, NoReturn
 
 import pytest
 
-from pytest_xcb.runner.child import brisk, collected, trimming, warmth
+from pytest_xcb.runner.child import brisk, forks, trimming, warmth
+from pytest_xcb.runner.child.collected import Swapper
 from pytest_xcb.runner.child.failures import Described, Describer
 from pytest_xcb.runner.child.measuring import CoverageMeter
 from pytest_xcb.runner.child.narrowing import Narrowing
-from pytest_xcb.runner.child.order import Events, Order
+from pytest_xcb.runner.child.order import Events, Order, encode
 from pytest_xcb.runner.child.reaching import ReachMeter
 
 _PROPERTY_LIMIT = 1024 * 1024
@@ -27,29 +29,30 @@ class Conductor:
 
     def __init__(self, control: socket.socket | None, *, cold: bool) -> None:
         self._cold = cold
-        self._brisk = False
+        self._brisk: brisk.Brisk | None = None
         self._control = control
         self._order: Order | None = None
         self._current = ""
-        self._reports: list[pytest.TestReport] = []
+        self._reports: list[brisk.Report] = []
+        self.narrowing = Narrowing()
+
+        def describe(node: pytest.Item, excinfo: pytest.ExceptionInfo[Any], style: object = None) -> str:
+            return self._describer.describe(node, excinfo.value)
+
+        def describe_collector(node: pytest.Collector, excinfo: pytest.ExceptionInfo[Any]) -> str:
+            return self._describer.error(excinfo.value.__cause__ or excinfo.value)
+
+        pytest.Item._repr_failure_py = describe  # type: ignore[method-assign, assignment]
+        pytest.Collector.repr_failure = describe_collector  # type: ignore[method-assign, assignment]
 
     def begin(self, order: Order, events: Events) -> None:
         self._order, self._events = order, events
         self._began = _wall()
-        self._describer = describer = Describer(order["id_prefix"], order["tests"])
+        self._describer = Describer(order["id_prefix"], order["tests"])
         self._sources = {os.path.abspath(path): names for path, names in order["sources"].items()}
         self._reach = ReachMeter(list(order["sources"])) if order["measure"] == "reach" else None
         self._coverage = CoverageMeter(list(order["sources"])) if order["measure"] == "coverage" else None
         self._stamps = self._source_stamps()
-
-        def describe(node: pytest.Item, excinfo: pytest.ExceptionInfo[Any], style: object = None) -> str:
-            return describer.describe(node, excinfo.value)
-
-        def describe_collector(node: pytest.Collector, excinfo: pytest.ExceptionInfo[Any]) -> str:
-            return describer.error(excinfo.value.__cause__ or excinfo.value)
-
-        pytest.Item._repr_failure_py = describe  # type: ignore[method-assign, assignment]
-        pytest.Collector.repr_failure = describe_collector  # type: ignore[method-assign, assignment]
 
     def gave_up(self, why: str) -> NoReturn:
         self._events.abandon("collection_failed", self._current, why)
@@ -61,8 +64,7 @@ class Conductor:
     def narrow(self, config: pytest.Config) -> None:
         assert self._order is not None
         if self._order["only_first"]:
-            narrowing = Narrowing(config, self._order, self._describer, self._events)
-            config.pluginmanager.register(narrowing)
+            self.narrowing.begin(config, self._order, self._describer, self._events)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -87,26 +89,20 @@ class Conductor:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        if not self._brisk or (arguments := brisk.arguments_of(item)) is None:
-            return None
-        self._reports += brisk.run(item, nextitem, arguments)
-        self._called = True
-        return True
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         assert self._order is not None
         names = _unique([self._describer.name(item.nodeid) for item in session.items])
         if not self._cold:
-            self._brisk = brisk.nothing_else_listens(session.config)
+            self._brisk = brisk.Brisk(session, self._describer) if brisk.applies(session.config) else None
             trimming.remember_lookups(session)
+        positions, listed = {name: position for position, name in enumerate(names)}, encode(names)
         if self._control is not None:
-            self.begin(*collected.serve(self._control, self._events, self._sources))
-        plan = _plan(names, self._order)
-        self._check_sources()
-        self._events.send("collected", names, plan, _wall() - self._began)
+            self._serve(self._control, session.items)
+        else:
+            self._check_sources()
+        plan = _plan(positions, self._order)
+        self._events.send_line(f'["collected",{listed},{plan},{_wall() - self._began}]')
         try:
             failed = self._run([(names[index], session.items[index]) for index in plan])
         except BaseException as error:
@@ -120,6 +116,18 @@ class Conductor:
             self._events.send("measured", warmth.observe())
         self._events.finish(failed)
         yield  # Never reached: the loop above replaces pytest's, and the process has exited.
+
+    def _serve(self, control: socket.socket, items: list[pytest.Item]) -> None:
+        """Returns only in the children, and does beforehand what each of them would."""
+        for item in items:
+            linecache.getlines(str(item.path))
+            if self._brisk:
+                self._brisk.can_run(item)
+        assert self._order is not None
+        self._swapper = Swapper(dict(zip(self._sources, self._order["sources"], strict=True)), self._events)
+        self._order, self._events = forks.serve(control)
+        self._swapper.swap(self._order["swap"], self._events)
+        self._began, self._stamps = _wall(), self._source_stamps()
 
     def _run(self, tests: list[tuple[str, pytest.Item]]) -> bool:
         assert self._order is not None
@@ -139,15 +147,19 @@ class Conductor:
     def _run_one(self, item: pytest.Item, following: pytest.Item | None) -> dict[str, Any] | None:
         assert self._order is not None
         self._reports.clear()
-        self._called = False
         self._describer.forget_comparison()
         cpu, wall = (_cpu(), _wall()) if self._order["timed"] else (0.0, 0.0)
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        status = None
+        if self._brisk and self._brisk.can_run(item):
+            status = "passed"
+            self._reports += self._brisk.run(item, following)
+        else:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         if self._order["timed"]:
             cpu, wall = _cpu() - cpu, _wall() - wall
         if self._order["untrusted"]:
             self._check_sources()
-        status, failure = self._outcome()
+        status, failure = self._outcome(status)
         if failure is None and not self._order["keep_properties"]:
             self._events.send_line(f'["result","{status}",{cpu:.4f},{wall:.4f},null,{{}}]')
         else:
@@ -156,9 +168,8 @@ class Conductor:
             self._events.send("result", status, round(cpu, 4), round(wall, 4), failure, properties)
         return failure
 
-    def _outcome(self) -> tuple[str, dict[str, Any] | None]:
+    def _outcome(self, status: str | None) -> tuple[str, dict[str, Any] | None]:
         """One status from the reports of setup, call, subtests and teardown."""
-        status = "passed" if self._called else None
         for report in self._reports:
             if report.outcome == "failed":
                 return "failed", self._failure(report)
@@ -172,7 +183,7 @@ class Conductor:
             self._events.abandon("crashed", self._current, "pytest reported no outcome.")
         return status, None
 
-    def _failure(self, report: pytest.TestReport) -> dict[str, Any]:
+    def _failure(self, report: brisk.Report) -> dict[str, Any]:
         assert self._order is not None
         described = report.longrepr
         if not isinstance(described, Described):
@@ -195,7 +206,7 @@ class Conductor:
         for path, names in self._sources.items():
             for name in names:
                 loaded = getattr(sys.modules.get(name), "__file__", None)
-                if isinstance(loaded, str) and os.path.realpath(loaded) != path:
+                if isinstance(loaded, str) and loaded != path and os.path.realpath(loaded) != path:
                     self._events.abandon("wrong_import", self._describer.scrub(path))
 
 
@@ -223,14 +234,9 @@ def _unique(names: list[str]) -> list[str]:
     return list(taken)
 
 
-def _plan(names: list[str], order: Order) -> list[int]:
-    skip = set(order["skip"])  # A function's name stands for all its cases, whose ids a mutant may change.
-    index = {
-        name: position
-        for position, name in enumerate(names)
-        if name not in skip and name.partition("[")[0] not in skip
-    }
-    plan = [index.pop(name) for name in order["first"] if name in index]
+def _plan(positions: dict[str, int], order: Order) -> list[int]:
+    names = dict.fromkeys(name for name in order["first"] if name in positions)
     if not order["only_first"]:
-        plan += reversed(index.values()) if order["reverse"] else index.values()
-    return plan
+        names |= dict.fromkeys(reversed(positions) if order["reverse"] else positions)
+    skip = set(order["skip"])  # A function's name stands for all its cases, whose ids a mutant may change.
+    return [positions[name] for name in names if name not in skip and name.partition("[")[0] not in skip]

@@ -1,32 +1,38 @@
 """Collects only the tests that an order will run. Making items is most of what collection costs."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Generator
 from pathlib import Path
 
 import pytest
 from _pytest.python import importtestmodule
+from _pytest.unittest import UnitTestCase
 
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.order import Events, Order
 
 
 class Narrowing:
-    """A pytest plugin."""
+    """A pytest plugin, idle until it begins. Registering it in every fork would cost a millisecond."""
 
-    def __init__(self, config: pytest.Config, order: Order, describer: Describer, events: Events) -> None:
+    def __init__(self) -> None:
+        self._tests: set[str] | None = None
+
+    def begin(self, config: pytest.Config, order: Order, describer: Describer, events: Events) -> None:
         self._describer, self._events = describer, events
         self._tests = set(order["first"])
-        self._holders: dict[Path, set[str]] = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
         for test in order["first"]:
             path, _, rest = (order["id_prefix"] + test).partition("::")
-            self._holders[config.rootpath / path].add(rest.partition("[")[0].partition("::")[0])
+            names[path].update(rest.partition("[")[0].split("::"))
+        self._names = {config.rootpath / path: wanted for path, wanted in names.items()}
         self._modules = [config.rootpath / path for path in order["also_import"] if path.endswith(".py")]
-        config.args = [str(path) for path in self._holders]
+        config.args = [str(path) for path in self._names]
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Session):
+        if self._tests is not None and isinstance(collector, pytest.Session):
             for path in self._modules:
                 self._import(path, collector.config)
 
@@ -44,20 +50,31 @@ class Narrowing:
             self._events.abandon("collection_failed", os.path.relpath(path, config.rootpath), message)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self) -> bool:
+    def pytest_ignore_collect(self) -> bool | None:
         # pytest lists every folder on the way to a file, and would make a node for each entry.
-        return True  # It never asks about the files that were named, or their folders.
+        return None if self._tests is None else True  # It never asks about named files, or their folders.
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
-        if isinstance(collector, pytest.Module) and name not in self._holders.get(collector.path, ()):
-            return []
-        return None
+        return None if self._tests is None or name in self._names.get(collector.path, ()) else []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
+        if self._tests is None or not isinstance(collector, UnitTestCase):
+            return (yield)
+        loader = sys.modules["unittest"].TestLoader
+        listing, wanted = loader.getTestCaseNames, self._names.get(collector.path, ())
+        loader.getTestCaseNames = lambda *arguments: [name for name in listing(*arguments) if name in wanted]
+        try:
+            return (yield)
+        finally:
+            loader.getTestCaseNames = listing
 
     @pytest.hookimpl(wrapper=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, None, None]:
         result = yield
-        function = self._describer.name(metafunc.definition.nodeid)
-        wanted = [case for case in metafunc._calls if f"{function}[{case.id}]" in self._tests]
-        metafunc._calls[:] = wanted or metafunc._calls
+        if self._tests is not None:
+            function = self._describer.name(metafunc.definition.nodeid)
+            wanted = [case for case in metafunc._calls if f"{function}[{case.id}]" in self._tests]
+            metafunc._calls[:] = wanted or metafunc._calls
         return result

@@ -18,6 +18,7 @@ ForkPoint = Literal["collected", "collection", "conftests", "start", "never"]
 
 Measure = Literal["coverage", "reach", "warmth"]
 ABANDONED = 70
+encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Swap(TypedDict):
@@ -25,6 +26,8 @@ class Swap(TypedDict):
     """The changed source; empty to change nothing."""
     chain: list[int]
     """Indices into `co_consts`, from the module's code down to the one function that differs."""
+    code: bytes
+    """That function's new code, marshalled."""
 
 
 class Warmth(TypedDict):
@@ -44,6 +47,7 @@ class Order(TypedDict):
     tests: list[str]
     sources: dict[str, list[str]]
     """Each source file with the names under which it may be imported."""
+    has_conftest: bool
     id_prefix: str
     untrusted: bool
     reverse: bool
@@ -67,10 +71,9 @@ class Events:
         self._owner = os.getpid()
         # Bound now, because tests patch these names.
         self._write, self._getpid, self._exit = os.write, os.getpid, os._exit
-        self._encode = json.JSONEncoder(separators=(",", ":")).encode
 
     def send(self, *event: Any) -> None:
-        self.send_line(self._encode(event))
+        self.send_line(encode(event))
 
     def send_line(self, line: str) -> None:
         if self._getpid() != self._owner:

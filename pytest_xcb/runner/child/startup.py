@@ -31,7 +31,9 @@ class Startup:
         if self._boot["fork_point"] == "never":
             self._control.close()
         self._fork_at("start")
-        status = pytest.main(self._boot["arguments"], plugins=[absent, self, self._conductor])
+        status = pytest.main(
+            self._boot["arguments"], plugins=[absent, self, self._conductor, self._conductor.narrowing]
+        )
         # The conductor exits by itself, so pytest gave up before it ran any test.
         if self._order is not None:
             self._conductor.gave_up(f"pytest stopped with exit status {int(status)} before running tests.")
@@ -41,7 +43,7 @@ class Startup:
         if self._boot["fork_point"] != point:
             return False
         order, events = forks.serve(self._control)
-        forks.forget_empty_tree()
+        forks.start_afresh()
         self._begin(order, events)
         return True
 
@@ -89,6 +91,8 @@ class Startup:
     def _load_conftests_late(self, config: pytest.Config) -> None:
         """The controller chooses this fork point only where no conftest has a hook that is already past."""
         assert self._order is not None
+        if not self._order["has_conftest"] and (self._order["tests"] or self._order["only_first"]):
+            return
         config.pluginmanager._dirpath2confmods.clear()
         if self._order["tests"]:
             config.known_args_namespace.file_or_dir = self._order["tests"]

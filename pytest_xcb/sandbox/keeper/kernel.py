@@ -7,6 +7,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _ctypes: "Any" = __import__("_ctypes")
@@ -25,7 +26,16 @@ _libc = type("Library", (), {"_handle": _ctypes.dlopen(None)})
 def call(function: str, *arguments: int | bytes | bytearray | None) -> int:
     """Calls the C library. A `bytearray` is a buffer that the call may fill."""
     values = [address_of(value) if isinstance(value, bytearray) else value for value in arguments]
-    result: int = _Function((function, _libc))(*[_Long(v) if isinstance(v, int) else v for v in values])
+    return _checked(_Function((function, _libc))(*[_Long(v) if isinstance(v, int) else v for v in values]))
+
+
+def prepared(function: str, *arguments: int) -> "Callable[[], int]":
+    """A call with its arguments made ready, for a fresh fork, which pays for each page that it touches."""
+    ready, values = _Function((function, _libc)), [_Long(argument) for argument in arguments]
+    return lambda: _checked(ready(*values))
+
+
+def _checked(result: int) -> int:
     if result == -1:
         number = _ctypes.get_errno()
         raise OSError(number, os.strerror(number))

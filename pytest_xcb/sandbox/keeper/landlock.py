@@ -5,6 +5,10 @@ import stat
 
 from pytest_xcb.sandbox.keeper import kernel
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_FILE, MAKE_REG = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 5, 1 << 8
@@ -31,14 +35,22 @@ def known_rights(version: int) -> int:
 
 def restrict(handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0) -> None:
     """From now on, of the `handled` rights this thread has only those `allowed` beneath each path."""
+    kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+    restriction(handled, allowed, scopes)()
+
+
+def restriction(handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0) -> "Callable[[], None]":
+    """`restrict` for later: once in this process, or once in each of its forks."""
     ruleset = kernel.call("syscall", _CREATE, kernel.words(handled, 0, scopes), 24, 0)
-    try:
-        for path, rights in allowed:
-            _allow(ruleset, path, rights & handled)
-        kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
-        kernel.call("syscall", _RESTRICT, ruleset, 0)
-    finally:
+    for path, rights in allowed:
+        _allow(ruleset, path, rights & handled)
+    take_on = kernel.prepared("syscall", _RESTRICT, ruleset, 0)
+
+    def apply() -> None:
+        take_on()
         os.close(ruleset)
+
+    return apply
 
 
 def _allow(ruleset: int, path: bytes, rights: int) -> None:
