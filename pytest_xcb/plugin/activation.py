@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_xcb.plugin import options
+
 if TYPE_CHECKING:
     from pytest_xcb.plugin.controller import Controller
     from pytest_xcb.plugin.workplace import Workplace
@@ -29,13 +31,19 @@ class Activation:
         return self._workplace
 
     def _lead(self) -> "Workplace":
+        option = self.config.option
+        runs_tests = (options.exercises(option) or options.scans(option)) and not option.collectonly
+        if runs_tests and option.xcb_sandbox != "none":
+            from pytest_xcb.sandbox.launcher import check_ahead
+
+            check_ahead()  # While the engine is imported.
         from pytest_xcb.diagnostics.evidence import OUTPUT_EXISTS
         from pytest_xcb.plugin.controller import Controller
         from pytest_xcb.plugin.planning import make_plan
 
         plan, resumed = make_plan(self.config, self.project)
         if plan.output and os.path.lexists(plan.output):
-            raise OUTPUT_EXISTS.error(self.config.option.xcb_output)
+            raise OUTPUT_EXISTS.error(option.xcb_output)
         self._controller = Controller(self.config, self.project, plan, resumed)
         self.config.pluginmanager.register(self._controller, "xcb-controller")
         return self._controller.workplace

@@ -1,6 +1,7 @@
 """Spreads runs over lanes."""
 
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -22,6 +23,7 @@ from pytest_xcb.verdict.results import RunResult
 T = TypeVar("T")
 _DEFAULT_JOBS = 4
 _SUITES_KEPT = 4
+_SWITCH_SECONDS = 0.0002
 
 
 class Runner:
@@ -46,6 +48,9 @@ class Runner:
         self._lanes: list[Lane] = []
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
+        # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
+        self._switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._lanes_per_seed = -(-self.jobs // len(HASH_SEEDS))
         self._threads = [ThreadPoolExecutor(self._lanes_per_seed, "xcb-lane") for _ in HASH_SEEDS]
 
@@ -114,8 +119,9 @@ class Runner:
         self._stop.set()
         for threads in self._threads:
             threads.shutdown(cancel_futures=True)
-        for lane in self._lanes:
-            lane.close()
+        with ThreadPoolExecutor() as closing:  # Each waits for the kernel.
+            list(closing.map(Lane.close, self._lanes))
+        sys.setswitchinterval(self._switch_interval)
         remove(str(self.folder))
         release(self._claim)
         self._claim = None

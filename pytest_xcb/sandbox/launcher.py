@@ -16,6 +16,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Literal
 
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.sandbox import (
     LAUNCH_FAILED,
     PLATFORM_UNSUPPORTED,
@@ -46,6 +47,16 @@ def admit(choice: Literal["auto", "none"]) -> Sandbox:
         return Sandbox(backends.NONE, ("Tests ran unconfined, with all the user's rights.",))
     with _admitting:
         return _strongest_backend()
+
+
+def check_ahead() -> None:
+    """Begins the self-check on another core. `admit` waits for it, and repeats one that failed."""
+
+    def attempt() -> None:
+        with suppress(XcbError):
+            admit("auto")
+
+    threading.Thread(target=attempt, name="xcb-self-check").start()
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 from pytest_xcb.contracts.model import Edit, Fault
 from pytest_xcb.contracts.mutants import Mutant
@@ -48,6 +49,7 @@ class Hunter:
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
         self._suspects = None if plain or survey.reach is None else Suspects(survey.reach, self._tests)
         self._passes_alone: dict[tuple[str, str], bool] = {}
+        self._seeds = cycle(range(len(HASH_SEEDS)))  # For long runs, which would pile up in one lane.
         self._doubted: set[str] = set()
         self._collect_alone: set[tuple[str, ...]] = set()
         taking_part = set(map(function_of, self._tests))
@@ -158,20 +160,21 @@ class Hunter:
             )
             if shared:
                 return job, shared
+            job = replace(job, seed=next(self._seeds))
         return job, (yield from self._run(job))
 
     def _run_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
-        result = yield from self._run(self._with_all(edits))
+        result = yield from self._run(self._with_all(edits, next(self._seeds)))
         return result if _all_passed(result) else None
 
     def _import_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
-        result = yield from self._run(self._only(self._with_all(edits), []))
+        result = yield from self._run(self._only(self._with_all(edits, edits[0].start % len(HASH_SEEDS)), []))
         return result if _all_passed(result) else None
 
-    def _with_all(self, edits: list[Edit]) -> Job:
+    def _with_all(self, edits: list[Edit], seed: int) -> Job:
         texts = Fault("", tuple(edits), "").apply(self._survey.texts)
         overlay = {edit.path: encode_source(texts[edit.path]) for edit in edits}
-        return Job(overlay, edits[0].start % len(HASH_SEEDS), self._survey.allowances, stop_at_failure=True)
+        return Job(overlay, seed, self._survey.allowances, stop_at_failure=True)
 
     def _in_order(self, job: Job) -> Hunt[Finding]:
         """As plain `pytest -x` would run it, and once more if a test fails."""

@@ -65,6 +65,8 @@ class Conductor:
         assert self._order is not None
         if self._order["only_first"]:
             self.narrowing.begin(config, self._order, self._describer, self._events)
+        elif self._order["tests"] and not self._cold:
+            self.narrowing.only_named_files = all(map(os.path.isfile, self._order["tests"]))
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):

@@ -19,10 +19,11 @@ class Narrowing:
 
     def __init__(self) -> None:
         self._tests: set[str] | None = None
+        self.only_named_files = False
 
     def begin(self, config: pytest.Config, order: Order, describer: Describer, events: Events) -> None:
         self._describer, self._events = describer, events
-        self._tests = set(order["first"])
+        self._tests, self.only_named_files = set(order["first"]), True
         names: dict[str, set[str]] = defaultdict(set)
         for test in order["first"]:
             path, _, rest = (order["id_prefix"] + test).partition("::")
@@ -52,7 +53,7 @@ class Narrowing:
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self) -> bool | None:
         # pytest lists every folder on the way to a file, and would make a node for each entry.
-        return None if self._tests is None else True  # It never asks about named files, or their folders.
+        return self.only_named_files or None  # It never asks about named files, or their folders.
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
