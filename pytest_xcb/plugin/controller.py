@@ -1,6 +1,8 @@
 """The run as a whole, in the process that the user started: its ledger, its gate and its summary."""
 
+import gc
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator
@@ -90,6 +92,9 @@ class Controller:
             self._stop.begin()
             with usage_errors():
                 self._books()
+            if tuple(sys.argv[1:]) == self._config.invocation_params.args:
+                # The process ends with this run. Its collections of garbage need not walk all that it loaded.
+                gc.freeze()
 
     def serve(self, node: Any) -> None:
         from pytest_xcb.plugin.distribution import serve_worker

@@ -7,8 +7,10 @@ from typing import Any
 
 class CoverageMeter:
     def __init__(self, sources: list[str]) -> None:
-        import coverage
+        import coverage.collector
 
+        # It notes its caller's stack for a debugging message, at the cost of a whole run.
+        vars(coverage.collector)["short_stack"] = lambda *_, **__: ""
         self._sources = {source: os.path.abspath(source) for source in sources}
         self._coverage = coverage.Coverage(data_file=None, config_file=False, branch=True)
         self._coverage.set_option("run:include", [_literal(path) for path in self._sources.values()])
