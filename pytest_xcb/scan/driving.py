@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pytest_xcb.contracts.model import Edit
+from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
@@ -18,21 +19,21 @@ from pytest_xcb.verdict.results import RunResult
 T = TypeVar("T")
 _POOL_SIZE = 64
 _MOST_PARKED = 512
+Ran = tuple[Job, RunResult]
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """Asks for a run of the whole suite that other mutants may share.
+    """Asks for a run that other mutants may share.
 
     The answer is that run if it passed. Otherwise it is `None`, and the hunt must make its own.
     """
 
-    edit: Edit
-    run: Callable[[list[Edit]], "Hunt[RunResult | None]"]
+    mutant: Mutant
+    in_header: bool
+    run: Callable[[list[Edit]], "Hunt[Ran | None]"]
     kind: object
     """Only mutants of one kind share a run."""
-    apart: object
-    """Unless it is `None`, no two with the same value share one: they could hide each other."""
 
 
 Hunt = Generator[tuple[Suite, Job] | Pooled, Any, T]
@@ -42,7 +43,7 @@ _Parked = tuple[Hunt[Any], Pooled]
 @dataclass(frozen=True)
 class _Settled:
     members: list[_Parked]
-    passed: RunResult | None
+    passed: Ran | None
 
 
 def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
@@ -89,7 +90,7 @@ def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
 def _share(members: list[_Parked]) -> Hunt[_Settled]:
     if len(members) == 1:
         return _Settled(members, None)
-    return _Settled(members, (yield from members[0][1].run([request.edit for _, request in members])))
+    return _Settled(members, (yield from members[0][1].run([request.mutant.edit for _, request in members])))
 
 
 def _after(settled: _Settled) -> list[tuple[Hunt[Any], object]]:
@@ -104,7 +105,8 @@ def _pools(parked: list[_Parked]) -> list[list[_Parked]]:
     """Few, and of even size, since a large one is likelier to fail. The hardest to place go first."""
 
     def order(member: _Parked) -> tuple[bool, str, int]:
-        return member[1].apart is None, member[1].edit.path, member[1].edit.start
+        mutant = member[1].mutant
+        return not mutant.function, mutant.edit.path, mutant.edit.start
 
     pools: list[list[_Parked]] = []
     for member in sorted(parked, key=order):
@@ -117,6 +119,8 @@ def _pools(parked: list[_Parked]) -> list[list[_Parked]]:
 
 
 def _compatible(one: Pooled, other: Pooled) -> bool:
-    a, b = one.edit, other.edit
-    overlap = a.path == b.path and a.start <= b.end and b.start <= a.end
-    return one.kind == other.kind and not overlap and (one.apart is None or one.apart != other.apart)
+    """A mutant in a function's body could keep another of that function from running, and so hide it."""
+    a, b = one.mutant, other.mutant
+    overlap = a.edit.start <= b.edit.end and b.edit.start <= a.edit.end
+    hiding = a.function and a.function == b.function and not (one.in_header and other.in_header)
+    return one.kind == other.kind and not (a.edit.path == b.edit.path and (overlap or hiding))

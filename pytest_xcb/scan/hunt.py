@@ -10,10 +10,11 @@ from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.runner.child.order import Swap
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
-from pytest_xcb.scan.driving import Hunt, Pooled
+from pytest_xcb.scan.driving import Hunt, Pooled, Ran
+from pytest_xcb.scan.exposure import Exposure
 from pytest_xcb.scan.siting import Module, Site
 from pytest_xcb.scan.survey import Survey
-from pytest_xcb.scan.suspects import Suspects, function_of, in_batches
+from pytest_xcb.scan.suspects import Suspects, files_of, function_of, in_batches
 from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import Sighting, judge_mutant
@@ -44,7 +45,8 @@ class Hunter:
     def __init__(self, survey: Survey, *, plain: bool, among: Collection[str] | None = None) -> None:
         self._survey = survey
         self._tests = set(survey.sound if among is None else among)
-        self._files = _files_of(survey.collected)
+        self._files = files_of(survey.collected)
+        self._exposure = Exposure(survey)
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
         self._suspects = None if plain or survey.reach is None else Suspects(survey.reach, self._tests)
@@ -109,7 +111,7 @@ class Hunter:
     ) -> Hunt[Finding | None]:
         """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
         job, result = yield from self._until_failure(job, mutant, site, suspects)
-        if result.ending == "collection_failed" and _files_of(job.first) in self._collect_alone:
+        if result.ending == "collection_failed" and files_of(job.first) in self._collect_alone:
             return self._finding([(job, result)])
         if result.ending != "complete":
             return None
@@ -122,28 +124,28 @@ class Hunter:
             yield from self._doubt(test)
             return None
         suspects.learn(mutant, [test])
-        if not (yield from self._other_files_import(job, mutant)):
+        if not (yield from self._other_files_import(job, mutant, site)):
             return None
         return self._finding([(job, result), (again, repeat)])
 
-    def _other_files_import(self, job: Job, mutant: Mutant) -> Hunt[bool]:
+    def _other_files_import(self, job: Job, mutant: Mutant, site: Site) -> Hunt[bool]:
         """A mutant that breaks the import of any test file is inconclusive, not caught."""
-        if job.swap or not job.only_first or len(_files_of(job.first)) == len(self._files):
+        if job.swap or not job.only_first:
             return True
-        if (yield Pooled(mutant.edit, self._import_together, (self, "import"), _function_of(mutant))):
+        if self._exposure.files(mutant.edit.path, site.needed) <= set(files_of(job.first)):
+            return True
+        if (yield Pooled(mutant, site.in_header, self._import_together, (self, "import"))):
             return True
         return _all_passed((yield from self._run(self._only(job, []))))
 
-    def _until_failure(
-        self, job: Job, mutant: Mutant, site: Site, suspects: Suspects
-    ) -> Hunt[tuple[Job, RunResult]]:
+    def _until_failure(self, job: Job, mutant: Mutant, site: Site, suspects: Suspects) -> Hunt[Ran]:
         """The suspects, and then the whole suite in its own order: a test that never runs the mutant
         can still notice what it left in a cache, a fixture or a global."""
         reaching = suspects.reaching(mutant, site)
         ranked = suspects.ranked(mutant, reaching)
         first, others = (ranked, []) if job.swap else in_batches(ranked)
         seconds = self._survey.seconds
-        most_of_suite = bool(others) and 2 * sum(map(seconds.__getitem__, ranked)) > sum(seconds.values())
+        most_of_suite = bool(others) and 2 * sum(seconds.get(t, 0.0) for t in ranked) > sum(seconds.values())
         # Without a swap each test must be collected, so a good guess is worth a small run of its own.
         line = self._modules[mutant.edit.path].lines[mutant.line - 1]
         guess = [] if job.swap else suspects.closest(mutant, line)
@@ -155,21 +157,21 @@ class Hunter:
         if ranked and not most_of_suite:
             # With no test known to depend on it, only entries of the same table are unlikely to hide it.
             kind = (self, bool(mutant.function)) if reaching else (self, mutant.edit.path, site.needed)
-            shared: RunResult | None = yield Pooled(
-                mutant.edit, self._run_together, kind, _function_of(mutant)
-            )
+            shared: Ran | None = yield Pooled(mutant, site.in_header, self._run_together, kind)
             if shared:
-                return job, shared
+                return shared
             job = replace(job, seed=next(self._seeds))
         return job, (yield from self._run(job))
 
-    def _run_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
-        result = yield from self._run(self._with_all(edits, next(self._seeds)))
-        return result if _all_passed(result) else None
+    def _run_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
+        return self._if_passing(self._with_all(edits, next(self._seeds)))
 
-    def _import_together(self, edits: list[Edit]) -> Hunt[RunResult | None]:
-        result = yield from self._run(self._only(self._with_all(edits, edits[0].start % len(HASH_SEEDS)), []))
-        return result if _all_passed(result) else None
+    def _import_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
+        return self._if_passing(self._only(self._with_all(edits, edits[0].start % len(HASH_SEEDS)), []))
+
+    def _if_passing(self, job: Job) -> Hunt[Ran | None]:
+        result = yield from self._run(job)
+        return (job, result) if _all_passed(result) else None
 
     def _with_all(self, edits: list[Edit], seed: int) -> Job:
         texts = Fault("", tuple(edits), "").apply(self._survey.texts)
@@ -196,7 +198,7 @@ class Hunter:
         skip = (*self._skip, *self.flaky)
         result: RunResult = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
         if not (job.swap or job.also_import) and result.ending == "complete":
-            self._collect_alone.add(_files_of(job.first))
+            self._collect_alone.add(files_of(job.first))
         for test, case in result.tests.items():
             if case.status == "passed" and (job.swap or job.only_first):
                 self._passes_alone[test, _setting(job)] = True
@@ -253,14 +255,6 @@ def _failed(result: RunResult) -> list[str]:
 
 def _all_passed(result: RunResult) -> bool:
     return result.ending == "complete" and all(case.status == "passed" for case in result.tests.values())
-
-
-def _files_of(tests: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
-
-
-def _function_of(mutant: Mutant) -> object:
-    return (mutant.edit.path, mutant.function) if mutant.function else None
 
 
 def _narrowed(job: Job, tests: Iterable[str]) -> Job:

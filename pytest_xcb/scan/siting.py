@@ -4,7 +4,7 @@ import ast
 import marshal
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import CodeType
 
@@ -26,6 +26,8 @@ class Site:
     """Tests that run these lines are the likeliest to notice it."""
     swap: Swap | None
     """The one code object that differs, if it can be swapped in."""
+    in_header: bool = False
+    """It is in a function's decorators or defaults."""
 
 
 class Module:
@@ -67,12 +69,17 @@ class Module:
         return span_of(classes[-1]) if classes else lines
 
     def site(self, mutant: Mutant) -> Site:
+        around = self.statements(mutant)
+        return replace(
+            self._site(mutant, around), in_header=bool(around) and isinstance(around[-1], _Function)
+        )
+
+    def _site(self, mutant: Mutant, around: list[ast.stmt]) -> Site:
         text = mutant.apply(self._text)
         source = encode_source(text)
         code = self._compiler.compiled(text)
         overlay = {self._path: source} | (cached(self._path, source, code) if code else {})
         everything = range(1, self._text.count("\n") + 2)
-        around = self.statements(mutant)
         nearby = self._nearby(around)
         if code is None or self._code is None or text.count("\n") != self._text.count("\n"):
             return Site(overlay, everything, nearby, None)

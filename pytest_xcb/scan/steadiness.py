@@ -6,19 +6,19 @@ from collections.abc import Collection
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.scan.survey import Survey
+from pytest_xcb.scan.suspects import files_of
 
 
 def failure_counts(runner: Runner, survey: Survey, tests: Collection[str], runs: int) -> Counter[str]:
     """In how many runs each of these tests does not pass, with no other test beside them."""
     ordered = tuple(test for test in survey.sound if test in tests)
-    files = tuple(dict.fromkeys(test.partition("::")[0] for test in survey.collected))
     jobs = [
         Job(
             seed=number % len(HASH_SEEDS),
             allowances=survey.allowances,
             first=ordered,
             only_first=True,
-            also_import=files,
+            also_import=files_of(survey.collected),
             warmth=survey.warmth,
         )
         for number in range(runs if ordered else 0)

@@ -90,6 +90,10 @@ def function_of(test: str) -> str:
     return test.partition("[")[0]
 
 
+def files_of(tests: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test.partition("::")[0] for test in tests))
+
+
 def in_batches(tests: list[str]) -> list[list[str]]:
     """The cases of the first few functions, then the others: each one costs time to collect."""
     functions: set[str] = set()

@@ -51,6 +51,13 @@ FILES = {
             def setUpClass(cls): cls.ready = True
             def test_class_set_up_passed(self): self.assertTrue(self.ready)
 
+        class Mixin:
+            @pytest.fixture(autouse=True)
+            def prepare(self): self.ready = True
+
+        class Mixed(unittest.TestCase, Mixin):
+            def test_inherited_fixture_passed(self): self.assertTrue(self.ready)
+
         class Cleaned(unittest.TestCase):
             def test_class_cleanup_fixture(self): self.addClassCleanup(lambda: 1 / 0)
 
@@ -139,4 +146,4 @@ def test_plain_tests_among_others_get_the_outcomes_that_pytest_gives(runner, col
     assert forked.tests["test_m.py::test_warning_exception"].failure == (
         alone.tests["test_m.py::test_warning_exception"].failure
     )
-    assert len(found) == 48
+    assert len(found) == 49

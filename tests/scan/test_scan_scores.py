@@ -136,6 +136,19 @@ def test_a_mutant_that_fails_one_file_and_breaks_the_import_of_another_is_inconc
     assert {found[line]["outcome"] for line in ("LOW = 2", "MIDDLE = 6", "HIGH = 8")} == {"caught"}
 
 
+@pytest.mark.parametrize(
+    "other",
+    ["from numbers_of import double\nassert double(0)", "from test_it import FIRST\nassert FIRST"],
+    ids=["calls it", "imports a file that does"],
+)
+def test_a_function_that_breaks_the_import_of_another_file_is_inconclusive(runner, project, other):
+    write(project, {"test_other.py": f"{other}\n{IDLE}"})
+    tests = "FIRST = double(0)\ndef test_it():\n    assert double(0) == 1\n"
+    result = scanned(runner, project, tests, "def double(number):\n    return 1\n")
+    found = {mutant["patch"].split("\n+")[-1].split()[-1]: mutant["outcome"] for mutant in result.mutants}
+    assert (found["0"], found["2"]) == ("inconclusive", "caught")
+
+
 def test_a_suite_that_changes_its_folder_at_import_still_meets_its_mutants(runner, project):
     tests = "os.chdir('..')\ndef test_it():\n    assert double(3) == 6\n"
     assert outcomes(scanned(runner, project, tests)) == {"caught"}

@@ -10,7 +10,7 @@ import os
 import sys
 from collections import defaultdict
 from importlib.machinery import SourceFileLoader
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 BEFORE_TESTS = -1
@@ -18,26 +18,44 @@ _MARK = "__xcb_ran__"
 _STARTS_PROCESS = frozenset(
     {"os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen"}
 )
+_AUDITED = _STARTS_PROCESS | {"exec"}
 
 
 class ReachMeter:
     def __init__(self, sources: list[str]) -> None:
         self._sources = {os.path.abspath(source): source for source in sources}
+        self._root = os.getcwd() + os.sep
         self._marked: dict[str, CodeType] = {}
         self._statements: list[tuple[str, range]] = []
         self._ran: set[int] = set()
-        self._positions: dict[int, list[int]] = defaultdict(list)
+        self._positions: dict[int, set[int]] = defaultdict(set)
         self._position = BEFORE_TESTS
         self._opaque: set[int] = set()
+        self._importing = [""]
+        self._importers: dict[int, set[str]] = defaultdict(set)
         setattr(builtins, _MARK, self._ran.add)
-        unmarked = SourceFileLoader.get_code
+        unmarked, execute = SourceFileLoader.get_code, SourceFileLoader.exec_module
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = os.path.realpath(loader.path)
             return self._code(path) if path in self._sources else unmarked(loader, name)
 
+        def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+            self.switch(self._position)
+            self._importing.append(loader.path)
+            try:
+                execute(loader, module)
+            finally:
+                self.switch(self._position)
+                self._importing.pop()
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _AUDITED:  # It hears of every `id()`.
+                self._audit(event, arguments)
+
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-        sys.addaudithook(self._audit)
+        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
+        sys.addaudithook(audit)
 
     def _code(self, path: str) -> CodeType:
         if path not in self._marked:
@@ -71,14 +89,20 @@ class ReachMeter:
 
     def switch(self, position: int) -> None:
         while self._ran:
-            self._positions[self._ran.pop()].append(self._position)
+            self._positions[mark := self._ran.pop()].add(self._position)
+            if self._position == BEFORE_TESTS:
+                self._importers[mark].add(self._importing[-1])
         self._position = position
 
     def finish(self, tests: list[str]) -> dict[str, Any]:
         self.switch(len(tests))
         lines: dict[str, dict[int, list[int]]] = {source: {} for source in self._sources.values()}
+        importers: dict[str, dict[int, list[str]]] = {source: {} for source in lines}
         for mark, positions in self._positions.items():
             source, span = self._statements[mark]
+            files = [path.removeprefix(self._root) for path in self._importers.get(mark, ())]
             for line in span:
                 lines[source][line] = [*lines[source].get(line, ()), *positions]
-        return {"tests": tests, "lines": lines, "opaque": sorted(self._opaque)}
+                if files:
+                    importers[source][line] = [*importers[source].get(line, ()), *files]
+        return {"tests": tests, "lines": lines, "importers": importers, "opaque": sorted(self._opaque)}

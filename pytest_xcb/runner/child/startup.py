@@ -79,6 +79,8 @@ class Startup:
     def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
         config = session.config
         trimming.trim(config)
+        if self._boot["fork_point"] != "never":
+            trimming.spare_test_case_attributes()
         if self._fork_at("collection"):
             self._load_conftests_late(config)
         assert self._order is not None

@@ -1,9 +1,11 @@
 """Takes out of pytest what only serves a person at a terminal. Outcomes stay pytest's own."""
 
 import functools
+import sys
 from typing import Any
 
 import pytest
+from _pytest import fixtures
 
 
 class _SilentReporter:
@@ -26,6 +28,19 @@ def trim(config: pytest.Config) -> None:
             plugins.unregister(name=name)
     # pytest's diff of two large values can take longer than the test may.
     config.hook.pytest_assertrepr_compare._remove_plugin(plugins.get_plugin("assertion"))
+
+
+def spare_test_case_attributes() -> None:
+    """pytest examines each attribute of a class for fixtures. `TestCase` has a hundred, and no fixture."""
+
+    def attributes(holder: object) -> list[str]:
+        base = getattr(sys.modules.get("unittest"), "TestCase", ())
+        if not isinstance(holder, base):
+            return dir(holder)
+        own = [holder, *(kind for kind in type(holder).__mro__ if kind not in (base, object))]
+        return sorted({name for each in own for name in getattr(each, "__dict__", ())})
+
+    vars(fixtures)["dir"] = attributes
 
 
 def remember_lookups(session: pytest.Session) -> None:
