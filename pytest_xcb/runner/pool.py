@@ -46,6 +46,7 @@ class Runner:
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
+        self._submitted: list[list[Future[Finished]]] = [[] for _ in HASH_SEEDS]
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
         # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
@@ -60,7 +61,16 @@ class Runner:
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)
-        return self._in_lane(job.seed, lambda lane: lane.run(prepared, bytecode, job))
+        future = self._in_lane(job.seed, lambda lane: lane.run(prepared, bytecode, job))
+        self._submitted[job.seed] = [*self._unfinished(job.seed), future]
+        return future
+
+    def idlest_seed(self) -> int:
+        """For a long run that may have either."""
+        return min(range(len(HASH_SEEDS)), key=lambda seed: len(self._unfinished(seed)))
+
+    def _unfinished(self, seed: int) -> list[Future[Finished]]:
+        return [future for future in self._submitted[seed] if not future.done()]
 
     def stream(self, suite: Suite, jobs: Iterable[Job]) -> Iterator[Finished]:
         """The runs in order. Only a few jobs are drawn ahead, so each may be built when its turn nears."""

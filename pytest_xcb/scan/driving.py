@@ -45,6 +45,11 @@ class _Settled:
     members: list[_Parked]
     passed: Ran | None
 
+    def halves(self) -> list[list[_Parked]]:
+        """A pool that failed is halved, until the mutant that matters runs alone."""
+        half = len(self.members) // 2
+        return [self.members[:half], self.members[half:]] if half and self.passed is None else []
+
 
 def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
     """The results as they come. A hunt is drawn only when there is room for it."""
@@ -52,6 +57,7 @@ def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
     ready: deque[tuple[Hunt[Any], object]] = deque()
     waiting: dict[Future[Finished], Hunt[Any]] = {}
     parked: list[_Parked] = []
+    pools: deque[list[_Parked]] = deque()
     try:
         while True:
             if ready:
@@ -59,24 +65,28 @@ def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
                 try:
                     request = hunt.send(answer)
                 except StopIteration as end:
-                    if isinstance(end.value, _Settled):
-                        ready += _after(end.value)
-                    else:
+                    if not isinstance(end.value, _Settled):
                         yield end.value
+                    elif halves := end.value.halves():
+                        pools += halves
+                    else:
+                        ready += [(member, end.value.passed) for member, _ in end.value.members]
                 else:
                     if isinstance(request, Pooled):
                         parked.append((hunt, request))
                     else:
                         waiting[runner.submit(*request)] = hunt
+            elif pools and len(waiting) < runner.jobs:  # A long run waits until it can have an idle lane.
+                ready.append((_share(pools.popleft()), None))
             elif (
-                len(waiting) < 3 * runner.jobs
+                not pools
+                and len(waiting) < 3 * runner.jobs
                 and len(parked) < _MOST_PARKED
                 and (new := next(upcoming, None))
             ):
                 ready.append((new, None))
-            elif parked and len(waiting) < 2 * runner.jobs:
-                ready += [(_share(pool), None) for pool in _pools(parked)]
-                parked = []
+            elif parked and not pools and len(waiting) < 2 * runner.jobs:
+                pools, parked = deque(_pools(parked)), []
             elif waiting:
                 done = wait(waiting, return_when=FIRST_COMPLETED).done
                 ready += [(waiting.pop(future), future.result().result) for future in done]
@@ -91,14 +101,6 @@ def _share(members: list[_Parked]) -> Hunt[_Settled]:
     if len(members) == 1:
         return _Settled(members, None)
     return _Settled(members, (yield from members[0][1].run([request.mutant.edit for _, request in members])))
-
-
-def _after(settled: _Settled) -> list[tuple[Hunt[Any], object]]:
-    """A pool that failed is halved, until the mutant that matters runs alone."""
-    members, half = settled.members, len(settled.members) // 2
-    if settled.passed is None and half:
-        return [(_share(members[:half]), None), (_share(members[half:]), None)]
-    return [(hunt, settled.passed) for hunt, _ in members]
 
 
 def _pools(parked: list[_Parked]) -> list[list[_Parked]]:

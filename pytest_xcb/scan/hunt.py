@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import cycle
 
 from pytest_xcb.contracts.model import Edit, Fault
 from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.runner.child.order import Swap
+from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.scan.driving import Hunt, Pooled, Ran
 from pytest_xcb.scan.exposure import Exposure
@@ -40,18 +40,19 @@ class Finding:
 
 
 class Hunter:
-    """Hunts with a survey's sound tests, or some of them. `plain` takes no short cut: it is the oracle."""
+    """Hunts with a survey's sound tests, or some of them. In cold mode it takes no short cut: it is the oracle."""
 
-    def __init__(self, survey: Survey, *, plain: bool, among: Collection[str] | None = None) -> None:
+    def __init__(self, survey: Survey, runner: Runner, among: Collection[str] | None = None) -> None:
         self._survey = survey
         self._tests = set(survey.sound if among is None else among)
         self._files = files_of(survey.collected)
         self._exposure = Exposure(survey)
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
+        plain = runner.mode == "cold"
         self._suspects = None if plain or survey.reach is None else Suspects(survey.reach, self._tests)
         self._passes_alone: dict[tuple[str, str], bool] = {}
-        self._seeds = cycle(range(len(HASH_SEEDS)))  # For long runs, which would pile up in one lane.
+        self._idlest_seed = runner.idlest_seed
         self._doubted: set[str] = set()
         self._collect_alone: set[tuple[str, ...]] = set()
         taking_part = set(map(function_of, self._tests))
@@ -160,23 +161,23 @@ class Hunter:
             shared: Ran | None = yield Pooled(mutant, site.in_header, self._run_together, kind)
             if shared:
                 return shared
-            job = replace(job, seed=next(self._seeds))
+            job = replace(job, seed=self._idlest_seed())
         return job, (yield from self._run(job))
 
     def _run_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
-        return self._if_passing(self._with_all(edits, next(self._seeds)))
+        return self._if_passing(self._with_all(edits))
 
     def _import_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
-        return self._if_passing(self._only(self._with_all(edits, edits[0].start % len(HASH_SEEDS)), []))
+        return self._if_passing(self._only(self._with_all(edits), []))
 
     def _if_passing(self, job: Job) -> Hunt[Ran | None]:
         result = yield from self._run(job)
         return (job, result) if _all_passed(result) else None
 
-    def _with_all(self, edits: list[Edit], seed: int) -> Job:
+    def _with_all(self, edits: list[Edit]) -> Job:
         texts = Fault("", tuple(edits), "").apply(self._survey.texts)
         overlay = {edit.path: encode_source(texts[edit.path]) for edit in edits}
-        return Job(overlay, seed, self._survey.allowances, stop_at_failure=True)
+        return Job(overlay, self._idlest_seed(), self._survey.allowances, stop_at_failure=True)
 
     def _in_order(self, job: Job) -> Hunt[Finding]:
         """As plain `pytest -x` would run it, and once more if a test fails."""

@@ -64,7 +64,7 @@ class Scan:
         return len(self.results) < len(self._mutants)
 
     def hunter(self, survey: Survey, among: Collection[str] | None = None) -> Hunter:
-        return Hunter(survey, plain=self.runner().mode == "cold", among=among)
+        return Hunter(survey, self.runner(), among)
 
     def judge(
         self,

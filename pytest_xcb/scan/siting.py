@@ -40,7 +40,7 @@ class Module:
         self._compiler = Compiler(path, text, self._tree)
         self._code = self._compiler.original
         self._inner = cache(_statements_in)
-        self._names = cache(_stored_names)
+        self._users = cache(self._lines_using)
         self._uses: dict[str, set[int]] = defaultdict(set)
         for node in ast.walk(self._tree):
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
@@ -64,9 +64,17 @@ class Module:
             return span_of(functions[-1])
         classes = [s for s in around if isinstance(s, ast.ClassDef)]
         lines = set(span_of(around[-1])) if around else set()
-        if around and (uses := {line for name in self._names(around[-1]) for line in self._uses[name]}):
+        if around and (uses := self._users(around[-1])):
             return lines | uses
         return span_of(classes[-1]) if classes else lines
+
+    def _lines_using(self, statement: ast.stmt) -> set[int]:
+        """What an assignment binds, or what later assignments of the module make from that."""
+        lines = {line for name in _stored_names(statement) for line in self._uses[name]}
+        for later in self._tree.body:
+            if later.lineno > statement.lineno and not lines.isdisjoint(span_of(later)):
+                lines |= {line for name in _stored_names(later) for line in self._uses[name]}
+        return lines
 
     def site(self, mutant: Mutant) -> Site:
         around = self.statements(mutant)
