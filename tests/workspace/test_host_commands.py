@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -59,7 +60,9 @@ def test_no_command_line_holds_a_credential_while_the_command_runs(login, checko
     lines = []
 
     def look(_):
-        lines.extend(" ".join(child.cmdline()) for child in psutil.Process().children(recursive=True))
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # Each `sleep` is soon gone.
+                lines.append(" ".join(child.cmdline()))
         (checkout / "seen").touch()
 
     argv = ["sh", "-c", "seq 100; until test -e seen; do sleep 0.01; done"]
