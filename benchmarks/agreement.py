@@ -1,6 +1,7 @@
 """Speed must not change a verdict: a scan against cold mode, and against plain pytest on a patched copy.
 
-Run `python -m benchmarks.agreement [--sample N] [PROJECT...]` in the checkout. It exits 1 on a disagreement.
+Run `python -m benchmarks.agreement [--plain N] [PROJECT...]` in the checkout. It exits 1 on a disagreement.
+Cold mode judges every mutant, and plain pytest a seeded sample.
 """
 
 import argparse
@@ -37,22 +38,22 @@ def plain_pytest(project, folder, mutant):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--sample", type=int, default=50, help="mutants of each project (default: 50)")
+    parser.add_argument("--plain", type=int, default=100, help="the sample's size (default: 100)")
     parser.add_argument("projects", nargs="*")
     arguments = parser.parse_args()
     install()
-    row("Project", "Mutants", "Differ from cold mode", "Differ from plain pytest")
+    row("Project", "Mutants", "Differ from cold mode", "Sample", "Differ from plain pytest")
     differing = []
     for project in chosen(arguments.projects):
         mutants = ours(project)[1]
-        sample = random.Random(0).sample(mutants, min(arguments.sample, len(mutants)))
-        cold = ours(project, "--xcb-runner=cold", *(f"--xcb-mutant={mutant['id']}" for mutant in sample))[1]
+        sample = random.Random(0).sample(mutants, min(arguments.plain, len(mutants)))
+        cold = ours(project, "--xcb-runner=cold")[1]
         cold_outcomes = {mutant["id"]: mutant["outcome"] for mutant in cold}
         with ThreadPoolExecutor(2) as threads:
             plain = list(threads.map(partial(plain_pytest, project, project.fresh_copy()), sample))
-        from_cold = [m["id"] for m in sample if m["outcome"] != cold_outcomes[m["id"]]]
+        from_cold = [m["id"] for m in mutants if m["outcome"] != cold_outcomes[m["id"]]]
         from_plain = [m["id"] for m, outcome in zip(sample, plain, strict=True) if m["outcome"] != outcome]
-        row(project.name, len(sample), len(from_cold), len(from_plain))
+        row(project.name, len(mutants), len(from_cold), len(sample), len(from_plain))
         differing += from_cold + from_plain
     if differing:
         raise SystemExit("\n".join(differing))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.bench import CHECKOUT, install, measure, measure_run, row
 
-REPEATS = 5
+REPEATS = 9
 CANDIDATE = """\
 import pytest
 
