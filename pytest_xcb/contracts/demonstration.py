@@ -46,6 +46,7 @@ def demonstrate(
         return Demonstration(Demonstrated((), dict(variants.levels), variants.controls, seed=seed), ())
 
     suite = reference_suite(contract)
+    runner.while_starting(suite, variants.made_ahead())
     runs = list(perform(runner, suite, variants, [*correct_steps(), *map(variants.control, range(CONTROLS))]))
     correct = [run for run in runs if run.purpose == "correct"]
     _require_passing(contract, correct)

@@ -15,7 +15,6 @@ from pytest_xcb.diagnostics import Code
 from pytest_xcb.diagnostics import contracts as codes
 
 _UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LINE_END = re.compile(rb"\r\n?")
 
 
@@ -85,7 +84,7 @@ def parse_source(text: str, name: str, code: Code = codes.CONTRACT_SYNTAX_ERROR)
 
 def split_lines(text: str) -> list[str]:
     """With their ends. Unlike `str.splitlines`, a form feed or U+2028 ends no line."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def digest(data: bytes) -> str:

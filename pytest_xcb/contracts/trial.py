@@ -12,6 +12,7 @@ from pytest_xcb.contracts.model import Contract, Fault
 from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.contracts.tree import candidate_files, hidden_paths, reference_files
 from pytest_xcb.diagnostics.judging import SOURCE_TOO_DEEP
+from pytest_xcb.runner.bytecode import precompiled
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
 from pytest_xcb.verdict.results import Purpose, Run
@@ -52,6 +53,18 @@ class Variants:
 
     def control(self, number: int) -> Step:
         return Step("control", number % len(HASH_SEEDS), self.controls[number])
+
+    def recheck_steps(self) -> list[Step]:
+        return [
+            Step("recheck", (draw + 1) % len(HASH_SEEDS), fault.id, fault, draw)
+            for draw, fault in enumerate(self.rechecks)
+        ]
+
+    def made_ahead(self) -> Iterator[object]:
+        """Each step of this makes and compiles one of the first disguises, which a run then finds cached."""
+        faults = (fault for fault in self._contract.faults if not fault.open)
+        steps = chain(map(self.control, range(CONTROLS)), fault_steps(faults)[::2], self.recheck_steps())
+        return (precompiled(self.overlay(step)) for step in islice(steps, _SHUFFLED_TOGETHER))
 
     def overlay(self, step: Step) -> dict[str, bytes]:
         sources = step.fault.apply(self._contract.sources) if step.fault else self._contract.sources
@@ -119,7 +132,7 @@ def perform(
         for step in steps:
             overlay = variants.overlay(step)
             started.append((step, _digest(overlay)))
-            yield Job(overlay, step.seed, allowances, reverse=step.purpose == "reordered")
+            yield Job(precompiled(overlay), step.seed, allowances, reverse=step.purpose == "reordered")
 
     for position, finished in enumerate(runner.stream(suite, jobs())):
         step, digest = started[position]
@@ -166,8 +179,7 @@ def _mixed(faults: Sequence[Fault], variants: Variants) -> Iterator[Step]:
     seeds = range(len(HASH_SEEDS))
     texts = [fault_steps([fault]) for fault in faults]
     texts += ([Step("control", seed, control) for seed in seeds] for control in variants.controls[1:-1])
-    for draw, fault in enumerate(variants.rechecks if faults else ()):
-        texts.append([Step("recheck", (draw + 1) % len(seeds), fault.id, fault, draw)])
+    texts += ([step] for step in variants.recheck_steps() if faults)
     CHANCE.shuffle(texts)
     for start in range(0, len(texts), _SHUFFLED_TOGETHER):
         steps = list(chain.from_iterable(texts[start : start + _SHUFFLED_TOGETHER]))

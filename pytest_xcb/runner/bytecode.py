@@ -9,7 +9,9 @@ import marshal
 import struct
 import sys
 import warnings
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from types import CodeType
 
@@ -18,6 +20,7 @@ from pytest_xcb.runner.suite import Suite
 
 _BUDGET_BYTES = 4 * 1024 * 1024
 _PLAIN_TAIL = f".{sys.implementation.cache_tag}.pyc"
+_UNCOMPILED = (SyntaxError, ValueError, RecursionError, MemoryError, Warning)
 _CHECKED_HASH = b"\x03\x00\x00\x00"
 
 
@@ -33,7 +36,7 @@ class Bytecode:
                     break
                 try:
                     self._add(path, suite.files[path], rewrite=suite.explain and _is_test_file(path, suite))
-                except (SyntaxError, ValueError, RecursionError, MemoryError, Warning):
+                except _UNCOMPILED:
                     continue
 
     def _add(self, path: str, source: bytes, *, rewrite: bool) -> None:
@@ -64,6 +67,29 @@ def cached(path: str, source: bytes, code: CodeType) -> dict[str, bytes]:
     """The cache file of one changed source, to lay over the suite's own."""
     header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH + importlib.util.source_hash(source)
     return {_cache_path(path, _PLAIN_TAIL): header + marshal.dumps(code)}
+
+
+def precompiled(sources: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Changed sources with their cache files, for texts that several runs will import."""
+    files = dict(sources)
+    for path, source in sources.items():
+        files |= _cached_once(path, source)
+    return files
+
+
+@lru_cache(maxsize=64)
+def _cached_once(path: str, source: bytes) -> dict[str, bytes]:
+    code = quietly_compiled(source, path)
+    return cached(path, source, code) if code else {}
+
+
+def quietly_compiled(source: str | bytes, path: str) -> CodeType | None:
+    """`None` if it fails or warns: the project's own filters must decide whether it imports."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            return compile(source, path, "exec", dont_inherit=True, optimize=0)
+    except _UNCOMPILED:
+        return None
 
 
 def _cache_path(path: str, tail: str) -> str:

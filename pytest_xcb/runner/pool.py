@@ -47,6 +47,7 @@ class Runner:
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
         self._submitted: list[list[Future[Finished]]] = [[] for _ in HASH_SEEDS]
+        self._starting: list[Future[None]] = []
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
         # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
@@ -89,11 +90,17 @@ class Runner:
     def run(self, suite: Suite, jobs: Iterable[Job]) -> list[RunResult]:
         return [finished.result for finished in self.stream(suite, jobs)]
 
+    def while_starting(self, suite: Suite, chores: Iterator[object]) -> None:
+        """Draws from `chores` until a server is up. Later they would hold up the lanes."""
+        self._prepare(suite)
+        while not any(server.done() for server in self._starting) and next(chores, None) is not None:
+            pass
+
     def _prepare(self, suite: Suite) -> tuple[Prepared, Bytecode]:
         if suite not in self._suites:
             prepared = Prepared(suite)
-            for seed in range(len(HASH_SEEDS)):
-                self._in_lane(seed, lambda lane: lane.warm(prepared.key))
+            seeds = range(len(HASH_SEEDS))
+            self._starting = [self._in_lane(seed, lambda lane: lane.warm(prepared.key)) for seed in seeds]
             if len(self._suites) >= _SUITES_KEPT:
                 del self._suites[next(iter(self._suites))]
             self._suites[suite] = prepared, Bytecode(suite)  # Compiled while the servers start.

@@ -1,10 +1,10 @@
 """Compiles a mutant without compiling again the functions and classes that it leaves alone."""
 
 import ast
-import warnings
 from types import CodeType
 
 from pytest_xcb.contracts.text import split_lines
+from pytest_xcb.runner.bytecode import quietly_compiled
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -12,7 +12,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 class Compiler:
     def __init__(self, path: str, text: str, tree: ast.Module) -> None:
         self._path, self._lines = path, split_lines(text)
-        self.original = _compiled(text, path)
+        self.original = quietly_compiled(text, path)
         self._bodies = {
             span_of(node): (span_of(node.body[0]).start, self._lines[node.body[0].lineno - 1][:indent])
             for node in tree.body
@@ -25,19 +25,19 @@ class Compiler:
         """`None` if it warns: the project's own filters must decide whether it imports."""
         lines = split_lines(text)
         if self.original is None or len(lines) != len(self._lines):
-            return _compiled(text, self._path)
+            return quietly_compiled(text, self._path)
         emptied: set[int] = set()
         for span, (first, indent) in self._bodies.items():
             whole = slice(span.start - 1, span.stop - 1)
             if lines[whole] == self._lines[whole]:
                 lines[first - 1 : whole.stop] = [*["\n"] * (whole.stop - first), f"{indent}pass\n"]
                 emptied.update(span)
-        code = _compiled("".join(lines), self._path)
+        code = quietly_compiled("".join(lines), self._path)
         if code is None:
-            return _compiled(text, self._path)
+            return quietly_compiled(text, self._path)
         stubs, wholes = (_indices(each, emptied) for each in (code, self.original))
         if len(stubs) != len(wholes):  # The mutant has made some of them dead code, or brought them to life.
-            return _compiled(text, self._path)
+            return quietly_compiled(text, self._path)
         constants = list(code.co_consts)
         for stub, whole_code in zip(stubs, wholes, strict=True):
             constants[stub] = self.original.co_consts[whole_code]
@@ -55,11 +55,3 @@ def _indices(code: CodeType, lines: set[int]) -> list[int]:
     return [
         index for index, inner in constants if isinstance(inner, CodeType) and inner.co_firstlineno in lines
     ]
-
-
-def _compiled(text: str, path: str) -> CodeType | None:
-    try:
-        with warnings.catch_warnings(action="error"):
-            return compile(text, path, "exec", dont_inherit=True, optimize=0)
-    except (SyntaxError, Warning):
-        return None

@@ -50,6 +50,9 @@ class _Settled:
         half = len(self.members) // 2
         return [self.members[:half], self.members[half:]] if half and self.passed is None else []
 
+    def answers(self) -> list[tuple[Hunt[Any], object]]:
+        return [] if self.halves() else [(hunt, self.passed) for hunt, _ in self.members]
+
 
 def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
     """The results as they come. A hunt is drawn only when there is room for it."""
@@ -65,12 +68,11 @@ def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
                 try:
                     request = hunt.send(answer)
                 except StopIteration as end:
-                    if not isinstance(end.value, _Settled):
-                        yield end.value
-                    elif halves := end.value.halves():
-                        pools += halves
+                    if isinstance(end.value, _Settled):
+                        pools += end.value.halves()
+                        ready += end.value.answers()
                     else:
-                        ready += [(member, end.value.passed) for member, _ in end.value.members]
+                        yield end.value
                 else:
                     if isinstance(request, Pooled):
                         parked.append((hunt, request))

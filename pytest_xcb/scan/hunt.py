@@ -40,7 +40,7 @@ class Finding:
 
 
 class Hunter:
-    """Hunts with a survey's sound tests, or some of them. In cold mode it takes no short cut: it is the oracle."""
+    """Hunts with a survey's sound tests, or some of them. In cold mode, the oracle, it takes no short cut."""
 
     def __init__(self, survey: Survey, runner: Runner, among: Collection[str] | None = None) -> None:
         self._survey = survey
