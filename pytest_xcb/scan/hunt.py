@@ -200,18 +200,16 @@ class Hunter:
         result: RunResult = yield self._survey.suite, replace(job, skip=skip, warmth=self._survey.warmth)
         if not (job.swap or job.also_import) and result.ending == "complete":
             self._collect_alone.add(files_of(job.first))
-        for test, case in result.tests.items():
-            if case.status == "passed" and (job.swap or job.only_first):
-                self._passes_alone[test, _setting(job)] = True
-            break
         return result
 
     def _is_innocent_alone(self, test: str, job: Job) -> Hunt[bool]:
         """Whether it was the mutant, and not being run on its own, that failed the test."""
         key = test, _setting(job)
         if key not in self._passes_alone:
-            yield from self._run(replace(job, overlay={}, swap=job.swap and _UNCHANGED))
-        return self._passes_alone.setdefault(key, False)
+            # A pass under another mutant proves nothing: that one may have removed what the test trips on.
+            result = yield from self._run(replace(job, overlay={}, swap=job.swap and _UNCHANGED))
+            self._passes_alone[key] = test in result.tests and result.tests[test].status == "passed"
+        return self._passes_alone[key]
 
     def _doubt(self, test: str) -> Hunt[None]:
         """A failure that did not repeat: see whether the test both passes and fails with no mutant at all."""

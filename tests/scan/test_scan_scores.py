@@ -52,6 +52,14 @@ def test_shaky():
     assert outcomes(result) == {"missed"}
 
 
+def test_a_test_that_passes_alone_only_under_one_mutant_catches_no_others(runner, project, monkeypatch):
+    monkeypatch.setattr("pytest_xcb.scan.hunt._FLAKINESS_RUNS", 2)  # Nothing here is flaky.
+    source = "def double(number):\n    if not READY:\n        raise OSError\n    _ = 1, 2\nREADY = []\n"
+    tests = "def test_first():\n    numbers_of.READY.append(1)\ndef test_it():\n    double(1)\n"
+    result = scanned(runner, project, tests, source)
+    assert {mutant["outcome"] for mutant in result.mutants if mutant["line"] == 4} == {"missed"}
+
+
 def test_a_test_that_hashes_the_source_is_left_out(runner, project):
     tests = f"""
 def test_hash():
