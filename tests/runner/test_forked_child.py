@@ -8,6 +8,7 @@ import tempfile
 import psutil
 import pytest
 
+from pytest_xcb.runner.child.order import Swap
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
 from tests.runner.suites import SOURCE, assert_passes, finish, outcomes, suite_of
@@ -172,6 +173,19 @@ def test_each_fork_draws_its_own_random_numbers(runner):
     suite = suite_of("import random\ndef test_draw(record_property): record_property('n', random.random())")
     results = runner.run(suite, [Job(keep_properties=True)] * 3)
     assert len({case.properties["n"] for result in results for case in result.tests.values()}) == 3
+
+
+@pytest.mark.parametrize("thread", ["", "(t := threading.Thread()).start(); t.join()"], ids=["no", "ended"])
+def test_a_seed_set_at_import_holds_in_a_fork_after_collection_whatever_threads_ran(runner, thread):
+    tests = f"""
+        import random, threading
+        {thread}
+        random.seed(1)
+        def test_draw(): assert random.random() == random.Random(1).random()
+    """
+    finished = finish(runner, suite_of(tests), swap=Swap(path="", chain=[], code=b""))
+    assert finished.fork_point == "collected"
+    assert_passes(finished.result)
 
 
 def test_a_tree_too_deep_to_walk_is_removed_too(runner):

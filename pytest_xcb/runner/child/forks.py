@@ -86,10 +86,17 @@ def _quickest_fork() -> Callable[[], int]:
         library = ctypes.PyDLL(None, use_errno=True)
         never_threaded, plain_fork = ctypes.c_bool.in_dll(library, "__libc_single_threaded"), library.fork
     except (ImportError, OSError, ValueError):
-        return os.fork
+        return _python_fork
 
     def fork() -> int:
         pid: int = plain_fork() if never_threaded else -1
-        return os.fork() if pid < 0 else pid
+        return _python_fork() if pid < 0 else pid
 
     return fork
+
+
+def _python_fork() -> int:
+    chance = random.getstate()
+    if not (pid := os.fork()):
+        random.setstate(chance)  # It reseeds the child, which would undo a seed set at import.
+    return pid
