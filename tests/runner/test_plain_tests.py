@@ -61,9 +61,31 @@ FILES = {
         class Cleaned(unittest.TestCase):
             def test_class_cleanup_fixture(self): self.addClassCleanup(lambda: 1 / 0)
 
+        class Holding(unittest.TestCase):
+            def test_holds_an_unraisable_fixture(self):
+                self.held = type("Dying", (), {"__del__": lambda self: 1 / 0})()
+            def test_is_beside_it_passed(self): pass
+
+        class Torn(unittest.TestCase):
+            def tearDown(self): raise OSError
+            def test_skips_before_a_bad_teardown_fixture(self): self.skipTest("no")
+
         @unittest.skip("no")
         class Off(unittest.TestCase):
             def test_class_skipped(self): assert False
+    """,
+    "idle/test_cleanups.py": """
+        import unittest, pytest
+        OPEN = []
+
+        class Ending(unittest.TestCase):
+            def test_a_opens_passed(self):
+                OPEN.append(1)
+                self.addClassCleanup(OPEN.clear)
+            @pytest.mark.skip
+            def test_b_last_skipped(self): pass
+
+        def test_finds_it_closed_passed(): assert not OPEN
     """,
     "test_closing.py": """
         def teardown_module(): raise OSError
@@ -78,7 +100,7 @@ FILES = {
 MIXED = """
     import logging, os, threading, unittest, warnings, pytest
     from pack import LOG
-    ALIVE = []
+    ALIVE, SHARED = [], {}
 
     @pytest.fixture(scope="module")
     def shared():
@@ -128,6 +150,10 @@ MIXED = """
     @pytest.mark.parametrize("doubled", [1], indirect=True)
     def test_indirect_passed(doubled): assert doubled == 2
 
+    @pytest.mark.parametrize("n", [[], []], scope="module")
+    def test_equal_cases_share_a_value_passed(n):
+        assert SHARED.setdefault("n", n) is n
+
     @pytest.mark.parametrize("n", [1, 2], scope="class")
     class TestCases:
         def test_leaves_a_mark_passed(self, n): self.mark = n
@@ -146,4 +172,4 @@ def test_plain_tests_among_others_get_the_outcomes_that_pytest_gives(runner, col
     assert forked.tests["test_m.py::test_warning_exception"].failure == (
         alone.tests["test_m.py::test_warning_exception"].failure
     )
-    assert len(found) == 49
+    assert len(found) == 57

@@ -104,6 +104,8 @@ class Brisk:
             reports = reports or self._call(item)
             if following is None or following.parent is not parent:
                 reports += self._phase(item, "teardown", lambda: self._leave(item, following))
+            elif isinstance(item, TestCaseFunction):
+                reports += self._phase(item, "teardown", lambda: self._hand_on_cleanups(item, following))
             elif reports:  # What its threads raised must not fall on the next test.
                 reports += self._phase(item, "teardown", lambda: None)
         if shown.records:
@@ -118,8 +120,10 @@ class Brisk:
             return self._phase(item, "call", lambda: self._call_function(item))
         reports = self._phase(item, "call", item.runtest)
         errors, item._excinfo = item._excinfo or [], None  # unittest hands them to the item.
-        for error in errors:
-            reports += self._reported(item, "call", error.value)
+        if errors:  # pytest takes one for each phase, in place of what the phase raised.
+            reports = self._reported(item, "call", errors[0].value)
+            for error in errors[1:2]:
+                reports += self._reported(item, "teardown", error.value)
         item._explicit_tearDown = None
         item.teardown()
         return reports
@@ -134,12 +138,16 @@ class Brisk:
     def _compared(self, operator: str, left: object, right: object) -> None:
         self._describer.compared(left, right)
 
+    def _hand_on_cleanups(self, item: Any, following: pytest.Item) -> None:
+        """pytest runs a class's cleanups from a fixture, which a skipped test never sets up."""
+        if item.cls._class_cleanups and not self.can_run(following):
+            self._state.setup(item.parent)
+            item.parent.addfinalizer(functools.partial(_clean_up, item.cls))
+
     def _leave(self, item: pytest.Item, following: pytest.Item | None) -> None:
         try:
             if isinstance(item, TestCaseFunction):
-                item.cls.doClassCleanups()
-                for _, error, _ in getattr(item.cls, "tearDown_exceptions", ()):
-                    raise error
+                _clean_up(item.cls)
         finally:
             if self._state.stack:
                 self._state.teardown_exact(following)
@@ -162,6 +170,12 @@ class Brisk:
 
         call = pytest.CallInfo.from_call(again, when, reraise=(Exit, KeyboardInterrupt))
         return [self._config.hook.pytest_runtest_makereport(item=item, call=call)]
+
+
+def _clean_up(case_class: Any) -> None:
+    case_class.doClassCleanups()
+    for _, error, _ in getattr(case_class, "tearDown_exceptions", ()):
+        raise error
 
 
 def _not_failures() -> tuple[type[Exception], ...]:
@@ -195,6 +209,8 @@ def _arguments_of(item: pytest.Item) -> dict[str, Any] | None:
     definitions = item._fixtureinfo.name2fixturedefs
     for name in item.fixturenames:
         if name not in definitions or definitions[name][-1].func.__name__ != "get_direct_param_fixture_func":
+            return None
+        if definitions[name][-1].scope != "function":  # pytest then reuses an earlier case's equal value.
             return None
     return {name: item.callspec.params[name] for name in item.fixturenames}
 
