@@ -11,7 +11,6 @@ from pytest_xcb.runner.child.order import Swap
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.scan.driving import Hunt, Pooled, Ran
-from pytest_xcb.scan.exposure import Exposure
 from pytest_xcb.scan.siting import Module, Site
 from pytest_xcb.scan.survey import Survey
 from pytest_xcb.scan.suspects import Suspects, files_of, function_of, in_batches
@@ -46,7 +45,6 @@ class Hunter:
         self._survey = survey
         self._tests = set(survey.sound if among is None else among)
         self._files = files_of(survey.collected)
-        self._exposure = Exposure(survey)
         self._modules = {path: Module(path, text) for path, text in survey.texts.items()}
         self._skip = tuple(test for test in survey.collected if test not in self._tests)
         plain = runner.mode == "cold"
@@ -120,24 +118,17 @@ class Hunter:
             return self._finding([(job, result)])
         test = _failed(result)[0]
         again = _narrowed(_on_other_seed(job), [test])
+        if job.only_first and not job.swap and len(files_of(job.first)) < len(self._files):
+            # A mutant that breaks the import of any test file is inconclusive, not caught.
+            again = self._only(again, [test])
         repeat = yield from self._run(again)
+        if repeat.ending == "collection_failed":
+            return None
         if _failed(repeat) != [test] or not (yield from self._is_innocent_alone(test, again)):
             yield from self._doubt(test)
             return None
         suspects.learn(mutant, [test])
-        if not (yield from self._other_files_import(job, mutant, site)):
-            return None
         return self._finding([(job, result), (again, repeat)])
-
-    def _other_files_import(self, job: Job, mutant: Mutant, site: Site) -> Hunt[bool]:
-        """A mutant that breaks the import of any test file is inconclusive, not caught."""
-        if job.swap or not job.only_first:
-            return True
-        if self._exposure.files(mutant.edit.path, site.needed) <= set(files_of(job.first)):
-            return True
-        if (yield Pooled(mutant, site.in_header, self._import_together, (self, "import"))):
-            return True
-        return _all_passed((yield from self._run(self._only(job, []))))
 
     def _until_failure(self, job: Job, mutant: Mutant, site: Site, suspects: Suspects) -> Hunt[Ran]:
         """The suspects, and then the whole suite in its own order: a test that never runs the mutant
@@ -165,13 +156,7 @@ class Hunter:
         return job, (yield from self._run(job))
 
     def _run_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
-        return self._if_passing(self._with_all(edits))
-
-    def _import_together(self, edits: list[Edit]) -> Hunt[Ran | None]:
-        return self._if_passing(self._only(self._with_all(edits), []))
-
-    def _if_passing(self, job: Job) -> Hunt[Ran | None]:
-        result = yield from self._run(job)
+        result = yield from self._run(job := self._with_all(edits))
         return (job, result) if _all_passed(result) else None
 
     def _with_all(self, edits: list[Edit]) -> Job:

@@ -28,8 +28,6 @@ class Reach(msgspec.Struct, frozen=True):
 
     tests: list[str]
     lines: dict[str, dict[int, list[int]]]
-    importers: dict[str, dict[int, list[str]]]
-    """For a line that ran before the tests, each file that was being imported then. Empty for none."""
     opaque: list[int]
     """Tests that started a process, and so may have run anything."""
 

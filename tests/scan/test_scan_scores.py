@@ -157,6 +157,21 @@ def test_a_function_that_breaks_the_import_of_another_file_is_inconclusive(runne
     assert (found["0"], found["2"]) == ("inconclusive", "caught")
 
 
+def test_a_cached_value_that_breaks_the_import_of_another_file_is_inconclusive(runner, project):
+    write(project, {"test_other.py": f"from numbers_of import double\nassert double(0)\n{IDLE}"})
+    source = "import functools\n@functools.cache\ndef double(number):\n    return 1\n"
+    result = scanned(runner, project, "double(0)\ndef test_it():\n    assert double(1) == 1\n", source)
+    found = {mutant["patch"].split("\n+")[-1].split()[-1]: mutant["outcome"] for mutant in result.mutants}
+    assert (found["0"], found["2"]) == ("inconclusive", "caught")
+
+
+def test_one_mutant_does_not_hide_that_another_breaks_an_import(runner, project):
+    write(project, {"test_other.py": f"from numbers_of import *\nassert LIMIT == 1 or not STRICT\n{IDLE}"})
+    source = "LIMIT = 1\nSTRICT = True\ndef double():\n    return LIMIT, STRICT\n"
+    result = scanned(runner, project, "def test_it():\n    assert double() == (1, True)\n", source)
+    assert {mutant["outcome"] for mutant in result.mutants if mutant["line"] == 1} == {"inconclusive"}
+
+
 def test_a_suite_that_changes_its_folder_at_import_still_meets_its_mutants(runner, project):
     tests = "os.chdir('..')\ndef test_it():\n    assert double(3) == 6\n"
     assert outcomes(scanned(runner, project, tests)) == {"caught"}

@@ -10,7 +10,7 @@ import os
 import sys
 from collections import defaultdict
 from importlib.machinery import SourceFileLoader
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 BEFORE_TESTS = -1
@@ -24,37 +24,24 @@ _AUDITED = _STARTS_PROCESS | {"exec"}
 class ReachMeter:
     def __init__(self, sources: list[str]) -> None:
         self._sources = {os.path.abspath(source): source for source in sources}
-        self._root = os.getcwd() + os.sep
         self._marked: dict[str, CodeType] = {}
         self._statements: list[tuple[str, range]] = []
         self._ran: set[int] = set()
         self._positions: dict[int, set[int]] = defaultdict(set)
         self._position = BEFORE_TESTS
         self._opaque: set[int] = set()
-        self._importing = [""]
-        self._importers: dict[int, set[str]] = defaultdict(set)
         setattr(builtins, _MARK, self._ran.add)
-        unmarked, execute = SourceFileLoader.get_code, SourceFileLoader.exec_module
+        unmarked = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = os.path.realpath(loader.path)
             return self._code(path) if path in self._sources else unmarked(loader, name)
-
-        def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
-            self.switch(self._position)
-            self._importing.append(loader.path)
-            try:
-                execute(loader, module)
-            finally:
-                self.switch(self._position)
-                self._importing.pop()
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _AUDITED:  # It hears of every `id()`.
                 self._audit(event, arguments)
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
         sys.addaudithook(audit)
 
     def _code(self, path: str) -> CodeType:
@@ -89,20 +76,14 @@ class ReachMeter:
 
     def switch(self, position: int) -> None:
         while self._ran:
-            self._positions[mark := self._ran.pop()].add(self._position)
-            if self._position == BEFORE_TESTS:
-                self._importers[mark].add(self._importing[-1])
+            self._positions[self._ran.pop()].add(self._position)
         self._position = position
 
     def finish(self, tests: list[str]) -> dict[str, Any]:
         self.switch(len(tests))
         lines: dict[str, dict[int, list[int]]] = {source: {} for source in self._sources.values()}
-        importers: dict[str, dict[int, list[str]]] = {source: {} for source in lines}
         for mark, positions in self._positions.items():
             source, span = self._statements[mark]
-            files = [path.removeprefix(self._root) for path in self._importers.get(mark, ())]
             for line in span:
                 lines[source][line] = [*lines[source].get(line, ()), *positions]
-                if files:
-                    importers[source][line] = [*importers[source].get(line, ()), *files]
-        return {"tests": tests, "lines": lines, "importers": importers, "opaque": sorted(self._opaque)}
+        return {"tests": tests, "lines": lines, "opaque": sorted(self._opaque)}
