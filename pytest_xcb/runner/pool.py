@@ -136,8 +136,8 @@ class Runner:
         self._stop.set()
         for threads in self._threads:
             threads.shutdown(cancel_futures=True)
-        with ThreadPoolExecutor() as closing:  # Each waits for the kernel.
-            list(closing.map(Lane.close, self._lanes))
+        for lane in self._lanes:
+            lane.close()
         sys.setswitchinterval(self._switch_interval)
         remove(str(self.folder))
         release(self._claim)
