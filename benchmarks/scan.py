@@ -84,13 +84,13 @@ def main():
     for project in chosen([word for word in sys.argv[1:] if word != "--apart"]):
         cost, mutants = ours(project)
         wall, cpu = per_mutant(project, "pytest-xcb", cost, tally(mutants))
+        peers = [per_mutant(project, peer.__name__, *peer(project)) for peer in (mutmut, irradiate)]
+        ratios = wall / min(peer[0] for peer in peers), cpu / min(peer[1] for peer in peers)
+        row(project.name, "**ours / the faster peer**", *[""] * 5, *(f"**{ratio:.2f}**" for ratio in ratios))
         for at_import, label in PARTS if "--apart" in sys.argv else ():
             if ids := [f"--xcb-mutant={m['id']}" for m in mutants if m["at_import"] == at_import]:
                 cost, part = ours(project, *ids)
                 per_mutant(project, label, cost, tally(part))
-        peers = [per_mutant(project, peer.__name__, *peer(project)) for peer in (mutmut, irradiate)]
-        ratios = wall / min(peer[0] for peer in peers), cpu / min(peer[1] for peer in peers)
-        row(project.name, "**ours / the faster peer**", *[""] * 5, *(f"**{ratio:.2f}**" for ratio in ratios))
 
 
 if __name__ == "__main__":
