@@ -146,9 +146,9 @@ class Hunter:
             result = yield from self._run(narrow := _narrowed(job, batch))
             if result.ending != "complete" or _failed(result):
                 return narrow, result
-        if ranked and not most_of_suite:
-            # With no test known to depend on it, only entries of the same table are unlikely to hide it.
-            kind = (self, bool(mutant.function)) if reaching else (self, mutant.edit.path, site.needed)
+        # With no test known to depend on it, the whole suite is its first real trial, and must be its own.
+        if reaching and ranked and not most_of_suite:
+            kind = self, bool(mutant.function)  # A table and the function that reads it often clash.
             shared: Ran | None = yield Pooled(mutant, site.in_header, self._run_together, kind)
             if shared:
                 return shared

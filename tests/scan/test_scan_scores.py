@@ -172,6 +172,15 @@ def test_one_mutant_does_not_hide_that_another_breaks_an_import(runner, project)
     assert {mutant["outcome"] for mutant in result.mutants if mutant["line"] == 1} == {"inconclusive"}
 
 
+def test_constants_that_only_a_test_reads_cannot_hide_each_other(runner, project):
+    tests = (
+        "def test_a():\n    assert double(1) == 2\ndef test_b():\n    assert len({*numbers_of.PAIR}) == 1\n"
+    )
+    result = scanned(runner, project, tests, "double = lambda number: 2\nPAIR = (5, 5)\n")
+    found = {mutant["patch"].split("\n+")[-1].strip(): mutant["outcome"] for mutant in result.mutants}
+    assert (found["PAIR = (6, 5)"], found["PAIR = (5, 6)"]) == ("caught", "caught")
+
+
 def test_a_suite_that_changes_its_folder_at_import_still_meets_its_mutants(runner, project):
     tests = "os.chdir('..')\ndef test_it():\n    assert double(3) == 6\n"
     assert outcomes(scanned(runner, project, tests)) == {"caught"}

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -31,14 +32,15 @@ def trim(config: pytest.Config) -> None:
 
 
 def spare_test_case_attributes() -> None:
-    """pytest examines each attribute of a class for fixtures. `TestCase` has a hundred, and no fixture."""
+    """pytest examines each attribute of a class for fixtures, and `TestCase` has a hundred methods."""
 
     def attributes(holder: object) -> list[str]:
         base = getattr(sys.modules.get("unittest"), "TestCase", ())
         if not isinstance(holder, base):
             return dir(holder)
         own = [holder, *(kind for kind in type(holder).__mro__ if kind not in (base, object))]
-        return sorted({name for each in own for name in getattr(each, "__dict__", ())})
+        added = {name for name, value in vars(base).items() if type(value) is not FunctionType}
+        return sorted(added.union(*(getattr(each, "__dict__", ()) for each in own)))
 
     vars(fixtures)["dir"] = attributes
 
