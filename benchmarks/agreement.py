@@ -38,7 +38,7 @@ def plain_pytest(project, folder, mutant):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--plain", type=int, default=100, help="the sample's size (default: 100)")
+    parser.add_argument("--plain", type=int, default=50, help="the sample's size (default: 50)")
     parser.add_argument("projects", nargs="*")
     arguments = parser.parse_args()
     install()

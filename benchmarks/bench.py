@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -68,6 +69,10 @@ def measure_run(options, cwd):
         if not (output / "report.json").exists():
             raise SystemExit(cost.output)
         return cost, json.loads((output / "report.json").read_text())
+
+
+def median(costs):
+    return Cost(*(statistics.median(getattr(cost, clock) for cost in costs) for clock in ("wall", "cpu")), "")
 
 
 def _children_cpu():

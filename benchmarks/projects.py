@@ -16,6 +16,8 @@ class Project:
     tests: str
     without: tuple = ()
     """Files removed for every tool alike."""
+    rounds: int = 1
+    """A scan of a few seconds is at the mercy of the host, so every tool gets the median of several."""
 
     def fresh_copy(self):
         """Unpacked anew and installed editable, so that no tool finds a cache."""
@@ -35,7 +37,7 @@ class Project:
 
 PROJECTS = (
     Project("inflection", "0.6.1", "inflection", "inflection/__init__.py", "test_inflection.py"),
-    Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests"),
+    Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests", rounds=5),
     # These need two more plugins, run xgettext, or use up their parameters, which stops mutmut.
     Project(
         "humanize",

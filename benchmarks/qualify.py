@@ -4,12 +4,11 @@ Run `python -m benchmarks.qualify [humanevalfix-python.jsonl]` in the checkout, 
 """
 
 import shutil
-import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.bench import CHECKOUT, install, measure, measure_run, row
+from benchmarks.bench import CHECKOUT, install, measure, measure_run, median, row
 
 REPEATS = 9
 CANDIDATE = """\
@@ -58,10 +57,9 @@ def freeze(data, mode):
 
 
 def compare(job, forked, cold):
-    walls = [statistics.median(cost.wall for cost in costs) for costs in (forked, cold)]
-    cpus = [statistics.median(cost.cpu for cost in costs) for costs in (forked, cold)]
-    times = [f"{wall:.2f} / {cpu:.2f}" for wall, cpu in zip(walls, cpus, strict=True)]
-    row(job, *times, f"{walls[1] / walls[0]:.1f} / {cpus[1] / cpus[0]:.1f}")
+    forked, cold = median(forked), median(cold)
+    times = [f"{cost.wall:.2f} / {cost.cpu:.2f}" for cost in (forked, cold)]
+    row(job, *times, f"{cold.wall / forked.wall:.1f} / {cold.cpu / forked.cpu:.1f}")
 
 
 def main():

@@ -10,9 +10,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.bench import install, measure, measure_run, row
+from benchmarks.bench import install, measure, measure_run, median, row
 from benchmarks.projects import chosen
 
+PEERS = ("mutmut", "irradiate")
 PARTS = ((True, "those at import alone"), (False, "the others alone"))
 
 
@@ -82,9 +83,12 @@ def main():
     install()
     row("Project", "Tool", "Mutants", "Caught", "Survived", "Inconclusive", "Not run", "Wall ms", "CPU ms")
     for project in chosen([word for word in sys.argv[1:] if word != "--apart"]):
-        cost, mutants = ours(project)
+        rounds = [[tool(project) for tool in (ours, mutmut, irradiate)] for _ in range(project.rounds)]
+        (cost, mutants), *theirs = (
+            (median([cost for cost, _ in runs]), runs[0][1]) for runs in zip(*rounds, strict=True)
+        )
         wall, cpu = per_mutant(project, "pytest-xcb", cost, tally(mutants))
-        peers = [per_mutant(project, peer.__name__, *peer(project)) for peer in (mutmut, irradiate)]
+        peers = [per_mutant(project, name, *run) for name, run in zip(PEERS, theirs, strict=True)]
         ratios = wall / min(peer[0] for peer in peers), cpu / min(peer[1] for peer in peers)
         row(project.name, "**ours / the faster peer**", *[""] * 5, *(f"**{ratio:.2f}**" for ratio in ratios))
         for at_import, label in PARTS if "--apart" in sys.argv else ():
