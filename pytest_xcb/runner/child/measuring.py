@@ -1,16 +1,17 @@
 """Which lines and branches of the sources a whole run executes, measured by coverage.py."""
 
 import os
+import sys
 import warnings
+from types import ModuleType
 from typing import Any
+
+_UNUSED = ("annotate", "html", "jsonreport", "lcovreport", "multiproc", "report", "xmlreport")
 
 
 class CoverageMeter:
     def __init__(self, sources: list[str]) -> None:
-        import coverage.collector
-
-        # It notes its caller's stack for a debugging message, at the cost of a whole run.
-        vars(coverage.collector)["short_stack"] = lambda *_, **__: ""
+        coverage = _lean_coverage()
         self._sources = {source: os.path.abspath(source) for source in sources}
         self._coverage = coverage.Coverage(data_file=None, config_file=False, branch=True)
         self._coverage.set_option("run:include", [_literal(path) for path in self._sources.values()])
@@ -34,6 +35,21 @@ class CoverageMeter:
             "executed_branches": pairs(analysis.executed_branch_arcs()),
             "missing_branches": pairs(analysis.missing_branch_arcs()),
         }
+
+
+def _lean_coverage() -> Any:
+    """Without its reporters, and its note of the caller's stack for debugging. Each costs a whole run."""
+    absent = ModuleType("absent")
+    vars(absent)["__getattr__"] = lambda name: None
+    unused = [f"coverage.{name}" for name in _UNUSED if f"coverage.{name}" not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused, absent))
+    try:
+        import coverage.collector
+    finally:
+        for name in unused:
+            del sys.modules[name]
+    vars(coverage.collector)["short_stack"] = lambda *_, **__: ""
+    return coverage
 
 
 def _literal(path: str) -> str:
