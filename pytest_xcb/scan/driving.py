@@ -82,7 +82,7 @@ def drive(runner: Runner, hunts: Iterable[Hunt[T]]) -> Iterator[T]:
                 ready.append((_share(pools.popleft()), None))
             elif (
                 not pools
-                and len(waiting) < 3 * runner.jobs
+                and len(waiting) < 5 * runner.jobs
                 and len(parked) < _MOST_PARKED
                 and (new := next(upcoming, None))
             ):

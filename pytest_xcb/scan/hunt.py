@@ -146,9 +146,10 @@ class Hunter:
             result = yield from self._run(narrow := _narrowed(job, batch))
             if result.ending != "complete" or _failed(result):
                 return narrow, result
-        # With no test known to depend on it, the whole suite is its first real trial, and must be its own.
-        if reaching and ranked and not most_of_suite:
-            kind = self, bool(mutant.function)  # A table and the function that reads it often clash.
+        if ranked and not most_of_suite:
+            # A table and the function that reads it often clash. With no test known to depend on a mutant,
+            # the whole suite is its first real trial: it only waits for an idle lane, and shares with none.
+            kind = (self, bool(mutant.function)) if reaching else mutant.id
             shared: Ran | None = yield Pooled(mutant, site.in_header, self._run_together, kind)
             if shared:
                 return shared
