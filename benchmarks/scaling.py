@@ -6,9 +6,10 @@ Run `python -m benchmarks.scaling` in the checkout, on an idle machine. The cont
 import tempfile
 from pathlib import Path
 
-from benchmarks.bench import install, measure, measure_run, row
+from benchmarks.bench import install, measure, measure_run, median, row
 
 FAULTS, TESTS = 20, 50
+ROUNDS = 3
 PEAK_PLUGIN = """\
 import resource, sys
 
@@ -50,16 +51,17 @@ def qualify(faults, tests, jobs):
     if report["summary"][0]["qualified_detections"] != faults:
         raise SystemExit(cost.output)
     peak = next(line.split()[1] for line in cost.output.splitlines() if line.startswith("peak "))
-    row(faults, tests, jobs, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", peak)
+    return cost, int(peak)
 
 
 def main():
     install()
     row("Faults", "Tests", "Workers", "Wall s", "CPU s", "Controller MB")
-    qualify(FAULTS, TESTS, 2)
-    qualify(FAULTS, 10 * TESTS, 2)
-    qualify(10 * FAULTS, TESTS, 2)
-    qualify(10 * FAULTS, TESTS, 1)
+    sizes = [(FAULTS, TESTS, 2), (FAULTS, 10 * TESTS, 2), (10 * FAULTS, TESTS, 2), (10 * FAULTS, TESTS, 1)]
+    rounds = [[qualify(*size) for size in sizes] for _ in range(ROUNDS)]
+    for size, runs in zip(sizes, zip(*rounds, strict=True), strict=True):
+        cost = median([cost for cost, _ in runs])
+        row(*size, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", max(peak for _, peak in runs))
 
 
 if __name__ == "__main__":
