@@ -1,7 +1,7 @@
 """Speed must not change a verdict: a scan against cold mode, and against plain pytest on a patched copy.
 
-Run `python -m benchmarks.agreement [--plain N] [PROJECT...]` in the checkout. It exits 1 on a disagreement.
-Cold mode judges every mutant, and plain pytest a seeded sample.
+Run `python -m benchmarks.agreement [--cold N] [--plain N] [PROJECT...]` in the checkout.
+It exits 1 on a disagreement.
 """
 
 import argparse
@@ -36,24 +36,30 @@ def plain_pytest(project, folder, mutant):
     return PLAIN_OUTCOMES.get(done.returncode, "inconclusive")
 
 
+def sampled(mutants, size):
+    return random.Random(0).sample(mutants, min(size, len(mutants)))
+
+
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--plain", type=int, default=50, help="the sample's size (default: 50)")
+    parser.add_argument("--cold", type=int, help="mutants for cold mode (default: all)")
+    parser.add_argument("--plain", type=int, default=50, help="mutants for plain pytest (default: 50)")
     parser.add_argument("projects", nargs="*")
     arguments = parser.parse_args()
     install()
-    row("Project", "Mutants", "Differ from cold mode", "Sample", "Differ from plain pytest")
+    row("Project", "In cold mode", "Differ", "With plain pytest", "Differ")
     differing = []
     for project in chosen(arguments.projects):
         mutants = ours(project)[1]
-        sample = random.Random(0).sample(mutants, min(arguments.plain, len(mutants)))
-        cold = ours(project, "--xcb-runner=cold")[1]
-        cold_outcomes = {mutant["id"]: mutant["outcome"] for mutant in cold}
+        sample = sampled(mutants, arguments.plain)
+        ids = [f"--xcb-mutant={m['id']}" for m in sampled(mutants, arguments.cold)] if arguments.cold else []
+        cold = ours(project, "--xcb-runner=cold", *ids)[1]
+        outcomes = {mutant["id"]: mutant["outcome"] for mutant in mutants}
         with ThreadPoolExecutor(2) as threads:
             plain = list(threads.map(partial(plain_pytest, project, project.fresh_copy()), sample))
-        from_cold = [m["id"] for m in mutants if m["outcome"] != cold_outcomes[m["id"]]]
+        from_cold = [m["id"] for m in cold if m["outcome"] != outcomes[m["id"]]]
         from_plain = [m["id"] for m, outcome in zip(sample, plain, strict=True) if m["outcome"] != outcome]
-        row(project.name, len(mutants), len(from_cold), len(sample), len(from_plain))
+        row(project.name, len(cold), len(from_cold), len(sample), len(from_plain))
         differing += from_cold + from_plain
     if differing:
         raise SystemExit("\n".join(differing))
