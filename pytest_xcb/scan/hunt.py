@@ -171,11 +171,15 @@ class Hunter:
         if runs[0][1].ending == "complete" and _failed(runs[0][1]):
             again = _on_other_seed(job)
             runs.append((again, (yield from self._run(again))))
-        finding = self._finding(runs)
-        if finding.outcome == "unstable":
+        if self._finding(runs).outcome == "unstable":
             for test in {test for _, result in runs for test in _failed(result)}:
                 yield from self._doubt(test)
-        return finding
+            (_, first), (again, second) = runs
+            if _failed(second) and _failed(first)[0] not in second.tests:
+                # Cases made from a set come in another order, so the second run stopped short of the killer.
+                whole = yield from self._run(replace(again, stop_at_failure=False))
+                runs[1] = again, whole if whole.ending == "complete" else second
+        return self._finding(runs)
 
     def _only(self, job: Job, tests: Iterable[str]) -> Job:
         """These tests, with every test file imported."""

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS
 from tests.support.contracts import write
 from tests.support.scans import mutate
@@ -179,6 +180,14 @@ def test_constants_that_only_a_test_reads_cannot_hide_each_other(runner, project
     result = scanned(runner, project, tests, "double = lambda number: 2\nPAIR = (5, 5)\n")
     found = {mutant["patch"].split("\n+")[-1].strip(): mutant["outcome"] for mutant in result.mutants}
     assert (found["PAIR = (6, 5)"], found["PAIR = (5, 6)"]) == ("caught", "caught")
+
+
+def test_cases_in_the_order_of_a_set_catch_a_mutant_in_cold_mode_too(project, monkeypatch):
+    monkeypatch.setattr("pytest_xcb.scan.hunt._FLAKINESS_RUNS", 1)  # Nothing here is flaky.
+    tests = "@pytest.mark.parametrize('text', {'a', 'b'})\ndef test_it(text):\n    assert double(text)\n"
+    with Runner(mode="cold", jobs=2) as cold:
+        result = scanned(cold, project, tests, "def double(text):\n    return text\n")
+    assert outcomes(result) == {"caught"}
 
 
 def test_a_suite_that_changes_its_folder_at_import_still_meets_its_mutants(runner, project):
