@@ -138,7 +138,7 @@ class Hunter:
         first, others = (ranked, []) if job.swap else in_batches(ranked)
         seconds = self._survey.seconds
         most_of_suite = bool(others) and 2 * sum(seconds.get(t, 0.0) for t in ranked) > sum(seconds.values())
-        # Without a swap each test must be collected, so a good guess is worth a small run of its own.
+        # Without a swap each test must be collected, so the first run takes only the best guesses.
         line = self._modules[mutant.edit.path].lines[mutant.line - 1]
         guess = [] if job.swap else suspects.closest(mutant, line)
         first = list(dict.fromkeys([*guess, *first]))
