@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_xcb.evidence.store import runs, writing
+from pytest_xcb.accounts import runs, writing
 
 RUNS, REPEATS = 100_000, 5
 FILTERS = (

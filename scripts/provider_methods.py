@@ -18,7 +18,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from pytest_xcb.providers.control import codex_audit, methods
+from pytest_xcb.agents.control import codex_audit, methods
 
 FILE = Path(__file__).parents[1] / "provider-methods.json"
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import print_json
-from pytest_xcb.contracts import catalog
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.core import printable
+from pytest_xcb.project import catalog
 
 if TYPE_CHECKING:
-    from pytest_xcb.contracts.authoring.bench import Bench, Frozen, Note
+    from pytest_xcb.authoring.selection import FaultSelection, Frozen, Note
 
-    Step = Callable[[Bench], Frozen]
+    Step = Callable[[FaultSelection], Frozen]
 
 
 def add_runner_options(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +39,9 @@ def current_project() -> Path:
 
 
 @contextmanager
-def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "Bench"]]:
+def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "FaultSelection"]]:
     """Opens contracts by name, all on one runner."""
-    from pytest_xcb.contracts.authoring.bench import Bench, run_limits
+    from pytest_xcb.authoring.selection import FaultSelection, run_limits
     from pytest_xcb.runner.pool import Runner
 
     project = current_project()
@@ -49,7 +49,7 @@ def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "Bench"]]
     with Runner(
         sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs, limits=limits
     ) as runner:
-        yield lambda name: Bench(project, name, runner, _progress(name))
+        yield lambda name: FaultSelection(project, name, runner, _progress(name))
 
 
 def freeze_each(arguments: argparse.Namespace, names: Sequence[str], step: "Step") -> int:

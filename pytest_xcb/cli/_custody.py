@@ -11,8 +11,8 @@ import msgspec
 from pytest_xcb.diagnostics import printable
 
 if TYPE_CHECKING:
-    from pytest_xcb.tasks.describe import Usage
-    from pytest_xcb.tasks.visit import Target
+    from pytest_xcb.sessions.cli_session import CliTarget
+    from pytest_xcb.sessions.describe import QuotaUsage
 
 PROVIDERS = ("codex", "claude")
 
@@ -28,11 +28,11 @@ def add_connection_options(parser: argparse.ArgumentParser, timeout_ms: int = 60
     )
 
 
-def target_of(arguments: argparse.Namespace) -> "Target":
-    from pytest_xcb.tasks.visit import Target
+def target_of(arguments: argparse.Namespace) -> "CliTarget":
+    from pytest_xcb.sessions.cli_session import CliTarget
 
     given = {name: getattr(arguments, name, None) for name in ("provider", "account", "endpoint")}
-    return Target(
+    return CliTarget(
         arguments.state,
         executable=arguments.executable,
         timeout_ms=arguments.timeout_ms,
@@ -41,7 +41,7 @@ def target_of(arguments: argparse.Namespace) -> "Target":
     )
 
 
-def print_usage(usage: "Usage") -> None:
+def print_usage(usage: "QuotaUsage") -> None:
     print(f"Quota: {usage.quota}")
     for limit in usage.limits:
         used = "unknown" if limit.used_percent is None else f"{limit.used_percent:g}% used"

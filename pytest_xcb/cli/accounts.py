@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
 
 
 def _add(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import accounts, writing
+    from pytest_xcb.accounts import accounts, writing
 
     with writing(arguments.state) as database:
         accounts.add_account(
@@ -42,7 +42,7 @@ def _add(arguments: argparse.Namespace) -> int:
 
 
 def _remove(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import accounts, writing
+    from pytest_xcb.accounts import accounts, writing
 
     with writing(arguments.state) as database:
         accounts.remove_account(database, arguments.account)
@@ -50,10 +50,10 @@ def _remove(arguments: argparse.Namespace) -> int:
 
 
 def _clear(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import accounts, standing, writing
+    from pytest_xcb.accounts import accounts, login_status, writing
 
     with writing(arguments.state) as database:
-        standing.clear_stops(database, accounts.find_account(database, arguments.account))
+        login_status.clear_stops(database, accounts.find_account(database, arguments.account))
     return _done(arguments, "cleared")
 
 
@@ -66,7 +66,7 @@ def _done(arguments: argparse.Namespace, change: str) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store.views import account_views
+    from pytest_xcb.accounts.views import account_views
 
     views = account_views(arguments.state)
     if arguments.json:
@@ -77,7 +77,7 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _refresh(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.tasks.describe import refresh
+    from pytest_xcb.sessions.describe import refresh
 
     found = refresh(target_of(arguments))
     if arguments.json:

@@ -9,7 +9,7 @@ from pytest_xcb.diagnostics.providers import PROVIDER_OPTION_INVALID
 from pytest_xcb.diagnostics.workspace import HELPER_MISSING
 
 if TYPE_CHECKING:
-    from pytest_xcb.tasks.doctor import Checkup, ProviderCheck
+    from pytest_xcb.sessions.doctor import Checkup, ProviderCheck
 
 _SUPPORT = {
     "tested": "supported and tested",
@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.tasks.doctor import examine
+    from pytest_xcb.sessions.doctor import examine
 
     if arguments.executable and not arguments.provider:
         raise PROVIDER_OPTION_INVALID.error("--executable", detail="It needs --provider.")

@@ -23,8 +23,8 @@ def register(commands: Commands) -> None:
 
 
 def _exec(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import state_folder
-    from pytest_xcb.sandbox.launcher import DEVNULL, admit
+    from pytest_xcb.accounts import state_folder
+    from pytest_xcb.sandbox.launcher import DEVNULL, select_sandbox
     from pytest_xcb.workspace.command import Command, Unrecorded
     from pytest_xcb.workspace.confined import Workspace, run_confined
 
@@ -35,7 +35,7 @@ def _exec(arguments: argparse.Namespace) -> int:
     command = Command(
         arguments.argv, arguments.timeout_ms / 1000, stdin, echo, _JSON_BYTES if arguments.json else 0
     )
-    outcome = run_confined(workspace, command, admit("auto"), Unrecorded())
+    outcome = run_confined(workspace, command, select_sandbox("auto"), Unrecorded())
     if arguments.json:
         print_json(outcome)
     else:

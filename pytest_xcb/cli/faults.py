@@ -25,15 +25,15 @@ def register(commands: Commands) -> None:
 
 
 def _mutate(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.mutate import mutate
-    from pytest_xcb.contracts.authoring.origin import Sampling
+    from pytest_xcb.authoring.mutate import mutate
+    from pytest_xcb.authoring.origin import Sampling
 
     sampling = Sampling(arguments.max, arguments.seed)
     return freeze_each(arguments, [arguments.name], lambda bench: mutate(bench, sampling))
 
 
 def _from_git(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.history import from_git
+    from pytest_xcb.authoring.history import from_git
 
     revisions, depth = arguments.revisions, arguments.max
     return freeze_each(arguments, [arguments.name], lambda bench: from_git(bench, revisions, depth))

@@ -13,6 +13,6 @@ def register(commands: Commands) -> None:
 
 
 def _freeze(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.freeze import freeze
+    from pytest_xcb.authoring.freeze import freeze
 
     return freeze_each(arguments, arguments.names, freeze)

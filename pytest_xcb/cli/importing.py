@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def _humanevalfix(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.humanevalfix import import_humanevalfix
+    from pytest_xcb.authoring.humanevalfix import import_humanevalfix
 
     names = import_humanevalfix(current_project(), arguments.file)
     if arguments.json:

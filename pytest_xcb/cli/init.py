@@ -13,7 +13,7 @@ from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.core import printable
 
 if TYPE_CHECKING:
-    from pytest_xcb.contracts.authoring.drafting import Draft
+    from pytest_xcb.authoring.drafting import Draft
 
 _NAME_YOUR_PACKAGES = (
     "Warning: setuptools finds this project's packages by guessing, and `pip install` will stop at the new\n"
@@ -35,8 +35,8 @@ def register(commands: Commands) -> None:
 
 
 def _init(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.drafting import init, suggested_timeout_ms
-    from pytest_xcb.contracts.configuration import guesses_packages
+    from pytest_xcb.authoring.drafting import init, suggested_timeout_ms
+    from pytest_xcb.project.configuration import guesses_packages
 
     if arguments.example:
         if arguments.source or arguments.reference or arguments.function:
@@ -66,10 +66,10 @@ def _init(arguments: argparse.Namespace) -> int:
 
 
 def _example(arguments: argparse.Namespace, name: str) -> "Draft":
-    from pytest_xcb.contracts.authoring.drafting import Draft, ignore_runs, require_free
-    from pytest_xcb.contracts.authoring.example import example_files
-    from pytest_xcb.contracts.authoring.freeze import freeze
-    from pytest_xcb.contracts.authoring.writing import changed
+    from pytest_xcb.authoring.drafting import Draft, ignore_runs, require_free
+    from pytest_xcb.authoring.example import example_files
+    from pytest_xcb.authoring.freeze import freeze
+    from pytest_xcb.authoring.writing import changed
     from pytest_xcb.contracts.lock import load_locked, lock_path
 
     project = current_project()

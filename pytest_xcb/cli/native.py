@@ -17,7 +17,7 @@ from pytest_xcb.cli._custody import (
 )
 
 if TYPE_CHECKING:
-    from pytest_xcb.evidence.store.views import Inspection, Status
+    from pytest_xcb.accounts.views import Inspection, Status
 
 _SESSION_STATES = ("running", "completed", "failed", "interrupted", "uncertain", "recovered")
 
@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
 
 
 def _describe(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.tasks import describe
+    from pytest_xcb.sessions import describe
 
     target = target_of(arguments)
     found = describe.runtime_status(target) if arguments.runtime_status else describe.describe(target)
@@ -66,7 +66,7 @@ def _describe(arguments: argparse.Namespace) -> int:
 
 
 def _inspect(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import views
+    from pytest_xcb.accounts import views
 
     found = views.inspect(arguments.state, arguments.session, arguments.limit)
     if arguments.json:
@@ -77,7 +77,7 @@ def _inspect(arguments: argparse.Namespace) -> int:
 
 
 def _status(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import views
+    from pytest_xcb.accounts import views
 
     filters = views.Filters(arguments.provider, arguments.account, arguments.session_state)
     found = views.status(arguments.state, filters, arguments.limit)

@@ -43,7 +43,7 @@ def register(commands: Commands) -> None:
 
 
 def _grant(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import grants, state_folder, writing
+    from pytest_xcb.accounts import grants, state_folder, writing
     from pytest_xcb.workspace.toolchain import checked_grant
 
     grant = checked_grant(arguments.root, arguments.read, Path.cwd(), state_folder(arguments.state))
@@ -58,7 +58,7 @@ def _grant(arguments: argparse.Namespace) -> int:
 
 
 def _revoke(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import grants, writing
+    from pytest_xcb.accounts import grants, writing
 
     with writing(arguments.state) as database:
         revoked = grants.remove_grant(database, Path.cwd(), arguments.provider)
@@ -70,7 +70,7 @@ def _revoke(arguments: argparse.Namespace) -> int:
 
 
 def _verify(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.tasks.smoke import verify_native
+    from pytest_xcb.sessions.smoke import verify_native
 
     if not arguments.yes:
         raise VERIFY_NEEDS_CONSENT.error()

@@ -11,7 +11,7 @@ from pytest_xcb.cli._contracts import add_runner_options
 from pytest_xcb.diagnostics import printable
 
 if TYPE_CHECKING:
-    from pytest_xcb.exercise.publish import Published
+    from pytest_xcb.publish.pipeline import Published
 
 _DROPPED_SHOWN = 20
 
@@ -32,10 +32,10 @@ def register(commands: Commands) -> None:
 
 
 def _publish(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.exercise.publish import Request, publish
+    from pytest_xcb.publish.pipeline import PublishRequest, publish
     from pytest_xcb.runner.pool import Runner
 
-    request = Request(
+    request = PublishRequest(
         arguments.run,
         arguments.to,
         arguments.attempt,

@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
 
 
 def _recover(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import recovery
+    from pytest_xcb.accounts import recovery
 
     names = [run.id for run in recovery.held_runs(arguments.state)] if arguments.all else arguments.runs
     released, refusals = [], []

@@ -15,6 +15,6 @@ def register(commands: Commands) -> None:
 
 
 def _refresh(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.contracts.authoring.refresh import refresh
+    from pytest_xcb.authoring.refresh import refresh
 
     return freeze_each(arguments, arguments.names, refresh)

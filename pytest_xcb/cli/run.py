@@ -23,8 +23,8 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.tasks.session import run_session
-    from pytest_xcb.tasks.tools import session_tools
+    from pytest_xcb.sessions.session import run_session
+    from pytest_xcb.sessions.tools import session_tools
 
     text = arguments.prompt
     if text == "-":

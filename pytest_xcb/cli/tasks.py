@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
 
 
 def _new(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import tasks, writing
+    from pytest_xcb.accounts import tasks, writing
 
     with writing(arguments.state) as database:
         task = tasks.add_task(
@@ -31,7 +31,7 @@ def _new(arguments: argparse.Namespace) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.evidence.store import reading, tasks
+    from pytest_xcb.accounts import reading, tasks
 
     with reading(arguments.state) as database:
         found = tasks.all_tasks(database)

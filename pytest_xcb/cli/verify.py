@@ -9,7 +9,7 @@ from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.diagnostics import Diagnostic, printable
 
 if TYPE_CHECKING:
-    from pytest_xcb.evidence.receipts import RunRecord
+    from pytest_xcb.receipts import RunRecord
 
 
 def register(commands: Commands) -> None:
@@ -63,8 +63,8 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _rerun(run: "RunRecord", arguments: argparse.Namespace) -> list[Diagnostic | None]:
-    from pytest_xcb.contracts.catalog import contract_names, find_project
-    from pytest_xcb.exercise.verify import rerun, rerunnable
+    from pytest_xcb.project.catalog import contract_names, find_project
+    from pytest_xcb.qualify.verify import rerun, rerunnable
     from pytest_xcb.runner.pool import Runner
 
     attempts = rerunnable(run)

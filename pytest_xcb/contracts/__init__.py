@@ -1,1 +1,1 @@
-"""Contracts: loading, locking, faults, controls and the demonstration."""
+"""Contracts: loading, locking, and deciding what to hide."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from pytest_xcb.contracts.disguise import LEVELS
-from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.trial import (
     CONTROLS,
     Variants,
@@ -18,8 +17,9 @@ from pytest_xcb.contracts.trial import (
 )
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import judging as codes
+from pytest_xcb.disguise import LEVELS
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import Allowances
+from pytest_xcb.runner.suite import TimeLimits
 from pytest_xcb.verdict.facts import Demonstrated
 from pytest_xcb.verdict.results import Run
 from pytest_xcb.verdict.rules import FaultVerdict, judge_fault, judge_soundness
@@ -37,7 +37,7 @@ class Demonstration:
 
 
 def demonstrate(
-    contract: Contract, runner: Runner, progress: Callable[[int, int], None] = lambda done, total: None
+    contract: LoadedContract, runner: Runner, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Demonstration:
     """`progress` hears how many faults are done, of how many."""
     seed = fresh_seed()
@@ -65,7 +65,7 @@ def demonstrate(
             raise codes.NO_CONTROL.error(*contract.sources, detail="\n".join(problem.subjects[:5]))
 
     soundness = judge_soundness(runs)
-    allowances = Allowances.calibrated(runner.limits, [run.result for run in runs])
+    allowances = TimeLimits.calibrated(runner.limits, [run.result for run in runs])
     faults = [fault for fault in contract.faults if not fault.open]
     verdicts = []
     stream = perform(runner, suite, variants, fault_steps(faults), allowances)
@@ -84,7 +84,7 @@ def _without_passes(run: Run) -> Run:
     return msgspec.structs.replace(run, result=msgspec.structs.replace(run.result, tests=tests, collected=()))
 
 
-def _require_passing(contract: Contract, correct: Sequence[Run]) -> None:
+def _require_passing(contract: LoadedContract, correct: Sequence[Run]) -> None:
     problem = judge_soundness(correct).problem
     if problem is None:
         return

@@ -5,14 +5,15 @@ import posixpath
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from pytest_xcb.contracts import limits
-from pytest_xcb.contracts.catalog import FAULTS, LOST, OPEN
-from pytest_xcb.contracts.model import Edit, Fault
-from pytest_xcb.contracts.patches import FilePatch, apply_hunks, edits_between, parse_patch, unified_diff
-from pytest_xcb.contracts.text import decode_source, decode_text, source_encoding
-from pytest_xcb.contracts.walk import is_backup
+from pytest_xcb import limits
+from pytest_xcb.contracts.model import Fault
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.project.catalog import FAULTS, LOST, OPEN
+from pytest_xcb.project.walk import is_backup
+from pytest_xcb.source.edits import Edit
+from pytest_xcb.source.patches import FilePatch, apply_hunks, edits_between, parse_patch, unified_diff
+from pytest_xcb.source.text import decode_source, decode_text, source_encoding
 
 _SUFFIXES = (".patch", ".diff", ".py")
 _NOTES = (".md", ".rst")

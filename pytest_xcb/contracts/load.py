@@ -1,4 +1,4 @@
-"""From a contract's files to a `Contract`."""
+"""From a contract's files to a `LoadedContract`."""
 
 import ast
 import dataclasses
@@ -8,25 +8,25 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from pytest_xcb.contracts import catalog
 from pytest_xcb.contracts.faults import fault_id, read_fault
-from pytest_xcb.contracts.model import Contract, Fault
-from pytest_xcb.contracts.reference import Likeness, without_tests
+from pytest_xcb.contracts.model import Fault, LoadedContract
 from pytest_xcb.contracts.snapshot import Snapshot, take_snapshot
-from pytest_xcb.contracts.text import decode_source, decode_text, parse_source
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.project import catalog
+from pytest_xcb.project.classify import CopyDetector, without_tests
+from pytest_xcb.source.text import decode_source, decode_text, parse_source
 
 STAGED_TESTS = "xcb_tests"
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
-def load(project: Path, name: str) -> Contract:
+def load(project: Path, name: str) -> LoadedContract:
     """The contract as it is on disk, whatever its lock says."""
     return interpret(take_snapshot(project, name))
 
 
-def interpret(snapshot: Snapshot) -> Contract:
+def interpret(snapshot: Snapshot) -> LoadedContract:
     files = snapshot.files
     sources = _sources(snapshot)
     for path in (*snapshot.support, *snapshot.reference):
@@ -44,7 +44,7 @@ def interpret(snapshot: Snapshot) -> Contract:
 
     requirements = f"{snapshot.folder}/{catalog.REQUIREMENTS}"
     digests = snapshot.digests()
-    return Contract(
+    return LoadedContract(
         name=snapshot.name,
         project=snapshot.project,
         root=snapshot.project / snapshot.root,
@@ -89,7 +89,7 @@ def _sources(snapshot: Snapshot) -> dict[str, str]:
 
 def _refuse_copies(snapshot: Snapshot, support: Mapping[str, bytes]) -> None:
     tests = {path: snapshot.files[path] for path in snapshot.tests if support}
-    likeness = Likeness(tests, (snapshot.files[path] for path in snapshot.sources))
+    likeness = CopyDetector(tests, (snapshot.files[path] for path in snapshot.sources))
     if copies := [path for path, data in support.items() if likeness.is_copy(path, data)]:
         raise codes.SUPPORT_LEAKS.error(*copies, detail="It repeats most of a reference test file.")
 

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_xcb.contracts import catalog, limits
+from pytest_xcb import limits
 from pytest_xcb.contracts.faults import fault_id, is_replacement
 from pytest_xcb.contracts.load import interpret
-from pytest_xcb.contracts.model import Contract
+from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.snapshot import take_snapshot
-from pytest_xcb.contracts.text import decode_text, read_file
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
+from pytest_xcb.project import catalog
+from pytest_xcb.source.text import decode_text, read_file
 
 FORMAT = 1
 _EXCLUDE_OUTPUT = "List a file that the tests themselves write under `exclude` in contract.toml."
@@ -33,7 +34,7 @@ class Lock(_Versioned):
     """Each whole-file fault as a patch: all that tells it from the source once that has changed."""
 
 
-def load_locked(project: Path, name: str) -> Contract:
+def load_locked(project: Path, name: str) -> LoadedContract:
     """The contract, if every file of it is as it was frozen."""
     snapshot = take_snapshot(project, name)
     lock = read_lock(project, name)
@@ -54,7 +55,7 @@ def load_locked(project: Path, name: str) -> Contract:
     return contract
 
 
-def require_faults(contract: Contract) -> None:
+def require_faults(contract: LoadedContract) -> None:
     """With nothing to catch, any test would qualify."""
     if not any(not fault.open or not contract.reference_tests for fault in contract.faults):
         detail = "The reference tests catch none of its open faults." if contract.faults else ""
@@ -65,7 +66,7 @@ def lock_path(name: str) -> str:
     return f"{catalog.CONTRACTS}/{name}/{catalog.LOCK}"
 
 
-def lock_of(contract: Contract) -> Lock:
+def lock_of(contract: LoadedContract) -> Lock:
     patches = {fault.id: fault.patch for fault in contract.faults}
     own = [path for path in contract.digests if path.startswith(f"{catalog.FAULTS}/{contract.name}/")]
     return Lock(

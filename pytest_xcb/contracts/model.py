@@ -4,15 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-
-@dataclass(frozen=True)
-class Edit:
-    """Replaces the characters `start:end` of one source file."""
-
-    path: str
-    start: int
-    end: int
-    replacement: str
+from pytest_xcb.source.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Fault:
 
 
 @dataclass(frozen=True, eq=False)
-class Contract:
+class LoadedContract:
     """Paths in keys are POSIX and relative to `root`. Texts have LF line ends and no BOM."""
 
     name: str

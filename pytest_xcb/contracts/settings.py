@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_xcb.contracts import limits
-from pytest_xcb.contracts.text import decode_text
+from pytest_xcb import limits
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.source.text import decode_text
 
 
-class Settings(msgspec.Struct, frozen=True):
+class ContractSettings(msgspec.Struct, frozen=True):
     sources: tuple[str, ...]
     root: str = "."
     pythonpath: tuple[str, ...] | None = None
@@ -26,18 +26,18 @@ class Settings(msgspec.Struct, frozen=True):
     min_detection: float = 1.0
 
 
-def parse_settings(data: bytes, file: str) -> Settings:
+def parse_settings(data: bytes, file: str) -> ContractSettings:
     try:
         table = tomllib.loads(decode_text(data, file))
     except (ValueError, RecursionError) as error:
         raise codes.CONTRACT_INVALID.error(file, detail=f"It is not TOML: {error}.") from None
     for key in table:
-        if key not in Settings.__struct_fields__:
-            hint = difflib.get_close_matches(key, Settings.__struct_fields__, n=1)
+        if key not in ContractSettings.__struct_fields__:
+            hint = difflib.get_close_matches(key, ContractSettings.__struct_fields__, n=1)
             detail = f"`{key}` is an unknown key." + (f" Did you mean `{hint[0]}`?" if hint else "")
             raise codes.CONTRACT_INVALID.error(file, detail=detail)
     try:
-        settings = msgspec.convert(table, Settings)
+        settings = msgspec.convert(table, ContractSettings)
     except msgspec.ValidationError as error:
         detail = (
             str(error).replace("`$.", "`").replace(" | null", "").replace("Object missing", "Missing the")

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.contracts import catalog, limits
+from pytest_xcb import limits
 from pytest_xcb.contracts.faults import fault_paths
-from pytest_xcb.contracts.layout import import_roots
-from pytest_xcb.contracts.reference import helpers_of, is_named_as_test, module_patterns
-from pytest_xcb.contracts.settings import Settings, parse_settings, path_within
-from pytest_xcb.contracts.text import digest, read_file
-from pytest_xcb.contracts.walk import holds_our_files, is_within, list_files
+from pytest_xcb.contracts.settings import ContractSettings, parse_settings, path_within
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.core import printable
+from pytest_xcb.project import catalog
+from pytest_xcb.project.classify import helpers_of, is_named_as_test, module_patterns
+from pytest_xcb.project.layout import import_roots
+from pytest_xcb.project.walk import holds_our_files, is_within, list_files
+from pytest_xcb.source.text import digest, read_file
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Snapshot:
     name: str
     project: Path
     root: str
-    settings: Settings
+    settings: ContractSettings
     pythonpath: tuple[str, ...]
     sources: tuple[str, ...]
     support: tuple[str, ...]

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, cycle, islice, zip_longest
 
-from pytest_xcb.contracts.disguise import disguise
-from pytest_xcb.contracts.model import Contract, Fault
-from pytest_xcb.contracts.text import encode_source
-from pytest_xcb.contracts.tree import candidate_files, hidden_paths, reference_files
+from pytest_xcb.contracts.model import Fault, LoadedContract
+from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
 from pytest_xcb.diagnostics.judging import SOURCE_TOO_DEEP
+from pytest_xcb.disguise import disguise
 from pytest_xcb.runner.bytecode import precompiled
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
+from pytest_xcb.runner.suite import HASH_SEEDS, Job, Suite, TimeLimits
+from pytest_xcb.source.text import encode_source
 from pytest_xcb.verdict.results import Purpose, Run
 
 CONTROLS = 4
@@ -32,7 +32,7 @@ CHANCE: random.Random = random.SystemRandom()
 
 
 @dataclass(frozen=True)
-class Step:
+class TrialStep:
     purpose: Purpose
     seed: int
     variant: str = ""
@@ -44,19 +44,19 @@ class Step:
 class Variants:
     """The bytes to stage for each step. A fault's are the same in every run under one `seed`."""
 
-    def __init__(self, contract: Contract, levels: Mapping[str, str], seed: str) -> None:
+    def __init__(self, contract: LoadedContract, levels: Mapping[str, str], seed: str) -> None:
         self._contract, self.levels, self.seed = contract, levels, seed
         label = "+".join(sorted(set(levels.values())))
         self.controls = tuple(f"{label}-{number}" for number in range(1, CONTROLS + 1))
         counted = [fault for fault in contract.faults if not fault.open]
         self.rechecks = tuple(islice(cycle(counted), max(FAULT_TEXTS - len(counted), 0)))
 
-    def control(self, number: int) -> Step:
-        return Step("control", number % len(HASH_SEEDS), self.controls[number])
+    def control(self, number: int) -> TrialStep:
+        return TrialStep("control", number % len(HASH_SEEDS), self.controls[number])
 
-    def recheck_steps(self) -> list[Step]:
+    def recheck_steps(self) -> list[TrialStep]:
         return [
-            Step("recheck", (draw + 1) % len(HASH_SEEDS), fault.id, fault, draw)
+            TrialStep("recheck", (draw + 1) % len(HASH_SEEDS), fault.id, fault, draw)
             for draw, fault in enumerate(self.rechecks)
         ]
 
@@ -66,7 +66,7 @@ class Variants:
         steps = chain(map(self.control, range(CONTROLS)), fault_steps(faults)[::2], self.recheck_steps())
         return (precompiled(self.overlay(step)) for step in islice(steps, _SHUFFLED_TOGETHER))
 
-    def overlay(self, step: Step) -> dict[str, bytes]:
+    def overlay(self, step: TrialStep) -> dict[str, bytes]:
         sources = step.fault.apply(self._contract.sources) if step.fault else self._contract.sources
         if step.purpose in ("correct", "reordered"):
             return {path: encode_source(text) for path, text in sources.items()}
@@ -94,7 +94,7 @@ def _digest(files: Mapping[str, bytes]) -> str:
     return digest.hexdigest()
 
 
-def reference_suite(contract: Contract) -> Suite:
+def reference_suite(contract: LoadedContract) -> Suite:
     return Suite(
         reference_files(contract),
         contract.reference_tests,
@@ -105,7 +105,7 @@ def reference_suite(contract: Contract) -> Suite:
     )
 
 
-def candidate_suite(contract: Contract, files: Mapping[str, str]) -> Suite:
+def candidate_suite(contract: LoadedContract, files: Mapping[str, str]) -> Suite:
     prefix = "" if contract.tests_dir in ("", ".") else f"{contract.tests_dir}/"
     staged = {prefix + name: encode_source(text) for name, text in files.items()}
     return Suite(
@@ -123,10 +123,10 @@ def perform(
     runner: Runner,
     suite: Suite,
     variants: Variants,
-    steps: Iterable[Step],
-    allowances: Allowances | None = None,
+    steps: Iterable[TrialStep],
+    allowances: TimeLimits | None = None,
 ) -> Iterator[Run]:
-    started: list[tuple[Step, str]] = []
+    started: list[tuple[TrialStep, str]] = []
 
     def jobs() -> Iterator[Job]:
         for step in steps:
@@ -139,12 +139,12 @@ def perform(
         yield Run(step.purpose, HASH_SEEDS[step.seed], finished.result, step.variant, digest)
 
 
-def correct_steps() -> list[Step]:
-    return [Step("correct", seed) for seed in range(len(HASH_SEEDS))]
+def correct_steps() -> list[TrialStep]:
+    return [TrialStep("correct", seed) for seed in range(len(HASH_SEEDS))]
 
 
-def fault_steps(faults: Iterable[Fault]) -> list[Step]:
-    return [Step("fault", seed, fault.id, fault) for fault in faults for seed in range(len(HASH_SEEDS))]
+def fault_steps(faults: Iterable[Fault]) -> list[TrialStep]:
+    return [TrialStep("fault", seed, fault.id, fault) for fault in faults for seed in range(len(HASH_SEEDS))]
 
 
 def blind_trial(
@@ -153,32 +153,32 @@ def blind_trial(
     """A candidate's runs: the correct source and a control first, the same last, and the faults between."""
     opening = []
     for run in perform(
-        runner, suite, variants, [Step("correct", 0), Step("control", 1, variants.controls[0])]
+        runner, suite, variants, [TrialStep("correct", 0), TrialStep("control", 1, variants.controls[0])]
     ):
         record(run)
         opening.append(run.result)
-    allowances = Allowances.calibrated(runner.limits, opening)
+    allowances = TimeLimits.calibrated(runner.limits, opening)
 
     # With no test to credit, the faults' runs could show nothing.
     credible = any(case.status == "passed" for case in opening[0].tests.values())
     middle = [
-        Step("correct", 1),
+        TrialStep("correct", 1),
         *_mixed(faults if credible else (), variants),
-        Step("control", 0, variants.controls[-1]),
+        TrialStep("control", 0, variants.controls[-1]),
     ]
-    for steps in (middle, [Step("correct", 0), Step("reordered", 1)]):
+    for steps in (middle, [TrialStep("correct", 0), TrialStep("reordered", 1)]):
         for run in perform(runner, suite, variants, steps, allowances):
             record(run)
 
 
-def _mixed(faults: Sequence[Fault], variants: Variants) -> Iterator[Step]:
+def _mixed(faults: Sequence[Fault], variants: Variants) -> Iterator[TrialStep]:
     """Two controls run exactly as faults do: once under each hash seed, in an order drawn for each seed.
 
     A test that tells a disguise from the original, and finds a way to count runs, must still guess them.
     """
     seeds = range(len(HASH_SEEDS))
     texts = [fault_steps([fault]) for fault in faults]
-    texts += ([Step("control", seed, control) for seed in seeds] for control in variants.controls[1:-1])
+    texts += ([TrialStep("control", seed, control) for seed in seeds] for control in variants.controls[1:-1])
     texts += ([step] for step in variants.recheck_steps() if faults)
     CHANCE.shuffle(texts)
     for start in range(0, len(texts), _SHUFFLED_TOGETHER):

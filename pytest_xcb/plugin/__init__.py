@@ -14,8 +14,8 @@ for _finder in sys.meta_path:
     if isinstance(_marked := getattr(_finder, "_must_rewrite", None), set):
         _marked -= {name for name in _marked if name.partition(".")[0] == "pytest_xcb"}
 
-from pytest_xcb.contracts.catalog import contract_names, find_project  # noqa: E402
 from pytest_xcb.plugin import fixtures, hookspecs, options  # noqa: E402
+from pytest_xcb.project.catalog import contract_names, find_project  # noqa: E402
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

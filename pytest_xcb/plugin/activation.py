@@ -13,16 +13,16 @@ from pytest_xcb.plugin import options
 
 if TYPE_CHECKING:
     from pytest_xcb.plugin.controller import Controller
-    from pytest_xcb.plugin.workplace import Workplace
+    from pytest_xcb.plugin.run_context import RunContext
 
 
 class Activation:
     def __init__(self, config: pytest.Config, project: Path) -> None:
         self.config, self.project = config, project
-        self._workplace: Workplace | None = None
+        self._workplace: RunContext | None = None
         self._controller: Controller | None = None
 
-    def workplace(self) -> "Workplace":
+    def workplace(self) -> "RunContext":
         """Raises `XcbError` if the options or the platform will not do."""
         if self._workplace is None:
             _require_supported_platform()
@@ -30,7 +30,7 @@ class Activation:
             self.config.pluginmanager.register(self._workplace, "xcb-workplace")
         return self._workplace
 
-    def _lead(self) -> "Workplace":
+    def _lead(self) -> "RunContext":
         option = self.config.option
         runs_tests = (options.exercises(option) or options.scans(option)) and not option.collectonly
         if runs_tests and option.xcb_sandbox != "none":
@@ -48,7 +48,7 @@ class Activation:
         self.config.pluginmanager.register(self._controller, "xcb-controller")
         return self._controller.workplace
 
-    def _join(self) -> "Workplace":
+    def _join(self) -> "RunContext":
         from pytest_xcb.plugin.distribution import join_controller
 
         return join_controller(self.config, self.project)
@@ -73,8 +73,8 @@ class Activation:
         with usage_errors():
             _require_supported_platform()
             from pytest_xcb.diagnostics import printable
-            from pytest_xcb.exercise.dry_run import describe
             from pytest_xcb.plugin.planning import make_plan
+            from pytest_xcb.qualify.dry_run import describe
 
             plan, resumed = make_plan(self.config, self.project)
             entries = resumed.remaining if resumed else plan.entries

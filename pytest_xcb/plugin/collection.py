@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_xcb.contracts import catalog
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.activation import ACTIVATION, Activation, item_failures, usage_errors
+from pytest_xcb.project import catalog
 
 if TYPE_CHECKING:
-    from pytest_xcb.exercise.plan import Entry
     from pytest_xcb.plugin.qualifying import Qualifier
 
-ENTRY: "pytest.StashKey[Entry]" = pytest.StashKey()
+ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
 
 
 class Collection:

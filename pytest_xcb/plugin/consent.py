@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from pytest_xcb.diagnostics.exercise import CONSENT_MISSING
-from pytest_xcb.exercise.plan import NATIVE_PROVIDERS
+from pytest_xcb.qualify.plan import NATIVE_PROVIDERS
 
 
 def require_consent(config: pytest.Config) -> None:

@@ -14,34 +14,34 @@ import pytest
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics.exercise import WORKER_LOST
 from pytest_xcb.diagnostics.judging import INTERRUPTED
-from pytest_xcb.evidence.interrupts import OrderlyStop, interrupts_deferred, undisturbed
-from pytest_xcb.evidence.receipts import AnyFact
-from pytest_xcb.exercise.history import Resumed
+from pytest_xcb.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.activation import usage_errors
 from pytest_xcb.plugin.gate import gate_problem, inexcusable
-from pytest_xcb.plugin.planning import Plan
+from pytest_xcb.plugin.planning import RunPlan
 from pytest_xcb.plugin.progress import Progress
-from pytest_xcb.plugin.workplace import Workplace
+from pytest_xcb.plugin.run_context import RunContext
+from pytest_xcb.qualify.history import Resumed
+from pytest_xcb.receipts import AnyFact
 from pytest_xcb.reporting.model import Report
-from pytest_xcb.runner.claims import release
+from pytest_xcb.runner.folder_locks import release
 from pytest_xcb.verdict.facts import Attempt
 
 if TYPE_CHECKING:
-    from pytest_xcb.exercise.run import Ledger
+    from pytest_xcb.ledger import Ledger
 
 
 class Controller:
     """The run's folder is made by its first fact, so a pytest run that attempts nothing writes nothing."""
 
-    def __init__(self, config: pytest.Config, project: Path, plan: Plan, resumed: Resumed | None) -> None:
+    def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, resumed: Resumed | None) -> None:
         self._config, self._project, self._plan, self._resumed = config, project, plan, resumed
         self._kept = resumed.kept if resumed else set()
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
         self._report: Report | None = None
         self.progress = Progress(config)
-        self.workplace = Workplace(config, project, plan, self)
+        self.workplace = RunContext(config, project, plan, self)
         self._stop = OrderlyStop()
         self._attempts_of: dict[object, list[str]] = defaultdict(list)
         self._hang_ups: list[Callable[[], None]] = []
@@ -65,7 +65,7 @@ class Controller:
             return self._ledger
 
     def _open(self) -> "Ledger":
-        from pytest_xcb.exercise.run import Ledger
+        from pytest_xcb.ledger import Ledger
 
         option, plan = self._config.option, self._plan
         settings = plan.setup.shareable() | {

@@ -17,16 +17,16 @@ from pytest_xcb import __version__
 from pytest_xcb.contracts.lock import lock_path
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.exercise import WORKER_MISMATCH
-from pytest_xcb.evidence.receipts import AnyFact
-from pytest_xcb.plugin.planning import Plan, local_paths
-from pytest_xcb.plugin.workplace import Books, Workplace
+from pytest_xcb.plugin.planning import RunPlan, local_paths
+from pytest_xcb.plugin.run_context import LedgerClient, RunContext
+from pytest_xcb.receipts import AnyFact
 from pytest_xcb.verdict.facts import Attempt
 
 _Answer = tuple[int, bool, bytes]
 """The call's number, whether it succeeded, and its result or diagnostic as JSON."""
 
 
-def serve_worker(node: Any, workplace: Workplace, on_admit: Callable[[str], None]) -> Callable[[], None]:
+def serve_worker(node: Any, workplace: RunContext, on_admit: Callable[[str], None]) -> Callable[[], None]:
     """Returns the way to hang up, which interrupts the worker."""
     channel = node.gateway.newchannel()
     node.workerinput.update(
@@ -36,7 +36,7 @@ def serve_worker(node: Any, workplace: Workplace, on_admit: Callable[[str], None
         xcb_channel=channel,
     )
 
-    def perform(books: Books, name: str, attempt: str, argument: Any) -> object:
+    def perform(books: LedgerClient, name: str, attempt: str, argument: Any) -> object:
         if name == "kept":
             return books.kept(attempt)
         if name == "admit":
@@ -62,21 +62,21 @@ def serve_worker(node: Any, workplace: Workplace, on_admit: Callable[[str], None
     return hang_up
 
 
-def join_controller(config: pytest.Config, project: Path) -> Workplace:
+def join_controller(config: pytest.Config, project: Path) -> RunContext:
     received = vars(config)["workerinput"]
     if received.get("xcb_version") != __version__:
         raise WORKER_MISMATCH.error(detail=f"The worker has pytest-xcb {__version__}.")
-    plan = msgspec.json.decode(received["xcb_plan"], type=Plan)
+    plan = msgspec.json.decode(received["xcb_plan"], type=RunPlan)
     locks = _locks(project, plan.contracts)
     if differing := [path for path, digest in received["xcb_locks"].items() if locks[path] != digest]:
         raise WORKER_MISMATCH.error(*differing)
     if plan.setup.endpoint:
-        from pytest_xcb.evidence.store.standing import join_command
+        from pytest_xcb.accounts.login_status import join_command
 
         join_command(plan.run_id)
     setup = msgspec.structs.replace(plan.setup, **local_paths(config))
     books = RemoteBooks(received["xcb_channel"], on_hang_up=lambda: workplace.interrupt())
-    workplace = Workplace(config, project, msgspec.structs.replace(plan, setup=setup), books)
+    workplace = RunContext(config, project, msgspec.structs.replace(plan, setup=setup), books)
     books.listen()
     return workplace
 

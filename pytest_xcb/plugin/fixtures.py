@@ -7,15 +7,14 @@ import pytest
 
 if TYPE_CHECKING:
     from pytest_xcb.api import Contract, Qualification
-    from pytest_xcb.exercise.panel import Panel
-    from pytest_xcb.plugin.workplace import Workplace
+    from pytest_xcb.role_calls import RoleCalls
     from pytest_xcb.roles.request import RoleRequest
 
 Role = Callable[["RoleRequest"], Mapping[str, Any]]
 
 
 @pytest.fixture
-def _xcb_marked(request: pytest.FixtureRequest) -> tuple["Workplace", str]:
+def _xcb_marked(request: pytest.FixtureRequest) -> tuple["RunContext", str]:
     from pytest_xcb.diagnostics.exercise import MARKER_MISSING, NO_CONTRACTS
     from pytest_xcb.plugin.activation import ACTIVATION, item_failures
     from pytest_xcb.plugin.collection import marked_contract
@@ -29,14 +28,14 @@ def _xcb_marked(request: pytest.FixtureRequest) -> tuple["Workplace", str]:
 
 
 @pytest.fixture
-def _xcb_panel(_xcb_marked: object) -> "Panel":
-    from pytest_xcb.exercise.panel import Panel
+def _xcb_panel(_xcb_marked: object) -> "RoleCalls":
+    from pytest_xcb.role_calls import RoleCalls
 
-    return Panel()
+    return RoleCalls()
 
 
 @pytest.fixture
-def xcb_contract(_xcb_marked: tuple["Workplace", str]) -> "Contract":
+def xcb_contract(_xcb_marked: tuple["RunContext", str]) -> "Contract":
     """The public part of the contract that the `xcb` marker names, checked against its lock."""
     from pytest_xcb.plugin.qualifying import public_contract
 
@@ -44,19 +43,19 @@ def xcb_contract(_xcb_marked: tuple["Workplace", str]) -> "Contract":
 
 
 @pytest.fixture
-def xcb_architect(_xcb_panel: "Panel") -> Role:
+def xcb_architect(_xcb_panel: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns the plan. Override it to replace or wrap the provider's architect."""
     return _xcb_panel.answer
 
 
 @pytest.fixture
-def xcb_author(_xcb_panel: "Panel") -> Role:
+def xcb_author(_xcb_panel: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns `{"files": [{"path": ..., "content": ...}]}`."""
     return _xcb_panel.answer
 
 
 @pytest.fixture
-def xcb_reviewer(_xcb_panel: "Panel") -> Role:
+def xcb_reviewer(_xcb_panel: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns `{"approved": ..., "reasons": [...]}`."""
     return _xcb_panel.answer
 
@@ -64,8 +63,8 @@ def xcb_reviewer(_xcb_panel: "Panel") -> Role:
 @pytest.fixture
 def xcb_qualify(
     request: pytest.FixtureRequest,
-    _xcb_marked: tuple["Workplace", str],
-    _xcb_panel: "Panel",
+    _xcb_marked: tuple["RunContext", str],
+    _xcb_panel: "RoleCalls",
     xcb_architect: Role,
     xcb_author: Role,
     xcb_reviewer: Role,

@@ -9,17 +9,18 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_xcb.contracts.catalog import contract_names
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
 from pytest_xcb.diagnostics.roles import CANDIDATE_MISSING
-from pytest_xcb.exercise.history import Resumed, is_run, runs_in, tested_contracts
-from pytest_xcb.exercise.panel import RoleCallable
-from pytest_xcb.exercise.plan import NATIVE_PROVIDERS, SUPPLIED, Entry, Setup, interleave, new_run_id, shard
-from pytest_xcb.exercise.supplied import read_candidate
+from pytest_xcb.ledger import new_run_id
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.consent import require_consent
+from pytest_xcb.project.catalog import contract_names
+from pytest_xcb.qualify.history import Resumed, is_run, runs_in, tested_contracts
+from pytest_xcb.qualify.plan import NATIVE_PROVIDERS, SUPPLIED, PlannedAttempt, Setup, interleave, shard
+from pytest_xcb.qualify.supplied import read_candidate
+from pytest_xcb.role_calls import RoleCallable
 from pytest_xcb.roles.prompts import UserPrompts
 from pytest_xcb.runner.suite import RunLimits
 from pytest_xcb.verdict.facts import Arm, Evidence
@@ -28,14 +29,14 @@ _BUILT_IN = ("baseline", *NATIVE_PROVIDERS)
 _DEADLINE_WITH_TOOLS_MS = 300_000
 
 
-class Plan(msgspec.Struct, frozen=True):
+class RunPlan(msgspec.Struct, frozen=True):
     """Made once by the controller, and sent whole to each xdist worker."""
 
     run_id: str
     setup: Setup
     contracts: tuple[str, ...]
     arms: tuple[Arm, ...]
-    entries: tuple[Entry, ...]
+    entries: tuple[PlannedAttempt, ...]
     tested: tuple[str, ...]
     """The names or digests of the contracts that earlier runs attempted."""
     output: str | None
@@ -43,7 +44,7 @@ class Plan(msgspec.Struct, frozen=True):
     """What this run and earlier ones write outside `reports/`."""
 
 
-def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | None]:
+def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | None]:
     option = config.option
     _require_one_kind_of_run(config)
     require_consent(config)
@@ -65,7 +66,7 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[Plan, Resumed | Non
         entries = shard(entries, arms, int(index), int(count))
     tested = () if options.scans(option) else tuple(tested_contracts(project, output))
     outputs = tuple(map(str, _outputs(config, project, output, resumed)))
-    plan = Plan(
+    plan = RunPlan(
         run_id, setup, contracts, arms, tuple(entries), tested, str(output) if output else None, outputs
     )
     return plan, resumed

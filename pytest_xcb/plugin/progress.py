@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from pytest_xcb.diagnostics import printable
-from pytest_xcb.evidence.receipts import AnyFact
+from pytest_xcb.receipts import AnyFact
 from pytest_xcb.verdict import facts
 
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1

@@ -11,15 +11,15 @@ import pytest
 from pytest_xcb import api
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.exercise.panel import Panel, RoleCallable, Unstarted
-from pytest_xcb.exercise.pipeline import Bench, Pipeline
-from pytest_xcb.exercise.plan import SUPPLIED, Entry, Setup, entry_for
-from pytest_xcb.exercise.supplied import check_names, read_candidate
 from pytest_xcb.plugin.activation import item_failures
 from pytest_xcb.plugin.gate import gate_decides
 from pytest_xcb.plugin.planning import plugin_providers
-from pytest_xcb.plugin.workplace import Workplace
+from pytest_xcb.plugin.run_context import RunContext
+from pytest_xcb.qualify.pipeline import AttemptContext, Pipeline
+from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
+from pytest_xcb.qualify.supplied import check_names, read_candidate
 from pytest_xcb.reporting.junit import properties
+from pytest_xcb.role_calls import RoleCallable, RoleCalls, Unstarted
 from pytest_xcb.verdict.facts import ROLES, Attempt
 
 Candidate = str | os.PathLike[str] | Mapping[str, str]
@@ -30,9 +30,9 @@ class Qualifier:
     """The value of the `xcb_qualify` fixture."""
 
     item: pytest.Item
-    workplace: Workplace
+    workplace: RunContext
     contract: str
-    panel: Panel
+    panel: RoleCalls
     roles: Sequence[RoleCallable]
     calls: int = 0
 
@@ -47,7 +47,7 @@ class Qualifier:
         self.item.user_properties.extend(properties(attempt))
         return _public(attempt)
 
-    def settle(self, entry: Entry) -> None:
+    def settle(self, entry: PlannedAttempt) -> None:
         """The body of a collected exercise."""
         with item_failures():
             attempt = self.workplace.books.kept(entry.id) or self._attempt(entry, self.workplace.plan.setup)
@@ -69,9 +69,9 @@ class Qualifier:
             files = read_candidate(Path(candidate), self.workplace.project, [self.contract])
         return msgspec.structs.replace(self.workplace.plan.setup, candidate=files, candidate_problem=None)
 
-    def _attempt(self, entry: Entry, setup: Setup) -> Attempt:
+    def _attempt(self, entry: PlannedAttempt, setup: Setup) -> Attempt:
         workplace, plan = self.workplace, self.workplace.plan
-        bench = Bench(
+        bench = AttemptContext(
             workplace.project,
             setup,
             workplace.runner,
@@ -85,7 +85,7 @@ class Qualifier:
         return Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True))).run()
 
 
-def public_contract(workplace: Workplace, name: str) -> api.Contract:
+def public_contract(workplace: RunContext, name: str) -> api.Contract:
     with item_failures():
         contract = load_locked(workplace.project, name)
     return api.Contract(name, dict(contract.sources), contract.requirements, contract.min_detection)

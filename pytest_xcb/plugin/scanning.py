@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 import pytest
 
-from pytest_xcb.contracts.tree import project_files
+from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.scans import SCAN_TESTS_INVALID
 from pytest_xcb.plugin.collection import Check
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
-from pytest_xcb.plugin.workplace import Workplace
+from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.scan.mutation import scan_sources
-from pytest_xcb.scan.pipeline import Scan
+from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.subject import Subject
 
 
 class Scanning:
-    def __init__(self, workplace: Workplace, progress: Progress) -> None:
+    def __init__(self, workplace: RunContext, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
         self._config, self._option = workplace.config, workplace.config.option
         choosing = self._option.xcb_mutate or self._option.xcb_diff or self._option.xcb_mutant
@@ -37,7 +37,7 @@ class Scanning:
 
     def _scan(self) -> None:
         workplace, option = self._workplace, self._option
-        scan = Scan(
+        scan = ScanState(
             mode="since" if option.xcb_since else "mutate",
             runner=workplace.runner,
             recorder=workplace.books,
@@ -49,7 +49,7 @@ class Scanning:
         if scan.findings:
             pytest.fail("\n\n".join(map(str, scan.findings)), pytrace=False)
 
-    def _steps(self, scan: Scan) -> None:
+    def _steps(self, scan: ScanState) -> None:
         project = self._workplace.project
         subject = Subject(project, project_files(project), tuple(self._tests()), tuple(self._selectors()))
         places = [test.partition("::")[0] for test in subject.tests]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_xcb.diagnostics import reports as codes
-from pytest_xcb.evidence.receipts import FOLDER, read_run
+from pytest_xcb.receipts import FOLDER, read_run
 from pytest_xcb.reporting.document import assemble, build_report
 from pytest_xcb.reporting.files import JSON, read_report
 from pytest_xcb.reporting.model import AttemptEntry, MutantEntry, Report, RunEntry, ScanEntry, UnstartedEntry

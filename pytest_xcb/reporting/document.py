@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import asdict
 
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
-from pytest_xcb.evidence.receipts import RunRecord
+from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.caveats import cautions, limits
 from pytest_xcb.reporting.comparison import compare_groups
 from pytest_xcb.reporting.groups import arm_label, group_attempts, summarize

@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_xcb.diagnostics import evidence
 from pytest_xcb.diagnostics import reports as codes
-from pytest_xcb.evidence.receipts import RunRecord
+from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.html.page import render_page
 from pytest_xcb.reporting.html.plot import render_plots

@@ -9,7 +9,7 @@ import msgspec
 from pytest_xcb import __version__
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import reports as codes
-from pytest_xcb.evidence.receipts import FOLDER, RunRecord, decode, read_run, receipt_paths
+from pytest_xcb.receipts import FOLDER, RunRecord, decode, read_run, receipt_paths
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import JSON, read_report, render_views
 from pytest_xcb.reporting.model import RunEntry
@@ -23,7 +23,7 @@ _WORDED = {"cautions", "limits", "label", "first", "second", "message", "next_ac
 _GAPS_NAMED = 100
 
 
-class Inspection(msgspec.Struct, frozen=True):
+class IntegrityCheck(msgspec.Struct, frozen=True):
     run: RunRecord | None
     """None where the receipts cannot be trusted, and then nothing more was checked."""
     files: tuple[str, ...]
@@ -31,17 +31,17 @@ class Inspection(msgspec.Struct, frozen=True):
     problems: tuple[Diagnostic, ...]
 
 
-def inspect_run(directory: Path) -> Inspection:
+def inspect_run(directory: Path) -> IntegrityCheck:
     paths = receipt_paths(directory)
     anchor, problems = _anchor(directory)
     if broken := list(_chain_problems(paths, anchor)):
-        return Inspection(None, (), (*problems, *broken))
+        return IntegrityCheck(None, (), (*problems, *broken))
     run = read_run(directory)
     problems += _verdict_problems(run)
     if not (directory / JSON).is_file():
-        return Inspection(run, (), tuple(problems))
+        return IntegrityCheck(run, (), tuple(problems))
     compared = dict(_file_problems(directory, run))
-    return Inspection(run, tuple(compared), (*problems, *filter(None, compared.values())))
+    return IntegrityCheck(run, tuple(compared), (*problems, *filter(None, compared.values())))
 
 
 def _anchor(directory: Path) -> tuple[RunEntry | None, list[Diagnostic]]:

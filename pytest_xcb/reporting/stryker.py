@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from pytest_xcb import __version__
-from pytest_xcb.evidence.receipts import RunRecord
+from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.groups import group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, FaultEntry, Report
 from pytest_xcb.verdict.facts import Attempt

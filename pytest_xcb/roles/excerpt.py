@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping, Sequence
 
-from pytest_xcb.contracts.text import parse_source, split_lines
+from pytest_xcb.source.text import parse_source, split_lines
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 

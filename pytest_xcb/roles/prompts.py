@@ -13,14 +13,14 @@ from typing import Any
 
 import msgspec
 
-from pytest_xcb.contracts.layout import module_name
-from pytest_xcb.contracts.model import Contract
-from pytest_xcb.contracts.text import decode_source, decode_text, parse_source, read_file
+from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import roles as codes
+from pytest_xcb.project.layout import module_name
 from pytest_xcb.roles.excerpt import excerpts
 from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.roles.rules import SCHEMAS, Bounds, imported_modules, rules_for
+from pytest_xcb.source.text import decode_source, decode_text, parse_source, read_file
 from pytest_xcb.verdict.facts import ROLES, Arm, Role
 
 _TASKS: Mapping[Role, str] = {
@@ -85,7 +85,7 @@ class Briefing:
 
     def __init__(
         self,
-        contract: Contract,
+        contract: LoadedContract,
         arm: Arm,
         prompts: UserPrompts | None,
         max_answer_bytes: int,

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_xcb.contracts.text import decode_source, encode_source, parse_source
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import roles as codes
+from pytest_xcb.source.text import decode_source, encode_source, parse_source
 from pytest_xcb.verdict.facts import Role
 
 MAX_FILES = 4

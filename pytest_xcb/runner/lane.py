@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_xcb.runner.bytecode import Bytecode
-from pytest_xcb.runner.child.order import ForkPoint
+from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.environment import environment, jail
 from pytest_xcb.runner.prepared import Prepared, ServerKey
 from pytest_xcb.runner.process import PytestProcess
 from pytest_xcb.runner.settings import CONFIG_FILE
 from pytest_xcb.runner.stage import Stage, Tree, tree_of
-from pytest_xcb.runner.suite import Allowances, Job, RunLimits
+from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
 from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.verdict.results import RunResult
@@ -58,7 +58,7 @@ class Lane:
             self._keep(key, self._start_server(key))
 
     def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
-        allowances = job.allowances or Allowances.ceiling(self._limits)
+        allowances = job.allowances or TimeLimits.ceiling(self._limits)
         transcript = Transcript(job.stop_at_failure)
         if self._staged is None or self._staged[0] is not prepared:
             files = {**prepared.suite.files, **bytecode.files(self._stage.project)}
@@ -73,7 +73,7 @@ class Lane:
             transcript.next_process()
 
     def _run_process(
-        self, prepared: Prepared, job: Job, allowances: Allowances, transcript: Transcript
+        self, prepared: Prepared, job: Job, allowances: TimeLimits, transcript: Transcript
     ) -> ForkPoint:
         key, server = self._server_for(prepared, job)
         fork_point = server.fork_point if server else "never"

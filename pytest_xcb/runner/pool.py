@@ -11,12 +11,12 @@ from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
 from pytest_xcb.runner.bytecode import Bytecode
-from pytest_xcb.runner.claims import claim_scratch, release, sweep_scratch
+from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.runner.suite import HASH_SEEDS, Job, Mode, RunLimits, Suite
-from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.verdict.facts import Confinement
 from pytest_xcb.verdict.results import RunResult
 
@@ -37,7 +37,7 @@ class Runner:
         jobs: int | None = None,
         limits: RunLimits = RunLimits(),  # noqa: B008
     ) -> None:
-        self.sandbox = admit(sandbox)
+        self.sandbox = select_sandbox(sandbox)
         self.mode, self.limits = mode, limits
         self.jobs = jobs or min(_DEFAULT_JOBS, _cores())
         sweep_scratch()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pytest_xcb.runner.child.order import Boot, ForkPoint, Order
+from pytest_xcb.runner.child.protocol import Boot, ForkPoint, RunRequest
 from pytest_xcb.runner.environment import outermost
 from pytest_xcb.runner.settings import Settings, settings_for
 from pytest_xcb.runner.suite import Job, Suite
@@ -33,8 +33,8 @@ class Prepared:
         self._has_conftest = any(path.rpartition("/")[2] == "conftest.py" for path in suite.files)
         self.top_modules = _top_modules(suite)
 
-    def order(self, job: Job, finished: tuple[str, ...] = ()) -> Order:
-        return Order(
+    def order(self, job: Job, finished: tuple[str, ...] = ()) -> RunRequest:
+        return RunRequest(
             tests=list(self.suite.tests),
             sources=self._names,
             has_conftest=self._has_conftest,

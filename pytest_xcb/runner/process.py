@@ -18,8 +18,8 @@ from typing import IO
 import msgspec
 
 from pytest_xcb.runner.child.forks import STATUS
-from pytest_xcb.runner.child.order import Boot, Order, Warmth
-from pytest_xcb.runner.suite import Allowances
+from pytest_xcb.runner.child.protocol import Boot, RunRequest, Warmth
+from pytest_xcb.runner.suite import TimeLimits
 from pytest_xcb.runner.transcript import Transcript
 from pytest_xcb.sandbox.launcher import Sandbox, launch
 from pytest_xcb.sandbox.policy import Jail
@@ -83,7 +83,7 @@ class PytestProcess:
     def is_alone(self) -> bool:
         return self._child.usage(below=True).processes == 0
 
-    def send(self, order: Order) -> int:
+    def send(self, order: RunRequest) -> int:
         """Hand over an order, and return the descriptor from which its events can be read."""
         events, theirs = os.pipe()
         os.set_blocking(events, False)
@@ -99,13 +99,13 @@ class PytestProcess:
             self._warmth = warmth
             self._post(warmth)
 
-    def _post(self, message: Order | Warmth, *descriptors: int) -> None:
+    def _post(self, message: RunRequest | Warmth, *descriptors: int) -> None:
         with _scratch_file() as file, contextlib.suppress(ConnectionError):
             file.write(marshal.dumps(message))  # type: ignore[arg-type]
             file.flush()
             socket.send_fds(self._control, [b"."], [file.fileno(), *descriptors])
 
-    def run(self, order: Order, allowances: Allowances, transcript: Transcript) -> bool:
+    def run(self, order: RunRequest, allowances: TimeLimits, transcript: Transcript) -> bool:
         """Watch one process of a run until all it started is dead. Says whether the server can go on."""
         self._child.scramble_pids()
         self._errors = b""
@@ -126,7 +126,7 @@ class PytestProcess:
         return reusable and self._forks and self._child.poll() is None
 
     def _watch(
-        self, events: int, allowances: Allowances, transcript: Transcript
+        self, events: int, allowances: TimeLimits, transcript: Transcript
     ) -> tuple[int | None, FailureKind | None]:
         """The exit status, or else the limit that was passed."""
         watched: tuple[str | None, int] | None = None

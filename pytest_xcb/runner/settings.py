@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_xcb.diagnostics import runner as codes
-from pytest_xcb.pytest_config import project_options
-from pytest_xcb.runner.child.order import ForkPoint
+from pytest_xcb.project.pytest_config import project_options
+from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.suite import Suite
 
 CONFIG_FILE = ".xcb-pytest.toml"

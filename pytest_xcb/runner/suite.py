@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pytest_xcb.runner.child.order import Measure, Swap, Warmth
+from pytest_xcb.runner.child.protocol import Measure, Swap, Warmth
 from pytest_xcb.verdict.results import RunResult
 
 Mode = Literal["fork", "cold"]
@@ -45,22 +45,22 @@ class RunLimits:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class TimeLimit:
     cpu_seconds: float
     wall_seconds: float
 
 
 @dataclass(frozen=True)
-class Allowances:
+class TimeLimits:
     """The time that the collection and each test get in one run."""
 
-    collection: Allowance
-    default: Allowance
-    tests: Mapping[str, Allowance] = field(default_factory=dict)
-    floor: Allowance = Allowance(0, 0)
+    collection: TimeLimit
+    default: TimeLimit
+    tests: Mapping[str, TimeLimit] = field(default_factory=dict)
+    floor: TimeLimit = TimeLimit(0, 0)
     """The part of each of `tests` that does not come from a measurement."""
 
-    def after_overrun(self, test: str) -> "Allowances":
+    def after_overrun(self, test: str) -> "TimeLimits":
         """Once a test that passes on the correct source has hung, the rest keep a fifth of the floor.
 
         The fault is caught by then, and a loop that hangs one case often hangs dozens.
@@ -69,17 +69,17 @@ class Allowances:
             return self
         cpu, wall = 0.8 * self.floor.cpu_seconds, 0.8 * self.floor.wall_seconds
         tests = {
-            name: Allowance(a.cpu_seconds - cpu, a.wall_seconds - wall) for name, a in self.tests.items()
+            name: TimeLimit(a.cpu_seconds - cpu, a.wall_seconds - wall) for name, a in self.tests.items()
         }
-        return Allowances(self.collection, self.default, tests)
+        return TimeLimits(self.collection, self.default, tests)
 
     @classmethod
-    def ceiling(cls, limits: RunLimits, factor: float = 1.0) -> "Allowances":
-        test = Allowance(limits.cpu_seconds * factor, limits.wall_seconds * factor)
-        return cls(Allowance(max(3 * test.cpu_seconds, 10), max(test.wall_seconds, 10)), test)
+    def ceiling(cls, limits: RunLimits, factor: float = 1.0) -> "TimeLimits":
+        test = TimeLimit(limits.cpu_seconds * factor, limits.wall_seconds * factor)
+        return cls(TimeLimit(max(3 * test.cpu_seconds, 10), max(test.wall_seconds, 10)), test)
 
     @classmethod
-    def calibrated(cls, limits: RunLimits, clean: Iterable[RunResult]) -> "Allowances":
+    def calibrated(cls, limits: RunLimits, clean: Iterable[RunResult]) -> "TimeLimits":
         """A floor, ten times the test's own time, and three times the slowest test's.
 
         The last covers shared fixtures and lazy imports, whose cost falls on whichever test runs first.
@@ -93,13 +93,13 @@ class Allowances:
                 if case.status != "failed":
                     cpu[test] = max(cpu.get(test, 0.0), case.cpu_seconds)
                     wall[test] = max(wall.get(test, 0.0), case.wall_seconds)
-        floor = Allowance(min(1.0, limits.cpu_seconds), min(5.0, limits.wall_seconds))
+        floor = TimeLimit(min(1.0, limits.cpu_seconds), min(5.0, limits.wall_seconds))
         cpu_base = floor.cpu_seconds + 3 * max(cpu.values(), default=0.0)
         wall_base = floor.wall_seconds + 3 * max(wall.values(), default=0.0)
         return cls(
-            Allowance(2 + 10 * collection, 5 + 10 * collection),
-            Allowance(cpu_base, wall_base),
-            {test: Allowance(cpu_base + 10 * cpu[test], wall_base + 10 * wall[test]) for test in cpu},
+            TimeLimit(2 + 10 * collection, 5 + 10 * collection),
+            TimeLimit(cpu_base, wall_base),
+            {test: TimeLimit(cpu_base + 10 * cpu[test], wall_base + 10 * wall[test]) for test in cpu},
             floor,
         )
 
@@ -112,7 +112,7 @@ class Job:
     """Sources to replace."""
     seed: int = 0
     """An index into `HASH_SEEDS`."""
-    allowances: Allowances | None = None
+    allowances: TimeLimits | None = None
     """Without them a run gets the ceiling, and its tests are timed so that later runs can be held closer."""
     reverse: bool = False
     first: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from pytest_xcb.runner.child.order import ABANDONED
+from pytest_xcb.runner.child.protocol import ABANDONED
 from pytest_xcb.verdict.results import CaseResult, Ending, Failure, FailureKind, RunResult, Status
 
 MAX_BYTES = 64 * 1024 * 1024

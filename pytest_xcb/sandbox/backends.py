@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.sandbox import grants, seatbelt
-from pytest_xcb.sandbox.keeper.plan import WRITE, Plan
-from pytest_xcb.sandbox.policy import Blindfold, Jail, ResourceLimits
+from pytest_xcb.sandbox.keeper.plan import WRITE, LaunchPlan
+from pytest_xcb.sandbox.policy import HiddenPaths, Jail, ResourceLimits
 
 NAMESPACES, LANDLOCK, SEATBELT, NONE = "namespaces", "landlock", "seatbelt", "none"
 
@@ -22,7 +22,7 @@ _DEFAULT_ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class Sandbox:
-    """A back end that passed its self-check on this machine. Get one from `admit`."""
+    """A back end that passed its self-check on this machine. Get one from `select_sandbox`."""
 
     backend: str
     gaps: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ def candidates() -> Iterator[Sandbox]:
                 yield Sandbox(LANDLOCK, landlock_abi=abi)
 
 
-def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
+def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
     plan.rlimits = _rlimits(jail.limits, sandbox.backend)
     plan.env = _DEFAULT_ENVIRONMENT | plan.env
     if sandbox.backend == NONE:
@@ -66,7 +66,7 @@ def add_jail(plan: Plan, jail: Jail, sandbox: Sandbox) -> None:
         _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
 
 
-def _add_shared_memory(plan: Plan, folder: bytes) -> None:
+def _add_shared_memory(plan: LaunchPlan, folder: bytes) -> None:
     # A mount would cover the run's own folders where the temporary folder is /dev/shm.
     if plan.namespaces and not any(path.startswith(b"/dev/shm/") for path, _ in plan.grants):
         plan.shared_memory = folder
@@ -76,7 +76,7 @@ def _add_shared_memory(plan: Plan, folder: bytes) -> None:
     plan.env[b"PYTHONPATH"] = b":".join(filter(None, [bytes(_SHIM), plan.env.get(b"PYTHONPATH")]))
 
 
-def add_blindfold(plan: Plan, blindfold: Blindfold, sandbox: Sandbox) -> None:
+def add_blindfold(plan: LaunchPlan, blindfold: HiddenPaths, sandbox: Sandbox) -> None:
     hidden = grants.outermost_real(blindfold.hidden)
     if sandbox.backend == SEATBELT:
         seatbelt.wrap(plan, seatbelt.blindfold_profile(hidden))

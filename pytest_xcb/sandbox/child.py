@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from pytest_xcb.sandbox.census import CLEARING_SECONDS, Census, ProcCensus, Usage
 from pytest_xcb.sandbox.keeper import plan as wire
 from pytest_xcb.sandbox.keeper import tree
-from pytest_xcb.sandbox.keeper.plan import Plan
+from pytest_xcb.sandbox.keeper.plan import LaunchPlan
+from pytest_xcb.sandbox.monitor import CLEARING_SECONDS, ProcCensus, ProcessMonitor, ResourceUsage
 
 Stream = int | IO[bytes] | None
 Streams = tuple[Stream, Stream, Stream]
@@ -41,7 +41,9 @@ class SetupFailed(Exception):
 class Child:
     """In a session of its own. When the program ends, or we do, so does everything that it started."""
 
-    def __init__(self, plan: Plan, streams: Streams, *, enforced: bool, memory_limit: int | None) -> None:
+    def __init__(
+        self, plan: LaunchPlan, streams: Streams, *, enforced: bool, memory_limit: int | None
+    ) -> None:
         self.enforced = enforced
         """Whether the operating system enforces the policy."""
         self._has_pid_namespace = plan.jailed and plan.namespaces
@@ -52,7 +54,7 @@ class Child:
         self._reading, self._joining, self._counting = threading.RLock(), threading.RLock(), threading.RLock()
         self._start_keeper(plan, streams)
         self.stdin, self.stdout, self.stderr = self._keeper.stdin, self._keeper.stdout, self._keeper.stderr
-        self._census: Census | None = None
+        self._census: ProcessMonitor | None = None
         try:
             self.pid, inner_pid, self.abilities = self._await_start(plan)
             self._census = self._take_census(inner_pid, memory_limit)
@@ -60,7 +62,7 @@ class Child:
             self.__exit__()
             raise
 
-    def _start_keeper(self, plan: Plan, streams: Streams) -> None:
+    def _start_keeper(self, plan: LaunchPlan, streams: Streams) -> None:
         # Their closing is the lifeline. A parent-death signal would fire when the launching thread ends.
         self._orders, their_orders = socket.socketpair()
         self._reports, their_reports = socket.socketpair()
@@ -85,7 +87,7 @@ class Child:
                 self._reports.close()
                 raise SetupFailed(error.strerror) from error
 
-    def _await_start(self, plan: Plan) -> tuple[int, int, list[str]]:
+    def _await_start(self, plan: LaunchPlan) -> tuple[int, int, list[str]]:
         with suppress(ConnectionError):
             wire.send(self._orders.fileno(), vars(plan))
         match wire.receive(self._reports.fileno()):
@@ -97,9 +99,9 @@ class Child:
                 raise SetupFailed(os.strerror(number))
         raise SetupFailed("The keeper process ended early")
 
-    def _take_census(self, inner_pid: int, memory_limit: int | None) -> Census:
+    def _take_census(self, inner_pid: int, memory_limit: int | None) -> ProcessMonitor:
         if sys.platform != "linux":
-            from pytest_xcb.sandbox.census_portable import PortableCensus
+            from pytest_xcb.sandbox.monitor_portable import PortableCensus
 
             return PortableCensus(self.pid)
         if "own proc" in self.abilities:
@@ -177,13 +179,13 @@ class Child:
         with suppress(OSError):
             self._orders.send(order)
 
-    def usage(self, *, below: bool = False) -> Usage:
+    def usage(self, *, below: bool = False) -> ResourceUsage:
         """Of the program and its descendants; `below` leaves out the program itself."""
         with self._counting:
-            now = self._census.usage(below) if self._census else Usage()
+            now = self._census.usage(below) if self._census else ResourceUsage()
             # A process that is reaped during a count is missed by it.
             spent = self._cpu_seconds[below] = max(self._cpu_seconds[below], now.cpu_seconds)
-        return Usage(spent, now.memory_bytes, now.processes, now.runnable)
+        return ResourceUsage(spent, now.memory_bytes, now.processes, now.runnable)
 
     def clear_below(self) -> bool:
         """Kills all but the program itself. True once they are dead, zombies aside."""

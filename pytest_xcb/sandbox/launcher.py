@@ -26,12 +26,23 @@ from pytest_xcb.diagnostics.sandbox import (
 from pytest_xcb.sandbox import backends
 from pytest_xcb.sandbox.backends import Sandbox
 from pytest_xcb.sandbox.capture import Capture, Completed
-from pytest_xcb.sandbox.census import Usage
 from pytest_xcb.sandbox.child import Child, SetupFailed, Stream, Streams
-from pytest_xcb.sandbox.keeper.plan import Plan
-from pytest_xcb.sandbox.policy import Blindfold, Jail
+from pytest_xcb.sandbox.keeper.plan import LaunchPlan
+from pytest_xcb.sandbox.monitor import ResourceUsage
+from pytest_xcb.sandbox.policy import HiddenPaths, Jail
 
-__all__ = ["DEVNULL", "PIPE", "STDOUT", "Child", "Completed", "Sandbox", "Usage", "admit", "launch", "run"]
+__all__ = [
+    "DEVNULL",
+    "PIPE",
+    "STDOUT",
+    "Child",
+    "Completed",
+    "ResourceUsage",
+    "Sandbox",
+    "launch",
+    "run",
+    "select_sandbox",
+]
 
 Argv = Sequence[str | os.PathLike[str]]
 
@@ -40,7 +51,7 @@ _WATCH_SECONDS = 0.05
 _admitting = threading.Lock()
 
 
-def admit(choice: Literal["auto", "none"]) -> Sandbox:
+def select_sandbox(choice: Literal["auto", "none"]) -> Sandbox:
     """The strongest back end of this machine, if it passes its self-check. Never the host instead."""
     _require_supported_platform()
     if choice == "none":
@@ -50,11 +61,11 @@ def admit(choice: Literal["auto", "none"]) -> Sandbox:
 
 
 def check_ahead() -> None:
-    """Begins the self-check on another core. `admit` waits for it, and repeats one that failed."""
+    """Begins the self-check on another core. `select_sandbox` waits for it, and repeats one that failed."""
 
     def attempt() -> None:
         with suppress(XcbError):
-            admit("auto")
+            select_sandbox("auto")
 
     threading.Thread(target=attempt, name="xcb-self-check").start()
 
@@ -92,7 +103,7 @@ def launch(
     *,
     env: Mapping[str, str],
     cwd: Path,
-    policy: Jail | Blindfold | None = None,
+    policy: Jail | HiddenPaths | None = None,
     sandbox: Sandbox | None = None,
     stdin: Stream = DEVNULL,
     stdout: Stream = DEVNULL,
@@ -105,7 +116,7 @@ def launch(
     try:
         if isinstance(policy, Jail):
             if sandbox is None:
-                raise ValueError("a Jail needs the sandbox that admit() returns")
+                raise ValueError("a Jail needs the sandbox that select_sandbox() returns")
             return _start_jailed(plan, streams, policy, sandbox)
         if policy and (child := _start_blindfolded(plan, streams, policy)):
             return child
@@ -114,12 +125,12 @@ def launch(
         raise LAUNCH_FAILED.error(detail=f"{failure}.") from failure
 
 
-def _start_jailed(plan: Plan, streams: Streams, jail: Jail, sandbox: Sandbox) -> Child:
+def _start_jailed(plan: LaunchPlan, streams: Streams, jail: Jail, sandbox: Sandbox) -> Child:
     backends.add_jail(plan, jail, sandbox)
     return Child(plan, streams, enforced=plan.jailed, memory_limit=jail.limits.memory_bytes)
 
 
-def _start_blindfolded(plain: Plan, streams: Streams, blindfold: Blindfold) -> Child | None:
+def _start_blindfolded(plain: LaunchPlan, streams: Streams, blindfold: HiddenPaths) -> Child | None:
     for sandbox in backends.candidates():
         plan = copy.copy(plain)
         backends.add_blindfold(plan, blindfold, sandbox)
@@ -128,12 +139,12 @@ def _start_blindfolded(plain: Plan, streams: Streams, blindfold: Blindfold) -> C
     return None
 
 
-def _plain_plan(argv: Argv, env: Mapping[str, str], cwd: Path, pass_fds: Sequence[int]) -> Plan:
+def _plain_plan(argv: Argv, env: Mapping[str, str], cwd: Path, pass_fds: Sequence[int]) -> LaunchPlan:
     name = os.fspath(argv[0])
     program = name if os.sep in name else shutil.which(name, path=env.get("PATH", os.defpath))
     if program is None:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    plan = Plan()
+    plan = LaunchPlan()
     plan.argv = [os.fsencode(word) for word in (program, *argv)]
     plan.env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
     plan.cwd = os.fsencode(os.path.realpath(cwd))
@@ -146,7 +157,7 @@ def run(
     *,
     env: Mapping[str, str],
     cwd: Path,
-    policy: Jail | Blindfold | None = None,
+    policy: Jail | HiddenPaths | None = None,
     sandbox: Sandbox | None = None,
     input: bytes = b"",
     timeout: float,
@@ -173,7 +184,7 @@ def run(
     return Completed(returncode, *output, timed_out, capture.truncated, gone, over_limit)
 
 
-def exceeds(usage: Usage, jail: Jail) -> bool:
+def exceeds(usage: ResourceUsage, jail: Jail) -> bool:
     """The limits on a whole family of processes, which whoever waits for it must watch."""
     return usage.memory_bytes > jail.limits.memory_bytes or usage.processes > jail.limits.tasks
 

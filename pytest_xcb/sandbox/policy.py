@@ -3,6 +3,9 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+SandboxChoice = Literal["auto", "none"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Jail:
 
 
 @dataclass(frozen=True)
-class Blindfold:
+class HiddenPaths:
     """For a vendor's CLI: all that the user may do, except to read or change these paths."""
 
     hidden: tuple[Path, ...]

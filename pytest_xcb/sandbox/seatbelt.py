@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from pytest_xcb.sandbox.grants import View
-from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, Plan
+from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, LaunchPlan
 
 SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
 
@@ -55,7 +55,7 @@ def blindfold_profile(hidden: Iterable[str]) -> Profile:
     return "(version 1)\n(allow default)\n" + "".join(rules), paths
 
 
-def wrap(plan: Plan, profile: Profile) -> None:
+def wrap(plan: LaunchPlan, profile: Profile) -> None:
     text, paths = profile
     os.stat(os.path.join(plan.cwd, plan.argv[0]))  # A missing program is the same error as elsewhere.
     parameters = [b"-DP%d=%s" % (index, os.fsencode(path)) for index, path in enumerate(paths)]

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_xcb.contracts.mutants import Mutant, generate
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.scan.dependence import mutants_under
 from pytest_xcb.scan.fingerprints import Inventory

@@ -3,8 +3,8 @@
 import ast
 from types import CodeType
 
-from pytest_xcb.contracts.text import split_lines
 from pytest_xcb.runner.bytecode import quietly_compiled
+from pytest_xcb.source.text import split_lines
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from copy import copy
 from functools import cache
 
-from pytest_xcb.contracts.text import decode_source, parse_source
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.source.text import decode_source, parse_source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Names = dict[str, list[ast.stmt]]

@@ -9,11 +9,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pytest_xcb.contracts.model import Edit
-from pytest_xcb.contracts.mutants import Mutant
+from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.source.edits import Edit
 from pytest_xcb.verdict.results import RunResult
 
 T = TypeVar("T")

@@ -4,19 +4,20 @@ import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from pytest_xcb.contracts.model import Edit, Fault
-from pytest_xcb.contracts.mutants import Mutant
-from pytest_xcb.contracts.text import encode_source
-from pytest_xcb.runner.child.order import Swap
+from pytest_xcb.contracts.model import Fault
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.runner.child.protocol import Swap
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.scan.driving import Hunt, Pooled, Ran
-from pytest_xcb.scan.siting import Module, Site
+from pytest_xcb.scan.location import Location, Module
 from pytest_xcb.scan.survey import Survey
 from pytest_xcb.scan.suspects import Suspects, files_of, function_of, in_batches
+from pytest_xcb.source.edits import Edit
+from pytest_xcb.source.text import encode_source
 from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import Outcome
-from pytest_xcb.verdict.scan import Sighting, judge_mutant
+from pytest_xcb.verdict.scan import MutantRun, judge_mutant
 
 _UNCHANGED = Swap(path="", chain=[], code=b"")
 _FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all once in 90,000.
@@ -24,7 +25,7 @@ _FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all onc
 
 @dataclass(frozen=True)
 class Finding:
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[MutantRun, ...] = ()
     failure: Failure | None = None
     reason: str = ""
     at_import: bool = False
@@ -99,14 +100,14 @@ class Hunter:
                     self.flaky.add(test)
         return self._finding(runs)
 
-    def _swap(self, mutant: Mutant, site: Site) -> Swap | None:
+    def _swap(self, mutant: Mutant, site: Location) -> Swap | None:
         reach, path = self._survey.reach, mutant.edit.path
         if not self._suspects or reach is None or reach.at_import(path, site.needed):
             return None
         return site.swap
 
     def _likeliest_first(
-        self, job: Job, mutant: Mutant, site: Site, suspects: Suspects
+        self, job: Job, mutant: Mutant, site: Location, suspects: Suspects
     ) -> Hunt[Finding | None]:
         """`None` unless it is clear: all pass, or one test fails twice and passes without the mutant."""
         job, result = yield from self._until_failure(job, mutant, site, suspects)
@@ -130,7 +131,7 @@ class Hunter:
         suspects.learn(mutant, [test])
         return self._finding([(job, result), (again, repeat)])
 
-    def _until_failure(self, job: Job, mutant: Mutant, site: Site, suspects: Suspects) -> Hunt[Ran]:
+    def _until_failure(self, job: Job, mutant: Mutant, site: Location, suspects: Suspects) -> Hunt[Ran]:
         """The suspects, and then the whole suite in its own order: a test that never runs the mutant
         can still notice what it left in a cache, a fixture or a global."""
         reaching = suspects.reaching(mutant, site)
@@ -226,9 +227,9 @@ class Hunter:
         return Finding(sightings, reason=_why_inconclusive(runs) if outcome == "inconclusive" else "")
 
 
-def _sighting(job: Job, result: RunResult) -> Sighting:
+def _sighting(job: Job, result: RunResult) -> MutantRun:
     evaded = tuple(test for test, case in result.tests.items() if case.status in ("skipped", "xfailed"))
-    return Sighting(result.ending, HASH_SEEDS[job.seed], len(result.tests), tuple(_failed(result)), evaded)
+    return MutantRun(result.ending, HASH_SEEDS[job.seed], len(result.tests), tuple(_failed(result)), evaded)
 
 
 def _why_inconclusive(runs: list[tuple[Job, RunResult]]) -> str:

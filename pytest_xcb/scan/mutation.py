@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_xcb.contracts.mutants import Mutant, generate
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.driving import Hunt
-from pytest_xcb.scan.pipeline import Scan
+from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.survey import survey
 from pytest_xcb.verdict.scan import MutantJudged
 
 
-def scan_sources(scan: Scan, subject: Subject, places: Sequence[Path], only: Sequence[str]) -> None:
+def scan_sources(scan: ScanState, subject: Subject, places: Sequence[Path], only: Sequence[str]) -> None:
     """With `scan.ref`, only the lines changed since then; with no `places`, those of every source."""
     paths = subject.sources_at(places) if places else list(subject.sources)
     changed = None
@@ -46,7 +46,7 @@ def scan_sources(scan: Scan, subject: Subject, places: Sequence[Path], only: Seq
     scan.judge(surveyed, mutants, hunt, hunter)
 
 
-def _readable(scan: Scan, subject: Subject, paths: Sequence[str]) -> dict[str, str]:
+def _readable(scan: ScanState, subject: Subject, paths: Sequence[str]) -> dict[str, str]:
     """A template or a script for another Python is passed over, unless there is nothing else."""
     texts, errors = {}, {}
     for path in paths:

@@ -2,9 +2,9 @@
 
 import re
 
-from pytest_xcb.contracts.mutants import Mutant
-from pytest_xcb.contracts.patches import unified_diff
-from pytest_xcb.contracts.text import source_encoding
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.source.patches import unified_diff
+from pytest_xcb.source.text import source_encoding
 
 _BOM = "\ufeff"
 

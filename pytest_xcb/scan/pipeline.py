@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from pytest_xcb.contracts.mutants import Mutant, sample
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
-from pytest_xcb.evidence.receipts import Recorder
+from pytest_xcb.mutants import Mutant, sample
+from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.scan.driving import Hunt, drive
 from pytest_xcb.scan.hunt import Finding, Hunter
@@ -26,7 +26,7 @@ _RUNS_OF_SUSPECTED_KILLERS = 24
 
 
 @dataclass
-class Scan:
+class ScanState:
     """One scan's state. Its results are written at the end, since a flaky test can void earlier kills."""
 
     mode: Literal["mutate", "since"]
@@ -46,7 +46,7 @@ class Scan:
     _mutants: Sequence[Mutant] = ()
     _survey: Survey | None = None
 
-    def run(self, steps: Callable[["Scan"], None]) -> None:
+    def run(self, steps: Callable[["ScanState"], None]) -> None:
         """Raises what stopped the scan, once that and all results so far are recorded."""
         self._began = self.clock()
         stopped: Diagnostic | None = SCAN_INTERRUPTED.about()

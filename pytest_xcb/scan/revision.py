@@ -6,8 +6,8 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from pytest_xcb.contracts import catalog
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.project import catalog
 from pytest_xcb.sandbox.git import git
 from pytest_xcb.scan.subject import Subject
 

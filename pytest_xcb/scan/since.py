@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import msgspec
 
-from pytest_xcb.contracts.mutants import Mutant
 from pytest_xcb.diagnostics import XcbError, judging
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.mutants import Mutant
 from pytest_xcb.scan.change import Change, find_change, may_change_tests, twins
 from pytest_xcb.scan.driving import Hunt
 from pytest_xcb.scan.hunt import Hunter
-from pytest_xcb.scan.pipeline import Scan
+from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.steadiness import failure_counts, flaky_among
 from pytest_xcb.scan.subject import Subject
@@ -37,7 +37,7 @@ class _Hunters:
     at_base: Hunter | None
     twins: Mapping[str, Mutant]
 
-    def judge(self, scan: Scan, subject: Subject, mutant: Mutant) -> Hunt[MutantJudged]:
+    def judge(self, scan: ScanState, subject: Subject, mutant: Mutant) -> Hunt[MutantJudged]:
         finding = yield from self.everyone.every_catcher(mutant, self.new)
         by_new = finding.outcome == "caught"
         if not by_new:
@@ -52,7 +52,7 @@ class _Hunters:
         return msgspec.structs.replace(fact, newly_caught=newly, no_longer_caught=lost)
 
 
-def scan_change(scan: Scan, subject: Subject) -> None:
+def scan_change(scan: ScanState, subject: Subject) -> None:
     revision = Revision(subject, scan.ref or "")
     scan.notes += revision.cautions
     scan.findings += weakened_contracts(subject.root, revision)
@@ -76,7 +76,7 @@ def scan_change(scan: Scan, subject: Subject) -> None:
     _sum_up(scan, change, surveyed.sound)
 
 
-def _hunters(scan: Scan, change: Change, surveyed: Survey, twins: Mapping[str, Mutant]) -> _Hunters:
+def _hunters(scan: ScanState, change: Change, surveyed: Survey, twins: Mapping[str, Mutant]) -> _Hunters:
     new = set(change.new).intersection(surveyed.sound)
     others = set(surveyed.sound) - new
     # A test that cannot pass without the new ones would seem to catch everything.
@@ -88,7 +88,7 @@ def _hunters(scan: Scan, change: Change, surveyed: Survey, twins: Mapping[str, M
     return _Hunters(ordered, everyone, unchanged, _hunter_at_base(scan, change, twins.values()), twins)
 
 
-def _hunter_at_base(scan: Scan, change: Change, mutants: Collection[Mutant]) -> Hunter | None:
+def _hunter_at_base(scan: ScanState, change: Change, mutants: Collection[Mutant]) -> Hunter | None:
     if change.before is None or not mutants:
         return None
     try:
@@ -102,7 +102,7 @@ def _hunter_at_base(scan: Scan, change: Change, mutants: Collection[Mutant]) -> 
     return hunter
 
 
-def _sum_up(scan: Scan, change: Change, sound: Collection[str]) -> None:
+def _sum_up(scan: ScanState, change: Change, sound: Collection[str]) -> None:
     known, new = {*sound, *scan.unsound}, change.new
     first_cases = {function_of(test): test for test in reversed(new) if test in known}
     credits = [

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pytest_xcb.contracts.layout import import_roots
-from pytest_xcb.contracts.reference import defines_tests, folder_of_tests, is_named_as_test, module_patterns
-from pytest_xcb.contracts.text import decode_source, parse_source
-from pytest_xcb.contracts.walk import is_within
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.project.classify import defines_tests, folder_of_tests, is_named_as_test, module_patterns
+from pytest_xcb.project.layout import import_roots
+from pytest_xcb.project.walk import is_within
 from pytest_xcb.runner.suite import Suite
+from pytest_xcb.source.text import decode_source, parse_source
 
 _SCRIPTS = ("setup.py", "noxfile.py", "conf.py")
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from pytest_xcb.contracts.disguise import LEVELS, disguise
-from pytest_xcb.contracts.text import encode_source
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
+from pytest_xcb.disguise import LEVELS, disguise
 from pytest_xcb.runner.bytecode import cached
-from pytest_xcb.runner.child.order import Warmth
+from pytest_xcb.runner.child.protocol import Warmth
 from pytest_xcb.runner.child.reaching import BEFORE_TESTS
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import HASH_SEEDS, Allowances, Job, Suite
+from pytest_xcb.runner.suite import HASH_SEEDS, Job, Suite, TimeLimits
+from pytest_xcb.source.text import encode_source
 from pytest_xcb.verdict.results import Run, RunResult
 from pytest_xcb.verdict.rules import Soundness, judge_soundness
 
@@ -49,7 +49,7 @@ class Survey:
     collected: tuple[str, ...]
     sound: tuple[str, ...]
     unsound: Mapping[str, str]
-    allowances: Allowances
+    allowances: TimeLimits
     seconds: Mapping[str, float]
     warmth: Warmth | None
     reach: Reach | None
@@ -87,13 +87,13 @@ def survey(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> Survey:
         )
     if not soundness.sound:
         raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
-    allowances = Allowances.calibrated(runner.limits, [runs[-1].result])
+    allowances = TimeLimits.calibrated(runner.limits, [runs[-1].result])
     seconds = {test: case.wall_seconds for test, case in runs[-1].result.tests.items()}
     return Survey(suite, texts, collected, soundness.sound, unsound, allowances, seconds, warmth, reach)
 
 
 def _tracing(runner: Runner, skip: tuple[str, ...]) -> Job:
-    return Job(seed=1, allowances=Allowances.ceiling(runner.limits, 3), skip=skip, measure="reach")
+    return Job(seed=1, allowances=TimeLimits.ceiling(runner.limits, 3), skip=skip, measure="reach")
 
 
 def _clean_runs(

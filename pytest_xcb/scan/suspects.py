@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from pytest_xcb.contracts.mutants import Mutant
-from pytest_xcb.scan.siting import Site
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.scan.location import Location
 from pytest_xcb.scan.survey import Reach
 
 _FEW_FUNCTIONS, _FEW_CASES = 8, 40
@@ -32,7 +32,7 @@ class Suspects:
         for test in killers:
             insort(self._kills[mutant.edit.path][test], mutant.line)
 
-    def reaching(self, mutant: Mutant, site: Site) -> list[str]:
+    def reaching(self, mutant: Mutant, site: Location) -> list[str]:
         """The tests that run its statement, or failing that, the code that uses what it defines."""
         reach, path = self._reach, mutant.edit.path
         exact = reach.positions(path, site.needed) if len(site.needed) <= len(site.nearby) else ()

@@ -4,10 +4,10 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from pytest_xcb.contracts import catalog
 from pytest_xcb.contracts.lock import decode_lock, lock_path, read_lock
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.exercise import CONTRACT_WEAKENED
+from pytest_xcb.project import catalog
 from pytest_xcb.scan.revision import Revision
 
 _FAULTS = (".patch", ".diff", ".py")

@@ -26,7 +26,7 @@ class ScanStarted(Fact, frozen=True, tag="scan-started"):
     """Tests left out, each with its diagnostic code."""
 
 
-class Sighting(msgspec.Struct, frozen=True, omit_defaults=True):
+class MutantRun(msgspec.Struct, frozen=True, omit_defaults=True):
     """One run of a mutant, cut down to what its outcome depends on."""
 
     ending: Ending
@@ -49,7 +49,7 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     replacement: str
     patch: str
     outcome: Outcome
-    sightings: tuple[Sighting, ...]
+    sightings: tuple[MutantRun, ...]
     caught_by: tuple[str, ...] = ()
     failure: Failure | None = None
     reason: str = ""
@@ -99,7 +99,7 @@ class Scan(msgspec.Struct):
     ended: ScanEnded | None = None
 
 
-def judge_mutant(sightings: Sequence[Sighting]) -> tuple[Outcome, tuple[str, ...]]:
+def judge_mutant(sightings: Sequence[MutantRun]) -> tuple[Outcome, tuple[str, ...]]:
     """The outcome and the tests that caught it. A kill counts only when a named test repeats it.
 
     No sighting means that no test can reach the mutant.

@@ -34,7 +34,7 @@ class Command:
     """Of each stream in the outcome: half from its start and half from its end, where pytest's summary is."""
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CommandResult(msgspec.Struct, frozen=True):
     exit_code: int | None
     """Negative for a signal; `None` if the command did not end by itself."""
     stdout: str
@@ -85,7 +85,7 @@ def execute(
     policy: Jail | None = None,
     secrets: Sequence[bytes | bytearray] = (),
     **options: Any,
-) -> Outcome:
+) -> CommandResult:
     """`options` are the launcher's. No output leaves this function before it is scrubbed of `secrets`."""
     deadline = time.monotonic() + command.timeout
     options |= {"stdin": command.stdin, "stdout": launcher.PIPE, "stderr": launcher.PIPE}
@@ -109,7 +109,7 @@ def execute(
     stdout, stderr = (stream.finish() for stream in streams)
     exit_code = None if problem else child.poll()
     problem = problem if joined else codes.COMMAND_NOT_JOINED
-    return Outcome(exit_code, stdout, stderr, diagnostic=problem.about() if problem else None)
+    return CommandResult(exit_code, stdout, stderr, diagnostic=problem.about() if problem else None)
 
 
 def _watch(

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pytest_xcb.contracts.configuration import declared_import_roots
+from pytest_xcb.accounts import accounts, reading
+from pytest_xcb.accounts.grants import Grant
+from pytest_xcb.accounts.runs import new_id
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
-from pytest_xcb.evidence.store import accounts, reading
-from pytest_xcb.evidence.store.grants import Grant
-from pytest_xcb.evidence.store.runs import new_id
+from pytest_xcb.project.configuration import declared_import_roots
 from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
-from pytest_xcb.workspace.command import Command, Custodian, Outcome, execute
+from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
-from pytest_xcb.workspace.stage import Stage, keep, scratch_folder
+from pytest_xcb.workspace.stage import WorkspaceCopy, keep, scratch_folder
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
@@ -39,7 +39,7 @@ class Workspace:
 
 def run_confined(
     workspace: Workspace, command: Command, sandbox: Sandbox, custodian: Custodian, grant: Grant | None = None
-) -> Outcome:
+) -> CommandResult:
     """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
     if sandbox.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
@@ -50,7 +50,7 @@ def run_confined(
         git, home, temporary, shared = (folder / part for part in ("git", "home", "tmp", "shm"))
         for part in (git, home, temporary, shared):
             part.mkdir()
-        stage = Stage(workspace.root, folder / "work", protected=[*private, folder])
+        stage = WorkspaceCopy(workspace.root, folder / "work", protected=[*private, folder])
         attach_git(workspace.root, stage, git)
         jail = Jail(
             writable=(stage.tree, home, temporary),
@@ -89,7 +89,7 @@ def _pythonpath(workspace: Workspace) -> Sequence[str]:
     return [entry for entry in dict.fromkeys(roots) if (root / entry).is_dir()]
 
 
-def _published(outcome: Outcome, stage: Stage, workspace: Workspace) -> Outcome:
+def _published(outcome: CommandResult, stage: WorkspaceCopy, workspace: Workspace) -> CommandResult:
     result = stage.collect()
     changes = result.changes
     removed = [change.path for change in changes if change.content is None]

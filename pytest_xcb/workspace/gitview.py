@@ -13,12 +13,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.contracts.walk import list_files
+from pytest_xcb.project.walk import list_files
 from pytest_xcb.sandbox.git import git
 from pytest_xcb.sandbox.launcher import Completed
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.publication import stays_inside
-from pytest_xcb.workspace.stage import Stage, write_files
+from pytest_xcb.workspace.stage import WorkspaceCopy, write_files
 
 _LINK, _SUBMODULE = b"120000", b"160000"
 _PROTOCOLS = ("protocol", *(f"protocol.{name}" for name in ("file", "git", "ssh", "http", "https", "ext")))
@@ -42,7 +42,7 @@ class _Git:
         return git(self.folder, *options, *args, input=input, check=check, program=self.program)
 
 
-def attach_git(workspace: Path, stage: Stage, store: Path) -> None:
+def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path) -> None:
     """Fills the folder `store` and points the copy at it, if the workspace is under Git."""
     program = find_helper("git", os.environ, workspace)
     if program is None or not _is_under_git(workspace):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_xcb.diagnostics import workspace as codes
-from pytest_xcb.workspace.command import Command, Custodian, Outcome, execute
+from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
 from pytest_xcb.workspace.credentials import acquire
 from pytest_xcb.workspace.helpers import find_helper, search_path
 
@@ -32,7 +32,7 @@ while IFS= read -r line; do export "$line"; done
 """
 
 
-def run_on_host(workspace: Path, command: Command, custodian: Custodian) -> Outcome:
+def run_on_host(workspace: Path, command: Command, custodian: Custodian) -> CommandResult:
     """An `XcbError` from here means that the command was not started."""
     env = _environment(workspace)
     program = command.argv[0]

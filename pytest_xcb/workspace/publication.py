@@ -22,7 +22,7 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str
     """POSIX, relative to the workspace."""
     base: str | None
@@ -41,7 +41,7 @@ def stays_inside(path: str) -> bool:
     return "\0" not in path and all(part.lower() not in ("", ".", "..", ".git") for part in path.split("/"))
 
 
-def conflicts(root: Path, changes: Sequence[Change]) -> list[str]:
+def conflicts(root: Path, changes: Sequence[FileChange]) -> list[str]:
     """The paths that are not at their base revision. Raises for one that is unsafe."""
     if unsafe := [change.path for change in changes if not stays_inside(change.path)]:
         raise codes.WORKSPACE_PATH_UNSAFE.error(*unsafe)
@@ -50,7 +50,7 @@ def conflicts(root: Path, changes: Sequence[Change]) -> list[str]:
 
 def publish(
     root: Path,
-    changes: Sequence[Change],
+    changes: Sequence[FileChange],
     new_folders: Sequence[str] = (),
     removed_folders: Sequence[str] = (),
 ) -> None:
@@ -76,7 +76,7 @@ def publish(
 class _Swap:
     """One change. Folders are opened anew for each step, as there may be more changes than descriptors."""
 
-    def __init__(self, root: Path, change: Change) -> None:
+    def __init__(self, root: Path, change: FileChange) -> None:
         self._root, self._change = root, change
         self._name = change.path.rpartition("/")[2]
         self._old = f".xcb-{secrets.token_hex(6)}.old"

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from pytest_xcb.contracts.walk import list_files, skips_folder
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.project.walk import list_files, skips_folder
 from pytest_xcb.runner.stage import remove
-from pytest_xcb.workspace.publication import Change, revision
+from pytest_xcb.workspace.publication import FileChange, revision
 
 _CACHES = re.compile(r"(^|/)(\.git|__pycache__|\.\w+_cache|\.hypothesis|\.coverage(\.[^/]*)?)(/|$)|\.pyc$")
 
@@ -35,10 +35,10 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @dataclass(frozen=True)
-class Result:
+class StageChanges:
     """What a command did to its copy."""
 
-    changes: Sequence[Change] = ()
+    changes: Sequence[FileChange] = ()
     new_folders: Sequence[str] = ()
     """Those that no changed file brings with it."""
     removed_folders: Sequence[str] = ()
@@ -48,7 +48,7 @@ class Result:
     """The paths that forbid a publication."""
 
 
-class Stage:
+class WorkspaceCopy:
     def __init__(self, workspace: Path, tree: Path, protected: Iterable[Path] = ()) -> None:
         """Copies `workspace` to `tree`. What is `protected` is neither copied nor ever changed."""
         self.tree = tree
@@ -78,10 +78,10 @@ class Stage:
         """
         return _outermost(path.lower(), self._left_out) is not None
 
-    def collect(self) -> Result:
+    def collect(self) -> StageChanges:
         """Only once every process is gone."""
         if self.tree.is_symlink():
-            return Result(unsafe=["."])
+            return StageChanges(unsafe=["."])
         files, irregular = _disarm(self.tree)
         listed = (
             path for path in list_files(self.tree) if self._is_protected(path) or not self.leaves_out(path)
@@ -93,12 +93,12 @@ class Stage:
             if path in irregular or self._is_protected(path):
                 unsafe.append(path)
             elif not (self.tree / path).is_file():
-                changes.append(Change(path, base, None))
+                changes.append(FileChange(path, base, None))
             elif revision(*(file := _read(self.tree / path))) != base:
-                changes.append(Change(path, base, *file))
+                changes.append(FileChange(path, base, *file))
         folders, left_out = self._survey(self.tree)
         made = {path for path in folders - self._folders if not self.leaves_out(path)}
-        return Result(
+        return StageChanges(
             changes,
             new_folders=sorted(made - {posixpath.dirname(path) for path in paths | made}),
             removed_folders=[path for path in self._folders if not (self.tree / path).is_dir()],
@@ -142,7 +142,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         _write(folder / path, content, executable=False)
 
 
-def keep(changes: Iterable[Change], folder: Path) -> None:
+def keep(changes: Iterable[FileChange], folder: Path) -> None:
     """Saves a result that was not published: its files, and a list of those that it removed."""
     folder.mkdir(mode=0o700, parents=True)
     for change in changes:

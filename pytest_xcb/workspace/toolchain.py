@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_xcb.accounts.grants import Grant
 from pytest_xcb.diagnostics import workspace as codes
-from pytest_xcb.evidence.store.grants import Grant
 
 
 def checked_grant(roots: Sequence[Path], read: Sequence[Path], workspace: Path, state: Path) -> Grant:

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from pytest_xcb.providers.baseline.literals import literal
-from pytest_xcb.providers.baseline.patterns import samples
-from pytest_xcb.providers.baseline.surface import Surface
+from pytest_xcb.baseline.literals import literal
+from pytest_xcb.baseline.patterns import samples
+from pytest_xcb.baseline.surface import Surface
 from tests.support.baseline import role_request
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from pytest_xcb.providers.baseline import BaselineSession
+from pytest_xcb.baseline import BaselineSession
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
 from tests.support.baseline import role_request

@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
+from pytest_xcb.authoring.selection import FaultSelection
 from pytest_xcb.cli.main import main
-from pytest_xcb.contracts.authoring.bench import Bench
 from pytest_xcb.runner.pool import Runner
 from tests.support.contracts import FEES, write
 
@@ -22,7 +22,9 @@ def reference_runner():
 
 @pytest.fixture
 def bench(reference_runner):
-    return lambda project, name="fees": Bench(project, name, reference_runner, lambda done, total: None)
+    return lambda project, name="fees": FaultSelection(
+        project, name, reference_runner, lambda done, total: None
+    )
 
 
 @pytest.fixture

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from pytest_xcb.contracts.authoring.bench import run_limits
-from pytest_xcb.contracts.authoring.freeze import freeze
-from pytest_xcb.contracts.authoring.mutate import mutate
-from pytest_xcb.contracts.authoring.origin import Sampling
-from pytest_xcb.contracts.authoring.refresh import refresh
-from pytest_xcb.contracts.authoring.writing import change
+from pytest_xcb.authoring.freeze import freeze
+from pytest_xcb.authoring.mutate import mutate
+from pytest_xcb.authoring.origin import Sampling
+from pytest_xcb.authoring.refresh import refresh
+from pytest_xcb.authoring.selection import run_limits
+from pytest_xcb.authoring.writing import change
 from pytest_xcb.contracts.lock import load_locked
-from pytest_xcb.contracts.tree import candidate_files
+from pytest_xcb.contracts.staging import candidate_files
 from pytest_xcb.runner.suite import RunLimits
 from tests.support.contracts import FEES, SOURCE, TESTS, contents, lock_without_running, patch, refused, write
 

@@ -3,12 +3,12 @@ import os
 
 import pytest
 
-from pytest_xcb.contracts import limits
-from pytest_xcb.contracts.catalog import contract_names, find_project
-from pytest_xcb.contracts.layout import import_roots, module_name
+from pytest_xcb import limits
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.lock import load_locked
-from pytest_xcb.contracts.text import decode_source, encode_source
+from pytest_xcb.project.catalog import contract_names, find_project
+from pytest_xcb.project.layout import import_roots, module_name
+from pytest_xcb.source.text import decode_source, encode_source
 from tests.support.contracts import FEES, SOURCE, TESTS, lock_without_running, patch, refused, write
 
 SETTINGS = "contracts/fees/contract.toml"

@@ -3,9 +3,9 @@ import tomllib
 
 import pytest
 
-from pytest_xcb.contracts.authoring.freeze import freeze
-from pytest_xcb.contracts.authoring.mutate import mutate
-from pytest_xcb.contracts.authoring.origin import Sampling
+from pytest_xcb.authoring.freeze import freeze
+from pytest_xcb.authoring.mutate import mutate
+from pytest_xcb.authoring.origin import Sampling
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.lock import load_locked
 from tests.support.contracts import SOURCE, TESTS, commit, contents, git, write

@@ -1,7 +1,7 @@
 import pytest
 
-from pytest_xcb.contracts.authoring.drafting import init
-from pytest_xcb.contracts.authoring.history import from_git
+from pytest_xcb.authoring.drafting import init
+from pytest_xcb.authoring.history import from_git
 from pytest_xcb.contracts.lock import load_locked
 from tests.support.contracts import SOURCE, TESTS, commit, contents, git, patch, refused, write
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_xcb.contracts.authoring.carry import blocks_of, carry
+from pytest_xcb.authoring.rebase import blocks_of, carry
 from pytest_xcb.contracts.faults import read_fault
-from pytest_xcb.contracts.patches import parse_patch, unified_diff
+from pytest_xcb.source.patches import parse_patch, unified_diff
 from tests.support.contracts import SOURCE, commit, git, patch, refused, write
 
 FAULTED = SOURCE.replace("> 100", ">= 100")

@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from pytest_xcb.contracts import limits
+from pytest_xcb import limits
 from pytest_xcb.contracts.load import load
-from pytest_xcb.contracts.tree import candidate_files, hidden_paths, project_files, reference_files
+from pytest_xcb.contracts.staging import candidate_files, hidden_paths, project_files, reference_files
 from pytest_xcb.sandbox import installation
 from tests.support.contracts import FEES, SOURCE, TESTS, commit, git, patch, refused, write
 

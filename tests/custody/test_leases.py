@@ -8,16 +8,16 @@ import time
 
 import pytest
 
+from pytest_xcb.accounts import accounts, login_status, reading, runs, state_folder, views, writing
+from pytest_xcb.accounts.leases import blocked, lease, quota, resolve_account
+from pytest_xcb.accounts.login_status import Window
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.evidence.store import accounts, reading, runs, standing, state_folder, views, writing
-from pytest_xcb.evidence.store.standing import Window
-from pytest_xcb.providers.custody import blocked, lease, quota, resolve_account
 from pytest_xcb.sandbox.launcher import Child
 from tests.support.custody import add_account, raises
 
 RACE = """
 import os, sys, time
-from pytest_xcb.providers.custody import lease, resolve_account
+from pytest_xcb.accounts.leases import lease, resolve_account
 
 account, log = resolve_account(None, "codex", "work"), os.open(sys.argv[1], os.O_WRONLY | os.O_APPEND)
 for _ in range(20):
@@ -49,7 +49,7 @@ def stopped(account, category, resets_at=None):
 
 def refreshed(account, *windows):
     with writing(None) as database:
-        standing.store_quota(database, account, windows)
+        login_status.store_quota(database, account, windows)
 
 
 def test_twenty_racing_processes_never_share_a_lease(work, tmp_path):

@@ -5,10 +5,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from pytest_xcb.providers.control import methods
-from pytest_xcb.providers.control.claude_connection import ClaudeConnection
-from pytest_xcb.providers.control.codex_connection import CodexConnection
-from pytest_xcb.providers.native.builds import TESTED
+from pytest_xcb.agents.common.builds import TESTED
+from pytest_xcb.agents.control import methods
+from pytest_xcb.agents.control.claude_connection import ClaudeConnection
+from pytest_xcb.agents.control.codex_connection import CodexConnection
 from scripts import provider_methods
 from tests.support import vendors
 from tests.support.custody import raises

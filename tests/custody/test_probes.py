@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from pytest_xcb.evidence.store import state_folder
-from pytest_xcb.providers.custody import lease, resolve_account
+from pytest_xcb.accounts import state_folder
+from pytest_xcb.accounts.leases import lease, resolve_account
 from tests.support import vendors
 from tests.support.custody import add_account, xcb
 from tests.support.standin_service import ServiceStandIn

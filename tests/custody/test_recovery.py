@@ -7,15 +7,15 @@ import sys
 
 import pytest
 
-from pytest_xcb.evidence.store import presence, reading, runs, writing
-from pytest_xcb.providers.custody import blocked, lease
+from pytest_xcb.accounts import presence, reading, runs, writing
+from pytest_xcb.accounts.leases import blocked, lease
 from tests.support.custody import add_account, await_clearing, raises, xcb
 
 OWNER = """
 import os, signal, sys
 from pathlib import Path
-from pytest_xcb.evidence.store import runs
-from pytest_xcb.providers.custody import lease, resolve_account
+from pytest_xcb.accounts import runs
+from pytest_xcb.accounts.leases import lease, resolve_account
 
 step = getattr(runs, sys.argv[1])
 

@@ -10,14 +10,14 @@ from contextlib import ExitStack
 
 import pytest
 
+from pytest_xcb.accounts import state_folder
+from pytest_xcb.accounts.leases import lease, resolve_account
+from pytest_xcb.agents.common.process import Pipes
+from pytest_xcb.agents.control.tools import ToolReply, ToolSpec
+from pytest_xcb.agents.control.turn import Prompt, converse
 from pytest_xcb.diagnostics.custody import LEASE_LOST
-from pytest_xcb.evidence.store import state_folder
-from pytest_xcb.providers.control.tools import ToolReply, ToolSpec
-from pytest_xcb.providers.control.turn import Prompt, converse
-from pytest_xcb.providers.custody import lease, resolve_account
-from pytest_xcb.providers.native.process import Pipes
-from pytest_xcb.tasks.session import run_session
-from pytest_xcb.tasks.visit import Target, visit
+from pytest_xcb.sessions.cli_session import CliTarget, visit
+from pytest_xcb.sessions.session import run_session
 from tests.support import vendors
 from tests.support.custody import add_account, await_clearing, xcb
 from tests.support.standin import Answer, Call, Failure, Hang, Reply, StandIn, Text, Thinking
@@ -26,7 +26,7 @@ from tests.support.standin_service import ServiceStandIn
 KILLED = """
 import contextlib, itertools, os, signal, sys
 from pytest_xcb.cli.main import main
-from pytest_xcb.providers import custody
+from pytest_xcb.agents import custody
 
 writing, numbers = custody.writing, itertools.count(1)
 
@@ -164,7 +164,7 @@ def test_a_tool_attempt_is_rejected_beside_an_answer(provider):
 def test_another_model_is_rejected_and_its_tool_call_is_not_run(provider):
     tools = Adder()
     with StandIn(Reply(add(provider, 1), model="other-model")) as server:
-        result = run_session(Target(provider=provider, endpoint=server.url), "Hi.", tools=lambda _: tools)
+        result = run_session(CliTarget(provider=provider, endpoint=server.url), "Hi.", tools=lambda _: tools)
     assert (result.diagnostic.code, tools.calls) == ("MODEL_SWAPPED", [])
 
 
@@ -172,7 +172,7 @@ def test_host_tools_are_offered_and_served_before_a_structured_answer(provider):
     tools = Adder()
     with (
         StandIn([add(provider), add(provider, 1, 2), Answer({"sum": 3})]) as server,
-        visit(Target(provider=provider, endpoint=server.url), "test") as visited,
+        visit(CliTarget(provider=provider, endpoint=server.url), "test") as visited,
     ):
         outcome = converse(visited.supervisor, Prompt("You add.", "Add.", SCHEMA, tools))
     assert (outcome.rejection, outcome.answer) == (None, {"sum": 3})
@@ -187,7 +187,7 @@ def test_a_tool_that_raises_ends_the_turn_with_its_code(home, sent):
 
     with StandIn(add("claude", 1)) as server:
         result = run_session(
-            Target(provider="claude", endpoint=server.url), "Hi.", tools=lambda _: Adder(refuse)
+            CliTarget(provider="claude", endpoint=server.url), "Hi.", tools=lambda _: Adder(refuse)
         )
     assert (result.diagnostic.code, len(server.requests), sent.count("interrupt")) == ("LEASE_LOST", 1, 1)
 
@@ -195,7 +195,7 @@ def test_a_tool_that_raises_ends_the_turn_with_its_code(home, sent):
 def test_a_good_answer_does_not_excuse_an_unsettled_effect(home):
     with StandIn([add("codex", 1), Text("All done.")]) as server:
         result = run_session(
-            Target(provider="codex", endpoint=server.url),
+            CliTarget(provider="codex", endpoint=server.url),
             "Hi.",
             tools=lambda visited: Adder(lambda: visited.lease.begin_effect("add", "call")),
         )
@@ -208,7 +208,7 @@ def test_claude_is_asked_once_to_stop_when_interrupted_in_a_tool_and_custody_is_
         raise KeyboardInterrupt
 
     with StandIn(add("claude", 1)) as server, pytest.raises(KeyboardInterrupt):
-        target = Target(provider="claude", endpoint=server.url)
+        target = CliTarget(provider="claude", endpoint=server.url)
         run_session(target, "Hi.", tools=lambda visited: Adder(lambda: interrupted(visited.lease)))
     assert (sent.count("interrupt"), sent[-1]) == (1, "interrupt")
     seen = only_session()
@@ -259,7 +259,7 @@ def test_waiting_for_the_account_does_not_spend_the_deadline(home, monkeypatch):
         held = first.enter_context(
             lease(None, resolve_account(None, "codex", None, server.url), purpose="first")
         )
-        result = run_session(Target(provider="codex", endpoint=server.url, waiting=wait_an_hour), "Hi.")
+        result = run_session(CliTarget(provider="codex", endpoint=server.url, waiting=wait_an_hour), "Hi.")
         assert (result.text, held.ending) == ("Scripted.", "completed")
 
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from pytest_xcb.evidence.store import state_folder, writing
-from pytest_xcb.providers.custody import lease, resolve_account
+from pytest_xcb.accounts import state_folder, writing
+from pytest_xcb.accounts.leases import lease, resolve_account
 from tests.support.custody import add_account, xcb
 
 WATCHED = """

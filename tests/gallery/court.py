@@ -19,7 +19,7 @@ import psutil
 
 from pytest_xcb.contracts import trial
 from pytest_xcb.contracts.load import load
-from pytest_xcb.exercise.pipeline import qualify_supplied
+from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.pool import Runner
 from tests.gallery import project as contracts
 from tests.gallery.entries import ENTRIES, USUAL

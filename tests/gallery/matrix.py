@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from pytest_xcb.contracts.catalog import contract_names
+from pytest_xcb.project.catalog import contract_names
 from tests.gallery.court import CORPUS, Court, assert_same, summaries, summaries_on
 from tests.gallery.entries import ENTRIES
 from tests.support.hosts import CHECKOUT, Host

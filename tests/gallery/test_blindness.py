@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from pytest_xcb.contracts.trial import CONTROLS, FAULT_TEXTS
-from pytest_xcb.exercise.pipeline import qualify_supplied
+from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.suite import HASH_SEEDS
 from tests.gallery.court import Court
 from tests.gallery.entries import ENTRIES, HERE

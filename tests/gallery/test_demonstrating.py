@@ -2,12 +2,12 @@
 
 import pytest
 
-from pytest_xcb.contracts.authoring.bench import Bench
-from pytest_xcb.contracts.authoring.freeze import freeze
+from pytest_xcb.authoring.freeze import freeze
+from pytest_xcb.authoring.selection import FaultSelection
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.load import load
-from pytest_xcb.exercise.pipeline import qualify_supplied
-from pytest_xcb.exercise.run import new_run
+from pytest_xcb.ledger import new_run
+from pytest_xcb.qualify.pipeline import qualify_supplied
 from tests.gallery.project import FEE, FEE_FAULTS, FEE_REFERENCE, contract_files
 from tests.support.contracts import lock_without_running, refused, write
 
@@ -37,12 +37,12 @@ def test_a_freeze_is_refused_when_no_control_holds_until_the_named_test_is_desel
     reads_text = "def test_text(): assert 'amount // 10' in open('fee.py').read()\n"
     project = with_reference(tmp_path, FEE_REFERENCE + reads_text)
     with refused("NO_CONTROL", "fee.py", "test_text") as caught:
-        freeze(Bench(project, "fee", court.runner(), lambda done, total: None))
+        freeze(FaultSelection(project, "fee", court.runner(), lambda done, total: None))
     assert not (project / "contracts/fee/contract.lock").exists()
 
     named = caught.value.diagnostic.detail
     write(project, {"contracts/fee/contract.toml": f'sources = ["fee.py"]\ndeselect = ["{named}"]\n'})
-    freeze(Bench(project, "fee", court.runner(), lambda done, total: None))
+    freeze(FaultSelection(project, "fee", court.runner(), lambda done, total: None))
     assert (project / "contracts/fee/contract.lock").exists()
 
 

@@ -160,7 +160,7 @@ def test_a_plugins_late_answer_is_rejected(project):
 
 
 def test_a_bug_of_ours_is_recorded_as_one_and_shows_its_traceback(project):
-    project.write({"conftest.py": "from pytest_xcb.exercise import pipeline\npipeline.demonstrate = None\n"})
+    project.write({"conftest.py": "from pytest_xcb.qualify import pipeline\npipeline.demonstrate = None\n"})
     run = project.pytest("--xcb-provider=baseline", "--xcb-fail-under=0")
     assert (run.status, run.attempts("code")) == (1, [("INTERNAL_ERROR",)])
     assert "'NoneType' object is not callable" in run.output

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_xcb.exercise.supplied import read_candidate
+from pytest_xcb.qualify.supplied import read_candidate
 from tests.support import contracts
 from tests.support.contracts import refused
 from tests.support.projects import STRONG, Project

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_xcb.contracts.lock import load_locked
-from pytest_xcb.exercise.plan import Setup
+from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.roles.excerpt import excerpts
 from pytest_xcb.roles.prompts import UserPrompts
 from pytest_xcb.roles.rules import Bounds, first_breach, rules_for

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_xcb.diagnostics import Code, judging
-from pytest_xcb.evidence.receipts import Expected
+from pytest_xcb.receipts import Expected
 from pytest_xcb.reporting import schema
 from pytest_xcb.reporting.aggregate import aggregate
 from pytest_xcb.reporting.document import build_report

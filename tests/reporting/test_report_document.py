@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pytest_xcb.diagnostics import Code, judging
 from pytest_xcb.diagnostics.core import Cause
-from pytest_xcb.evidence.receipts import Closed, Expected, Withheld, read_run
+from pytest_xcb.receipts import Closed, Expected, Withheld, read_run
 from pytest_xcb.reporting import schema, wording
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import write_reports

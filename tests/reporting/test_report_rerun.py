@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from pytest_xcb.evidence.receipts import read_receipts
-from pytest_xcb.exercise.pipeline import qualify_supplied
-from pytest_xcb.exercise.run import new_run
+from pytest_xcb.ledger import new_run
+from pytest_xcb.qualify.pipeline import qualify_supplied
+from pytest_xcb.receipts import read_receipts
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.verdict.facts import Proposed
 from tests.support.contracts import FEES, SOURCE, TESTS, lock_without_running, write

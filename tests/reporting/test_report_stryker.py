@@ -7,9 +7,9 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
-from pytest_xcb.contracts.patches import unified_diff
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.stryker import stryker_exports
+from pytest_xcb.source.patches import unified_diff
 from pytest_xcb.verdict.facts import FaultInput
 from pytest_xcb.verdict.results import Failure
 from tests.support.records import (

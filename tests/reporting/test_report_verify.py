@@ -3,7 +3,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from pytest_xcb.evidence.receipts import Journal, Planned
+from pytest_xcb.receipts import Journal, Planned
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Judged

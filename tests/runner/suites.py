@@ -2,10 +2,10 @@
 
 import textwrap
 
-from pytest_xcb.runner.suite import Allowance, Allowances, Job, Suite
+from pytest_xcb.runner.suite import Job, Suite, TimeLimit, TimeLimits
 
 SOURCE = "def double(n):\n    return n * 2\n"
-BRIEF = Allowances(Allowance(60, 60), Allowance(0.2, 0.2))
+BRIEF = TimeLimits(TimeLimit(60, 60), TimeLimit(0.2, 0.2))
 
 
 def suite_of(text, files=None, **fields):

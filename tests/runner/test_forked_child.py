@@ -8,7 +8,7 @@ import tempfile
 import psutil
 import pytest
 
-from pytest_xcb.runner.child.order import Swap
+from pytest_xcb.runner.child.protocol import Swap
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
 from tests.runner.suites import SOURCE, assert_passes, finish, outcomes, suite_of

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_xcb.runner.suite import Allowances, Job, RunLimits
+from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.verdict.results import CaseResult, Failure, RunResult
 from tests.runner.suites import BRIEF, assert_passes, finish, outcomes, suite_of
 
@@ -143,13 +143,13 @@ def test_memory_that_no_rlimit_counts_is_limited_too(runner):
 
 def test_time_spent_computing_is_not_charged_as_waiting(runner):
     tests = "import time\ndef test_busy():\n    while time.process_time() < 0.4: pass"
-    patient = Allowances.ceiling(RunLimits(cpu_seconds=20, wall_seconds=0.1))
+    patient = TimeLimits.ceiling(RunLimits(cpu_seconds=20, wall_seconds=0.1))
     assert_passes(finish(runner, suite_of(tests), allowances=patient).result)
 
 
 def test_a_slow_test_is_allowed_more_than_a_quick_one():
     clean = RunResult("complete", {"slow": CaseResult("passed", None, 2, 3), "quick": CaseResult("passed")})
-    allowed = Allowances.calibrated(RunLimits(), [clean]).tests
+    allowed = TimeLimits.calibrated(RunLimits(), [clean]).tests
     assert (allowed["quick"].cpu_seconds, allowed["quick"].wall_seconds) == (7, 14)
     assert (allowed["slow"].cpu_seconds, allowed["slow"].wall_seconds) == (27, 44)
 
@@ -163,7 +163,7 @@ def test_once_a_test_that_used_to_pass_has_hung_the_others_keep_a_fifth_of_the_f
             while time.process_time() < end: pass
     """
     clean = RunResult("complete", {f"test_m.py::test_{name}": CaseResult("passed") for name in "ab"})
-    allowances = Allowances.calibrated(RunLimits(wall_seconds=0.2), [clean])
+    allowances = TimeLimits.calibrated(RunLimits(wall_seconds=0.2), [clean])
     calm, hung = (finish(runner, suite_of(tests.format(n)), allowances=allowances).result for n in (0, 1))
     assert_passes(calm)
     assert outcomes(hung) == {"test_a": "wall", "test_b": "cpu"}
@@ -196,7 +196,7 @@ def test_a_run_that_cannot_finish_says_how_and_where_and_the_next_is_unharmed(ru
 
 
 def test_a_hang_at_import_is_a_failed_collection(runner):
-    hasty = Allowances(BRIEF.default, BRIEF.default)
+    hasty = TimeLimits(BRIEF.default, BRIEF.default)
     result = finish(runner, suite_of("import time\ntime.sleep(600)"), allowances=hasty).result
     assert (result.ending, result.tests) == ("collection_failed", {})
 

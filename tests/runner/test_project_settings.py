@@ -5,7 +5,7 @@ import re
 import pytest
 from _pytest.config.findpaths import locate_config
 
-from pytest_xcb.contracts.configuration import pytest_setting
+from pytest_xcb.project.configuration import pytest_setting
 from pytest_xcb.runner.settings import settings_for
 from tests.runner.suites import assert_passes, finish, outcomes, suite_of
 from tests.support.contracts import refused, write

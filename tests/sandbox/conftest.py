@@ -23,7 +23,7 @@ VARIANTS = {
 @functools.cache
 def admitted(variant):
     if variant == "auto":
-        return launcher.admit("auto")
+        return launcher.select_sandbox("auto")
     backend, newest_abi = VARIANTS[variant]
     for sandbox in backends.candidates():
         if sandbox.backend == backend:

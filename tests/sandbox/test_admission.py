@@ -8,7 +8,7 @@ import pytest
 from pytest_xcb.diagnostics.core import XcbError
 from pytest_xcb.sandbox import backends, filters, grants, launcher, probe, seatbelt
 from pytest_xcb.sandbox.keeper import syscalls
-from pytest_xcb.sandbox.keeper.plan import Plan
+from pytest_xcb.sandbox.keeper.plan import LaunchPlan
 from pytest_xcb.sandbox.policy import Jail
 from tests.support.hosts import CHECKOUT, HOSTS, Host
 
@@ -23,7 +23,7 @@ def refusal(call, *arguments):
 
 @linux_only
 def test_without_walls_every_probe_succeeds_and_the_self_check_fails():
-    diagnostic = refusal(launcher.self_check, launcher.admit("none"))
+    diagnostic = refusal(launcher.self_check, launcher.select_sandbox("none"))
     assert diagnostic.code == "SANDBOX_CHECK_FAILED"
     forbidden = [
         name for name in probe.attempts(0, 0, 0, "") if not re.match("use|see|read a readable", name)
@@ -48,11 +48,11 @@ def test_a_machine_with_no_back_end_is_refused(monkeypatch):
 
 def test_windows_is_pointed_to_wsl(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    assert "WSL" in refusal(launcher.admit, "none").next_action
+    assert "WSL" in refusal(launcher.select_sandbox, "none").next_action
 
 
 def test_none_is_unconfined_and_says_so(tmp_path):
-    sandbox = launcher.admit("none")
+    sandbox = launcher.select_sandbox("none")
     argv = ["touch", tmp_path / "outside"]
     with launcher.launch(argv, env={}, cwd=tmp_path, policy=Jail(()), sandbox=sandbox) as child:
         assert (child.wait(), child.enforced, sandbox.backend) == (0, False, "none")
@@ -72,7 +72,7 @@ def test_the_jail_holds_on_other_hosts(host, tmp_path):
 @pytest.mark.parametrize("namespaces", ["forbidden", "useless"])
 @pytest.mark.parametrize("sandbox", ["container"], indirect=True)
 def test_without_namespaces_landlock_is_admitted_with_its_gaps(sandbox, namespaces):
-    code = "from pytest_xcb.sandbox.launcher import admit; print(admit('auto'))"
+    code = "from pytest_xcb.sandbox.launcher import select_sandbox; print(select_sandbox('auto'))"
     said = subprocess.check_output(Host(True, namespaces).command([sys.executable, "-c", code]), text=True)
     assert said == f"{sandbox}\n"
     assert "no loopback" in said
@@ -104,7 +104,7 @@ def test_a_misspelt_system_call_is_never_left_open():
 def test_a_seatbelt_profile_denies_by_default_and_never_parses_a_path(tmp_path):
     own = tmp_path.resolve() / '")) (allow default'
     own.mkdir()
-    plan = Plan()
+    plan = LaunchPlan()
     plan.argv = [b"/bin/sh", b"sh", b"-c", b"true"]
     seatbelt.wrap(plan, seatbelt.jail_profile(grants.jail_view(Jail((own,)))))
     text = plan.argv[3].decode()

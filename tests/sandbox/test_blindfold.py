@@ -5,7 +5,7 @@ import pytest
 
 from pytest_xcb.sandbox import backends
 from pytest_xcb.sandbox.launcher import PIPE, launch
-from pytest_xcb.sandbox.policy import Blindfold
+from pytest_xcb.sandbox.policy import HiddenPaths
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def blindfolded(tmp_path):
 
     def start(*argv):
         options = {"env": {"PATH": "/usr/bin:/bin"}, "cwd": tmp_path, "stdout": PIPE}
-        with launch(argv, policy=Blindfold(hidden), **options) as child:
+        with launch(argv, policy=HiddenPaths(hidden), **options) as child:
             return child.stdout.read().decode(), child.enforced
 
     return start

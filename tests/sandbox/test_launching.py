@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pytest_xcb.sandbox.census_portable import PortableCensus
 from pytest_xcb.sandbox.launcher import PIPE, STDOUT, launch, run
+from pytest_xcb.sandbox.monitor_portable import PortableCensus
 from pytest_xcb.sandbox.policy import Jail
 
 PLAIN = {"env": {"PATH": "/usr/bin:/bin"}, "cwd": Path("/")}
@@ -53,7 +53,7 @@ def test_a_missing_program_is_an_os_error(program):
 
 
 def test_a_jail_is_never_started_without_a_sandbox(tmp_path):
-    with pytest.raises(ValueError, match="admit"):
+    with pytest.raises(ValueError, match="select_sandbox"):
         launch(["true"], policy=Jail((tmp_path,)), **PLAIN)
 
 
@@ -94,10 +94,11 @@ def test_a_child_outlives_the_thread_that_launched_it():
 def test_everything_dies_with_a_killed_harness(policy):
     code = f"""if True:
         import pathlib, time
-        from pytest_xcb.sandbox.launcher import Jail, admit, launch
+        from pytest_xcb.sandbox.launcher import Jail, select_sandbox, launch
         policy = {policy}
         argv, root = ["sh", "-c", "setsid sleep 600 & echo; exec sleep 600"], pathlib.Path("/")
-        child = launch(argv, env={{}}, cwd=root, stdout=1, policy=policy, sandbox=policy and admit("auto"))
+        sandbox = policy and select_sandbox("auto")
+        child = launch(argv, env={{}}, cwd=root, stdout=1, policy=policy, sandbox=sandbox)
         time.sleep(600)
     """
     with subprocess.Popen([sys.executable, "-c", code], stdout=PIPE, bufsize=0) as harness:

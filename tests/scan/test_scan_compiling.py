@@ -5,7 +5,7 @@ from types import CodeType
 
 import pytest
 
-from pytest_xcb.contracts.mutants import generate
+from pytest_xcb.mutants import generate
 from pytest_xcb.scan.compiling import Compiler
 from tests.support import traps
 

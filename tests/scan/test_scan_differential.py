@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_xcb.contracts.mutants import generate
+from pytest_xcb.mutants import generate
 from pytest_xcb.runner.pool import Runner
 from tests.support import traps
 from tests.support.contracts import git, write

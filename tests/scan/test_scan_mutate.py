@@ -10,9 +10,9 @@ import time
 
 import pytest
 
-from pytest_xcb.contracts.mutants import generate
-from pytest_xcb.contracts.text import decode_source
+from pytest_xcb.mutants import generate
 from pytest_xcb.scan.patching import patch_of
+from pytest_xcb.source.text import decode_source
 from tests.support.contracts import commit, git, write
 from tests.support.scans import Scanned, environment, mutate, run_pytest
 

@@ -1,4 +1,4 @@
-from pytest_xcb.contracts.layout import module_name
+from pytest_xcb.project.layout import module_name
 from pytest_xcb.roles.request import RoleRequest
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.lock import encode_lock, lock_of, lock_path
-from pytest_xcb.contracts.patches import unified_diff
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.source.patches import unified_diff
 
 SOURCE = '''\
 """Prices."""

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from pytest_xcb.accounts import accounts, recovery, writing
 from pytest_xcb.cli.main import main
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.evidence.store import accounts, recovery, writing
 
 
 def add_account(name, provider, home, leases=1):

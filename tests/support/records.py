@@ -4,13 +4,13 @@ import itertools
 from dataclasses import dataclass, field
 
 from pytest_xcb.diagnostics import judging
-from pytest_xcb.evidence.receipts import Closed, Expected, Journal, Planned, RunRecord, Withheld
+from pytest_xcb.receipts import Closed, Expected, Journal, Planned, RunRecord, Withheld
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Arm, Confinement
 from pytest_xcb.verdict.results import CaseResult, Failure, Run, RunResult
-from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Sighting, judge_mutant
+from pytest_xcb.verdict.scan import MutantJudged, MutantRun, NewTest, ScanEnded, ScanStarted, judge_mutant
 
 SUPPLIED = Arm("supplied", "supplied")
 BASELINE = Arm("baseline", "baseline")
@@ -133,10 +133,10 @@ class Story:
 
 def mutant(number, outcome="missed", path="m.py", replacement="n * 3", test="test_m.py::test_a", **more):
     sightings = {
-        "caught": (Sighting("complete", 1, 1, (test,)), Sighting("complete", 2, 1, (test,))),
-        "missed": (Sighting("complete", 1, 1),),
-        "unstable": (Sighting("complete", 1, 1, (test,)), Sighting("complete", 2, 1)),
-        "inconclusive": (Sighting("crashed", 1),),
+        "caught": (MutantRun("complete", 1, 1, (test,)), MutantRun("complete", 2, 1, (test,))),
+        "missed": (MutantRun("complete", 1, 1),),
+        "unstable": (MutantRun("complete", 1, 1, (test,)), MutantRun("complete", 2, 1)),
+        "inconclusive": (MutantRun("crashed", 1),),
     }[outcome]
     _, caught_by = judge_mutant(sightings)
     fields = {

@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.contracts.mutants import generate
-from pytest_xcb.contracts.text import decode_source
-from pytest_xcb.contracts.tree import project_files
+from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.exercise.run import new_run
+from pytest_xcb.ledger import new_run
+from pytest_xcb.mutants import generate
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.scan.mutation import scan_sources
-from pytest_xcb.scan.pipeline import Scan
+from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.since import scan_change
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.source.text import decode_source
 
 
 @dataclass
@@ -84,7 +84,7 @@ def since(runner, project, ref="HEAD", tests=(), **options):
 def _scan(mode, steps, runner, project, tests, options):
     subject = Subject(project, project_files(project), tuple(tests))
     with new_run(project) as journal, suppress(XcbError):
-        Scan(mode, lambda: runner, journal, **options).run(lambda scan: steps(scan, subject))
+        ScanState(mode, lambda: runner, journal, **options).run(lambda scan: steps(scan, subject))
     assert inspect_run(journal.directory).problems == ()
     return Scanned(journal.directory)
 

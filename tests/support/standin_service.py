@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pytest_xcb.providers.native import site
+from pytest_xcb.agents.common import environment
 from tests.support import vendors
 from tests.support.network import only_loopback
 from tests.support.standin import Handler, StandIn
@@ -41,14 +41,18 @@ class ServiceStandIn(StandIn):
     def trust(self, monkeypatch):
         """Make the CLIs that this process starts take the stand-in for their vendor."""
         self.offer(monkeypatch)
-        monkeypatch.setattr(site, "INHERITED_ONLINE", site.INHERITED_ONLINE + AUTHORITY_VARIABLES)
+        monkeypatch.setattr(
+            environment, "INHERITED_ONLINE", environment.INHERITED_ONLINE + AUTHORITY_VARIABLES
+        )
 
     def trust_in_pytest(self, monkeypatch):
         """The same for a pytest that this process starts. Returns its options, which load the patch."""
         self.offer(monkeypatch)
         plugin = self.authority.parent / "plugins" / "trust_the_stand_in.py"
         plugin.parent.mkdir()
-        plugin.write_text(f"import {site.__name__} as site\nsite.INHERITED_ONLINE += {AUTHORITY_VARIABLES}\n")
+        plugin.write_text(
+            f"import {environment.__name__} as site\nsite.INHERITED_ONLINE += {AUTHORITY_VARIABLES}\n"
+        )
         monkeypatch.setenv("PYTHONPATH", str(plugin.parent), prepend=":")
         return "-p", plugin.stem
 

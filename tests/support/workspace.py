@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_xcb.evidence.store import reading, runs
-from pytest_xcb.providers import custody
-from pytest_xcb.providers.commands.tools import CommandTools, Terms
+from pytest_xcb.accounts import leases, reading, runs
+from pytest_xcb.agents.tools.tools import CommandTools, ToolPolicy
 from pytest_xcb.workspace.confined import Workspace
 from tests.support.contracts import write
 from tests.support.custody import xcb
@@ -95,7 +94,5 @@ class Session:
 @contextmanager
 def session(provider="codex", task=None, **terms):
     terms = {"caller": "session", "build_tested": True, "executable_unchanged": lambda: True} | terms
-    with custody.lease(
-        None, custody.resolve_account(None, provider, None), purpose="run", task=task
-    ) as lease:
-        yield Session(lease, Terms(**terms))
+    with leases.lease(None, leases.resolve_account(None, provider, None), purpose="run", task=task) as lease:
+        yield Session(lease, ToolPolicy(**terms))

@@ -1,10 +1,10 @@
 import pytest
 
-from pytest_xcb.verdict.scan import Sighting, judge_mutant
+from pytest_xcb.verdict.scan import MutantRun, judge_mutant
 
 
 def seen(*failed, ending="complete", evaded=False):
-    return Sighting(ending, 1, failed=failed, evaded=("c",) if evaded else ())
+    return MutantRun(ending, 1, failed=failed, evaded=("c",) if evaded else ())
 
 
 @pytest.mark.parametrize(

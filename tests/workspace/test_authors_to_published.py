@@ -7,9 +7,9 @@ from functools import partial
 
 import pytest
 
-from pytest_xcb.evidence.receipts import read_run
-from pytest_xcb.providers.native import builds, open_session
-from pytest_xcb.providers.session import NativeOptions
+from pytest_xcb.agents.common import builds, open_session
+from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.receipts import read_run
 from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE
 from tests.support.contracts import FEES, SOURCE, commit, git, lock_without_running, write

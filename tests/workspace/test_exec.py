@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_xcb.evidence.store import state_folder
+from pytest_xcb.accounts import state_folder
 from pytest_xcb.sandbox import backends, launcher
-from pytest_xcb.sandbox.launcher import admit
+from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sandbox.policy import ResourceLimits
 from pytest_xcb.workspace import confined
 from pytest_xcb.workspace.command import Command, Unrecorded
@@ -61,7 +61,7 @@ def test_a_command_that_is_not_proven_gone_publishes_nothing(checkout):
             return not child.join()
 
     workspace = Workspace(checkout, state_folder(None))
-    outcome = run_confined(workspace, Command(["touch", "made"], 60), admit("auto"), Doubtful())
+    outcome = run_confined(workspace, Command(["touch", "made"], 60), select_sandbox("auto"), Doubtful())
     assert (outcome.exit_code, outcome.diagnostic.code) == (0, "COMMAND_NOT_JOINED")
     assert names(checkout) == []
 
@@ -111,7 +111,7 @@ def test_on_a_conflict_the_users_edit_wins_and_the_result_is_kept(checkout):
 
     argv = ["sh", "-c", "echo theirs | tee both.txt other.txt; rm gone.txt"]
     command, state = Command(argv, 60, echo=(edit, edit)), state_folder(None)
-    outcome = run_confined(Workspace(checkout, state), command, admit("auto"), Unrecorded())
+    outcome = run_confined(Workspace(checkout, state), command, select_sandbox("auto"), Unrecorded())
     assert (outcome.diagnostic.code, outcome.diagnostic.subjects) == ("WORKSPACE_CONFLICT", ("both.txt",))
     assert (names(checkout), (checkout / "both.txt").read_text()) == (["both.txt", "gone.txt"], "mine")
     assert (state / outcome.kept / "files/both.txt").read_text() == "theirs\n"
@@ -145,7 +145,7 @@ def test_a_state_folder_inside_the_workspace_is_out_of_reach(checkout):
 def test_without_a_sandbox_nothing_runs_on_the_host(checkout, tmp_path, monkeypatch):
     command = Command(["touch", str(tmp_path / "ran")], 60)
     with raises("TOOL_NEEDS_SANDBOX"):
-        run_confined(Workspace(checkout, state_folder(None)), command, admit("none"), Unrecorded())
+        run_confined(Workspace(checkout, state_folder(None)), command, select_sandbox("none"), Unrecorded())
 
     monkeypatch.setattr(backends, "candidates", list)
     monkeypatch.setattr(launcher, "_strongest_backend", launcher._strongest_backend.__wrapped__)

@@ -5,8 +5,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from pytest_xcb.evidence.store import state_folder
-from pytest_xcb.providers import custody
+from pytest_xcb.accounts import leases, state_folder
 from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.credentials import acquire
 from pytest_xcb.workspace.host import run_on_host
@@ -114,5 +113,5 @@ def test_anything_but_success_is_uncertain_holds_the_account_and_never_reruns(
     with raises("ACCOUNT_HELD"):
         managed.shell(HOST_EXEC, "touch again")
     assert managed.records() == (["uncertain"], ["joined"])
-    assert custody.blocked(None, managed.lease.account).code == "ACCOUNT_HELD"
+    assert leases.blocked(None, managed.lease.account).code == "ACCOUNT_HELD"
     assert not (checkout / "again").exists()

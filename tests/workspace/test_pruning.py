@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from pytest_xcb.exercise.pruning import prune
+from pytest_xcb.source.pruning import prune
 
 
 def pruned(text, tests):

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.workspace import publication
-from pytest_xcb.workspace.publication import Change, publish, revision
+from pytest_xcb.workspace.publication import FileChange, publish, revision
 
 
 @pytest.fixture
@@ -27,9 +27,9 @@ def refused(root, changes):
 
 
 EVERY_KIND = [
-    Change("a/b/new.txt", None, b"new"),
-    Change("old.txt", revision(b"old"), None),
-    Change("kept.txt", revision(b"kept"), b"edited"),
+    FileChange("a/b/new.txt", None, b"new"),
+    FileChange("old.txt", revision(b"old"), None),
+    FileChange("kept.txt", revision(b"kept"), b"edited"),
 ]
 
 
@@ -52,7 +52,7 @@ def test_a_file_system_without_hard_links_works_too(root, monkeypatch):
 )
 def test_an_edit_keeps_the_permissions_but_for_the_executable_bit(root, before, executable, after):
     (root / "kept.txt").chmod(before)
-    publish(root, [Change("kept.txt", revision(b"kept", before == 0o755), b"edited", executable)])
+    publish(root, [FileChange("kept.txt", revision(b"kept", before == 0o755), b"edited", executable)])
     assert (root / "kept.txt").stat().st_mode & 0o777 == after
 
 
@@ -76,7 +76,10 @@ def test_an_edit_saved_after_the_check_still_wins(root, monkeypatch, edited):
 
     monkeypatch.setattr(publication, "conflicts", check_then_edit)
     before = tree(root)
-    assert refused(root, [*EVERY_KIND, Change("late.txt", None, b"x")]) == ("WORKSPACE_CONFLICT", (edited,))
+    assert refused(root, [*EVERY_KIND, FileChange("late.txt", None, b"x")]) == (
+        "WORKSPACE_CONFLICT",
+        (edited,),
+    )
     assert tree(root) == {**before, edited: b"mine"}
 
 
@@ -91,7 +94,7 @@ def test_a_file_that_the_user_removed_is_not_brought_back(root):
 )
 def test_a_path_cannot_lead_out_or_into_git(root, tmp_path, path):
     before = tree(tmp_path)
-    change = Change(path.format(outside=tmp_path), None, b"x")
+    change = FileChange(path.format(outside=tmp_path), None, b"x")
     assert refused(root, [change])[0] == "WORKSPACE_PATH_UNSAFE"
     assert tree(tmp_path) == before
 
@@ -99,10 +102,10 @@ def test_a_path_cannot_lead_out_or_into_git(root, tmp_path, path):
 @pytest.mark.parametrize(
     "change",
     [
-        Change("folder/new.txt", None, b"x"),
-        Change("folder/theirs.txt", revision(b"theirs"), None),
-        Change("file", revision(b"theirs"), b"x"),
-        Change("dangling", None, b"x"),
+        FileChange("folder/new.txt", None, b"x"),
+        FileChange("folder/theirs.txt", revision(b"theirs"), None),
+        FileChange("file", revision(b"theirs"), b"x"),
+        FileChange("dangling", None, b"x"),
     ],
     ids=lambda change: change.path,
 )

@@ -3,9 +3,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from pytest_xcb.evidence.receipts import read_run
-from pytest_xcb.exercise.pipeline import qualify_supplied
-from pytest_xcb.exercise.run import new_run
+from pytest_xcb.ledger import new_run
+from pytest_xcb.qualify.pipeline import qualify_supplied
+from pytest_xcb.receipts import read_run
 from pytest_xcb.runner import pool
 from tests.support.contracts import FEES, SOURCE, TESTS, contents, lock_without_running, patch, write
 from tests.support.custody import xcb

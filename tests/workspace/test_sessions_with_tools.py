@@ -9,9 +9,8 @@ import time
 
 import pytest
 
-from pytest_xcb.evidence.store import reading, runs, standing, state_folder, writing
-from pytest_xcb.providers import custody
-from pytest_xcb.providers.native import builds
+from pytest_xcb.accounts import leases, login_status, reading, runs, state_folder, writing
+from pytest_xcb.agents.common import builds
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from tests.support.contracts import commit, git, write
 from tests.support.custody import add_account, xcb
@@ -212,7 +211,7 @@ def test_verify_submits_with_the_login_of_a_named_account_that_has_quota(verify,
     account = add_account("work", "claude", home / "work")
     sign_in("claude", account.home)
     with writing(None) as database:
-        standing.store_quota(database, account, (standing.Window("five_hour", 10),))
+        login_status.store_quota(database, account, (login_status.Window("five_hour", 10),))
     with ServiceStandIn(tmp_path, obeys) as service:
         service.trust(monkeypatch)
         result = verify("claude", "--yes", "--account", "work")
@@ -239,12 +238,14 @@ def test_verify_fails_for_a_model_that_only_claims_success(verify, server, provi
 def test_verify_waits_for_consent_and_for_the_very_account_that_it_was_given(verify, home, monkeypatch):
     monkeypatch.setattr("subprocess.Popen", lambda argv, **_: pytest.fail(f"Started {argv}"))
     add_account("work", "codex", home / "work")
-    account, options = custody.resolve_account(None, "codex", "work"), ("--yes", "--account", "work")
+    account, options = leases.resolve_account(None, "codex", "work"), ("--yes", "--account", "work")
     assert verify("codex").code == "VERIFY_NEEDS_CONSENT"
     assert verify("codex", *options).code == "VERIFY_QUOTA_UNKNOWN"
     with writing(None) as database:
-        standing.store_quota(database, account, (standing.Window("primary", 100, time.time() + 3600),))
+        login_status.store_quota(
+            database, account, (login_status.Window("primary", 100, time.time() + 3600),)
+        )
     assert verify("codex", *options, "--allow-unknown-quota").code == "VERIFY_QUOTA_SPENT"
     with writing(None) as database:
-        standing.record_stop(database, account, "organization", None)
+        login_status.record_stop(database, account, "organization", None)
     assert verify("codex", *options, "--allow-unknown-quota").code == "ACCOUNT_ORGANIZATION_STOP"

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from pytest_xcb.accounts import state_folder, writing
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.evidence.store import state_folder, writing
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from tests.support.contracts import write

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator
 from importlib.machinery import SourceFileLoader
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from pytest_xcb.runner.child.order import Events, Swap
+from pytest_xcb.runner.child.protocol import Events, Swap
 
 _SUSPENDED = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
 Holders = dict[CodeType, list[FunctionType]]

@@ -16,7 +16,7 @@ from pytest_xcb.runner.child.collected import Swapper
 from pytest_xcb.runner.child.failures import Described, Describer
 from pytest_xcb.runner.child.measuring import CoverageMeter
 from pytest_xcb.runner.child.narrowing import Narrowing
-from pytest_xcb.runner.child.order import Events, Order, encode
+from pytest_xcb.runner.child.protocol import Events, RunRequest, encode
 from pytest_xcb.runner.child.reaching import ReachMeter
 
 _PROPERTY_LIMIT = 1024 * 1024
@@ -31,7 +31,7 @@ class Conductor:
         self._cold = cold
         self._brisk: brisk.Brisk | None = None
         self._control = control
-        self._order: Order | None = None
+        self._order: RunRequest | None = None
         self._current = ""
         self._reports: list[brisk.Report] = []
         self.narrowing = Narrowing()
@@ -45,7 +45,7 @@ class Conductor:
         pytest.Item._repr_failure_py = describe  # type: ignore[method-assign, assignment]
         pytest.Collector.repr_failure = describe_collector  # type: ignore[method-assign, assignment]
 
-    def begin(self, order: Order, events: Events) -> None:
+    def begin(self, order: RunRequest, events: Events) -> None:
         self._order, self._events = order, events
         self._began = _wall()
         self._describer = Describer(order["id_prefix"], order["tests"])
@@ -236,7 +236,7 @@ def _unique(names: list[str]) -> list[str]:
     return list(taken)
 
 
-def _plan(positions: dict[str, int], order: Order) -> list[int]:
+def _plan(positions: dict[str, int], order: RunRequest) -> list[int]:
     names = dict.fromkeys(name for name in order["first"] if name in positions)
     if not order["only_first"]:
         names |= dict.fromkeys(reversed(positions) if order["reverse"] else positions)

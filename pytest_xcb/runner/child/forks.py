@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_xcb.runner.child import warmth
-from pytest_xcb.runner.child.order import Events, Order
+from pytest_xcb.runner.child.protocol import Events, RunRequest
 from pytest_xcb.sandbox.nested import prepare_separation
 
 STATUS = struct.Struct("!i")
@@ -30,7 +30,7 @@ def receive(control: socket.socket) -> list[int]:
     return descriptors
 
 
-def accept(descriptors: list[int]) -> tuple[Order, Events]:
+def accept(descriptors: list[int]) -> tuple[RunRequest, Events]:
     return _message(descriptors[0]), Events(descriptors[1])
 
 
@@ -40,7 +40,7 @@ def _message(descriptor: int) -> Any:
     return marshal.loads(data)
 
 
-def serve(control: socket.socket) -> tuple[Order, Events]:
+def serve(control: socket.socket) -> tuple[RunRequest, Events]:
     """Fork a child for each run. Returns only in the children."""
     separate, fork = prepare_separation(), _quickest_fork()
     _forget_staged_folders()

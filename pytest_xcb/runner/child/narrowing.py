@@ -11,7 +11,7 @@ from _pytest.python import importtestmodule
 from _pytest.unittest import UnitTestCase
 
 from pytest_xcb.runner.child.failures import Describer
-from pytest_xcb.runner.child.order import Events, Order
+from pytest_xcb.runner.child.protocol import Events, RunRequest
 
 
 class Narrowing:
@@ -21,7 +21,7 @@ class Narrowing:
         self._tests: set[str] | None = None
         self.only_named_files = False
 
-    def begin(self, config: pytest.Config, order: Order, describer: Describer, events: Events) -> None:
+    def begin(self, config: pytest.Config, order: RunRequest, describer: Describer, events: Events) -> None:
         self._describer, self._events = describer, events
         self._tests, self.only_named_files = set(order["first"]), True
         names: dict[str, set[str]] = defaultdict(set)

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_xcb.runner.child import absent, forks, trimming
 from pytest_xcb.runner.child.conductor import Conductor
-from pytest_xcb.runner.child.order import ABANDONED, Boot, Events, Order
+from pytest_xcb.runner.child.protocol import ABANDONED, Boot, Events, RunRequest
 
 
 class Startup:
@@ -23,7 +23,7 @@ class Startup:
         self._control = control
         point = boot["fork_point"]
         self._conductor = Conductor(control if point == "collected" else None, cold=point == "never")
-        self._order: Order | None = None
+        self._order: RunRequest | None = None
 
     def main(self) -> int:
         if self._boot["fork_point"] in ("never", "collected"):
@@ -47,7 +47,7 @@ class Startup:
         self._begin(order, events)
         return True
 
-    def _begin(self, order: Order, events: Events) -> None:
+    def _begin(self, order: RunRequest, events: Events) -> None:
         gc.enable()
         self._order = order
         self._conductor.begin(order, events)

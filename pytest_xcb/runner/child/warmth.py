@@ -7,7 +7,7 @@ import re
 import sys
 import warnings
 
-from pytest_xcb.runner.child.order import Warmth
+from pytest_xcb.runner.child.protocol import Warmth
 
 # Importing these does something, or keeps the state of the process that did it.
 _NOT_INERT = frozenset({"antigravity", "multiprocessing", "readline", "this", "tkinter", "turtle"})

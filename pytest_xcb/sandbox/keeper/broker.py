@@ -10,7 +10,7 @@ import errno
 import os
 
 from pytest_xcb.sandbox.keeper import kernel, tree
-from pytest_xcb.sandbox.keeper.plan import WRITE, Plan
+from pytest_xcb.sandbox.keeper.plan import WRITE, LaunchPlan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ METADATA_CALLS = {
 }
 
 
-class Request:
+class Syscall:
     def __init__(self, raw: bytearray) -> None:
         self.id = int.from_bytes(raw[:8], "little")
         self.thread = int.from_bytes(raw[8:12], "little")
@@ -70,13 +70,13 @@ class Request:
 
 
 class Broker:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: LaunchPlan) -> None:
         self._names = plan.brokered
         self._writable = tuple([path + b"/" for path, right in plan.grants if right == WRITE])
         self._ours, self._theirs = _socket.socketpair()
         self._tree = tree.Tree(os.getpid())
         self._listener = -1
-        self._connecting: set[Request] = set()
+        self._connecting: set[Syscall] = set()
 
     def hand_over(self, listener: int) -> None:
         """In the program's process."""
@@ -95,7 +95,7 @@ class Broker:
             kernel.call("ioctl", self._listener, _RECEIVE, raw)
         except OSError:  # The caller was killed.
             return
-        request = Request(raw)
+        request = Syscall(raw)
         name = self._names[request.number]
         if name in METADATA_CALLS:
             self._reply(request, self._change_metadata)
@@ -110,7 +110,7 @@ class Broker:
             except RuntimeError:
                 self._send(request, errno.EAGAIN, 0)
 
-    def _reply(self, request: Request, act: "Callable[[Request], None]", flags: int = 0) -> None:
+    def _reply(self, request: Syscall, act: "Callable[[Syscall], None]", flags: int = 0) -> None:
         try:
             act(request)
         except OSError as error:
@@ -118,7 +118,7 @@ class Broker:
         else:
             self._send(request, 0, flags)
 
-    def _send(self, request: Request, error: int, flags: int) -> None:
+    def _send(self, request: Syscall, error: int, flags: int) -> None:
         self._connecting.discard(request)
         response = kernel.words(request.id, 0) + kernel.words(-error & 0xFFFFFFFF, flags, size=4)
         try:
@@ -132,7 +132,7 @@ class Broker:
             raise _refusal(errno.EACCES)
         return pinned
 
-    def _change_metadata(self, request: Request) -> None:
+    def _change_metadata(self, request: Syscall) -> None:
         name = self._names[request.number]
         roles = list(zip(METADATA_CALLS[name], request.arguments, strict=False))
         given = dict(roles)
@@ -152,7 +152,7 @@ class Broker:
         finally:
             os.close(fd)
 
-    def _connect(self, request: Request) -> None:
+    def _connect(self, request: Syscall) -> None:
         socket, address, size = request.arguments[:3]
         path = request.memory(address, min(size, 110))[2:].partition(b"\0")[0]
         if not path:  # An abstract name, which nothing ties to this jail.
@@ -168,7 +168,7 @@ class Broker:
         finally:
             os.close(target)
 
-    def _check_signal(self, request: Request) -> None:
+    def _check_signal(self, request: Syscall) -> None:
         target = _signed(request.arguments[0])
         if target == -1:
             raise _refusal(errno.EPERM)

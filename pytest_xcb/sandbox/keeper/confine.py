@@ -4,7 +4,7 @@ import errno
 import os
 
 from pytest_xcb.sandbox.keeper import bpf, kernel, landlock, namespaces
-from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, Plan
+from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, LaunchPlan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _OF_CONTENTS = (
 _UNCOVERING = (2, 16, 17, 19, 21, 27)
 
 
-def jail(plan: Plan, hand_over: "Callable[[int], None] | None") -> None:
+def jail(plan: LaunchPlan, hand_over: "Callable[[int], None] | None") -> None:
     allowed = [(path, _RIGHTS[right]) for path, right in plan.grants]
     if plan.namespaces:
         allowed.append((b"/dev/pts", _RIGHTS[DEVICE]))
@@ -56,7 +56,7 @@ def _reopen_null_streams() -> None:
     os.close(null)
 
 
-def blindfold(plan: Plan) -> None:
+def blindfold(plan: LaunchPlan) -> None:
     if plan.namespaces:
         namespaces.enter(namespaces.MOUNTS)
         for path in plan.hidden:

@@ -9,7 +9,7 @@ import select
 import sys
 
 from pytest_xcb.sandbox.keeper import plan as wire
-from pytest_xcb.sandbox.keeper.plan import Plan
+from pytest_xcb.sandbox.keeper.plan import LaunchPlan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def main() -> "NoReturn":
     orders, reports = int(sys.argv[-2]), int(sys.argv[-1])
     os.set_inheritable(orders, False)
     os.set_inheritable(reports, False)
-    plan = Plan()
+    plan = LaunchPlan()
     for fields in wire.receive(orders):
         vars(plan).update(fields)
     try:
@@ -44,7 +44,7 @@ def main() -> "NoReturn":
 
 
 class Keeper:
-    def __init__(self, plan: Plan, orders: int, reports: int) -> None:
+    def __init__(self, plan: LaunchPlan, orders: int, reports: int) -> None:
         self.plan, self.orders, self.reports = plan, orders, reports
         self.is_init = plan.jailed and plan.namespaces
         self.program = 0

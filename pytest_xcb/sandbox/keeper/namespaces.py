@@ -3,7 +3,7 @@
 import os
 
 from pytest_xcb.sandbox.keeper import kernel
-from pytest_xcb.sandbox.keeper.plan import LIST, WRITE, Plan
+from pytest_xcb.sandbox.keeper.plan import LIST, WRITE, LaunchPlan
 
 MOUNTS, _IPC, _USER, _PIDS, _NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 _READ_ONLY, _NO_SUID, _NO_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 2, 4, 8, 0x1000, 0x4000, 0x40000
@@ -45,7 +45,7 @@ def cover(path: bytes) -> None:
 class Namespaces:
     """Made by the keeper, then furnished by its child, which is their init."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: LaunchPlan) -> None:
         self._plan = plan
         enter(MOUNTS | _IPC | _PIDS | _NETWORK)
         self._outer_proc = os.open("/proc", os.O_PATH)

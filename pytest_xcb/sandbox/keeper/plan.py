@@ -17,7 +17,7 @@ STARTED, EXITED, SETUP_FAILED, EXEC_FAILED = "started", "exited", "setup failed"
 LIST, READ, WRITE, DEVICE = "list", "read", "write", "device"
 
 
-class Plan:
+class LaunchPlan:
     """Everything is decided by the launcher. The keeper carries it out or fails, and never does less."""
 
     def __init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Drives the vendors' CLIs, and audits what they do."""

@@ -1,0 +1,135 @@
+"""The roles of one attempt on a vendor's CLI: lease, probes, one invocation, drift."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from pytest_xcb.accounts import leases
+from pytest_xcb.agents.claude import role as claude_role
+from pytest_xcb.agents.claude import setup as claude_setup
+from pytest_xcb.agents.codex import role as codex_role
+from pytest_xcb.agents.codex import setup as codex_setup
+from pytest_xcb.agents.common.binary import Provider
+from pytest_xcb.agents.common.builds import Build, probe_build, require_subscription, require_supported
+from pytest_xcb.agents.common.drift import DriftCheck
+from pytest_xcb.agents.common.environment import private_site
+from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
+from pytest_xcb.agents.common.host_errors import STOPS
+from pytest_xcb.agents.common.options import NativeOptions, check_endpoint, check_limits, check_model
+from pytest_xcb.agents.common.process import Supervisor
+from pytest_xcb.diagnostics import Diagnostic, XcbError
+from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.roles.request import RoleRequest
+from pytest_xcb.sandbox.policy import HiddenPaths
+from pytest_xcb.verdict.facts import Answered, Role
+
+PREPARE = {"codex": codex_setup.prepare, "claude": claude_setup.prepare}
+PROBE_LOGIN = {"codex": codex_setup.probe_login, "claude": claude_setup.probe_login}
+_TOOL_LESS: dict[Provider, Exchange] = {"codex": codex_role.exchange, "claude": claude_role.exchange}
+
+
+@dataclass
+class _Progress:
+    """What is known of a role so far, however it ends."""
+
+    started: float | None = None
+    build: Build | None = None
+    enforced: list[bool] = field(default_factory=list)
+    outcome: Reply = field(default_factory=Reply)
+
+    def reject(self, diagnostic: Diagnostic) -> None:
+        self.outcome = replace(self.outcome, rejection=diagnostic)
+
+    def isolation(self) -> Literal["enforced", "audited"] | None:
+        return ("enforced" if all(self.enforced) else "audited") if self.enforced else None
+
+
+class NativeSession:
+    """A `RoleSession`. `exchanges` replaces the tool-less invocation for the roles that it names."""
+
+    def __init__(
+        self, provider: Provider, options: NativeOptions, exchanges: Mapping[Role, Exchange] | None = None
+    ) -> None:
+        check_model(provider, options.model, options.effort)
+        check_limits(options.timeout_ms, options.max_answer_bytes)
+        self._provider = provider
+        self._options = options
+        self._exchanges = exchanges or {}
+        self._endpoint = None if options.endpoint is None else check_endpoint(options.endpoint)
+        self._account = leases.resolve_account(options.state, provider, options.account, self._endpoint)
+        self._pins = DriftCheck(provider, options)
+        self._custody_session: str | None = None
+        self._invoked: set[Role] = set()
+
+    def unavailable(self) -> Diagnostic | None:
+        return leases.blocked(self._options.state, self._account)
+
+    def drift(self) -> Diagnostic | None:
+        return self._pins.drift()
+
+    def invoke(self, request: RoleRequest, launching: Callable[[], None]) -> Answered:
+        progress = _Progress()
+        try:
+            if request.role in self._invoked:
+                raise codes.ROLE_BUDGET_SPENT.error(request.role)
+            self._invoked.add(request.role)
+            self._invoke_under_lease(request, launching, progress)
+        except XcbError as error:
+            progress.reject(self.drift() or error.diagnostic)
+        outcome, build = progress.outcome, progress.build
+        return Answered(
+            role=request.role,
+            seconds=0.0 if progress.started is None else time.monotonic() - progress.started,
+            answer=outcome.answer,
+            rejection=outcome.rejection,
+            tokens=outcome.tokens,
+            build=build.version if build else None,
+            build_tested=build.tested if build else None,
+            isolation=progress.isolation(),
+            audit={"timeout_ms": self._timeout_ms(request), "digests": self._pins.digests} | outcome.receipt,
+        )
+
+    def _timeout_ms(self, request: RoleRequest) -> int:
+        longer = self._options.author_timeout_ms if request.role == "author" else None
+        return longer or self._options.timeout_ms
+
+    def _invoke_under_lease(
+        self, request: RoleRequest, launching: Callable[[], None], progress: _Progress
+    ) -> None:
+        state, session = self._options.state, self._custody_session
+        with leases.lease(state, self._account, purpose=request.role, session=session) as lease:
+            self._custody_session = lease.session_id
+            self._pins.require_no_drift()
+            try:
+                progress.outcome = self._probe_and_exchange(request, launching, lease, progress)
+            except OSError as error:
+                raise codes.CLI_UNUSABLE.error(self._provider, detail=error.strerror or "") from None
+            if (rejection := progress.outcome.rejection) and rejection.code in STOPS:
+                lease.observe(STOPS[rejection.code], progress.outcome.resets_at)
+            if rejection := self.drift() or rejection:
+                progress.reject(rejection)
+                lease.fail(rejection)
+
+    def _probe_and_exchange(
+        self, request: RoleRequest, launching: Callable[[], None], lease: leases.Lease, progress: _Progress
+    ) -> Reply:
+        def launch_unless_drifted() -> None:
+            self._pins.require_no_drift()
+            if time.monotonic() >= supervisor.deadline:
+                raise codes.ROLE_DEADLINE.error()
+            launching()
+
+        provider, options = self._provider, self._options
+        progress.started = time.monotonic()
+        deadline = progress.started + self._timeout_ms(request) / 1000
+        policy = HiddenPaths(options.hidden) if options.sandbox == "auto" else None
+        with private_site(self._pins.binary, self._endpoint) as site:
+            PREPARE[provider](site, self._account.home)
+            supervisor = Supervisor(site, lease, policy, deadline, progress.enforced)
+            progress.build = probe_build(provider, supervisor.ask)
+            require_supported(provider, progress.build)
+            if self._endpoint is None:
+                require_subscription(provider, PROBE_LOGIN[provider](supervisor.ask))
+            exchange = self._exchanges.get(request.role, _TOOL_LESS[provider])
+            return exchange(Turn(request, options, progress.build, supervisor, launch_unless_drifted))

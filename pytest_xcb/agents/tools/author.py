@@ -1,0 +1,73 @@
+"""The author role with `workspace_exec`, on a private copy that holds no fault and no reference test."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from pytest_xcb.agents.claude import role as claude_role
+from pytest_xcb.agents.codex import role as codex_role
+from pytest_xcb.agents.common.binary import Provider
+from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
+from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.agents.control.turn import Prompt, converse
+from pytest_xcb.agents.tools.tools import CommandTools, Performed, ToolPolicy, watch_executable
+from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.sandbox.launcher import select_sandbox
+from pytest_xcb.verdict.facts import Role
+from pytest_xcb.workspace.confined import Workspace
+from pytest_xcb.workspace.rules import EXEC
+from pytest_xcb.workspace.stage import write_files
+
+
+def exchanges(provider: Provider, options: NativeOptions) -> dict[Role, Exchange]:
+    """What keeps the author from its tool is found before the architect's invocation is spent."""
+    if select_sandbox(options.sandbox).backend == "none":
+        raise codes.TOOL_NEEDS_SANDBOX.error(EXEC)
+
+    def architect(turn: Turn) -> Reply:
+        if not turn.build.tested:
+            raise codes.TOOL_BUILD_UNTESTED.error(EXEC)
+        return codex_role.exchange(turn) if provider == "codex" else claude_role.exchange(turn)
+
+    return {"architect": architect, "author": _author}
+
+
+def _author(turn: Turn) -> Reply:
+    request, options, supervisor = turn.request, turn.options, turn.supervisor
+    terms = ToolPolicy(
+        "author",
+        turn.build.tested,
+        watch_executable(supervisor.site.binary),
+        options.sandbox,
+        supervisor.deadline,
+        options.max_tool_calls,
+    )
+    with tempfile.TemporaryDirectory(prefix="xcb-author-") as folder:
+        root = Path(folder).resolve()
+        write_files(root, options.author_files or {})
+        workspace = Workspace(
+            root,
+            supervisor.lease.state,
+            options.author_pythonpath,
+            hidden=(options.project, *options.hidden),
+            env={"PYTEST_ADDOPTS": "-p no:xcb"},
+        )
+        performed: list[Performed] = []
+        tools = CommandTools(supervisor.lease, workspace, terms, performed.append)
+        tools.require(EXEC)  # An author without its tool would be counted in the wrong group.
+        prompt = Prompt(
+            request.instructions,
+            request.prompt,
+            request.schema,
+            tools,
+            options.model,
+            options.effort,
+            options.max_answer_bytes,
+            permission_mode="dontAsk",
+        )
+        outcome = converse(supervisor, prompt, turn.launching)
+    commands = msgspec.to_builtins(performed)
+    notes = {"tool_calls": tools.calls, "commands": commands}
+    return replace(outcome, receipt=outcome.receipt | notes)

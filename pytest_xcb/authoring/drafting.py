@@ -1,0 +1,201 @@
+"""`xcb init`: a contract drafted from a project's own code and tests."""
+
+import ast
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_xcb.authoring.writing import changed
+from pytest_xcb.contracts.load import definitions, load
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.snapshot import reference_in
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.project import catalog
+from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
+from pytest_xcb.project.layout import import_roots, module_name
+from pytest_xcb.project.walk import is_within, list_files
+from pytest_xcb.sandbox.git import git
+from pytest_xcb.source.text import decode_source, parse_source, read_file
+
+_NAME = re.compile(r"[^\W_][\w.-]{0,99}")
+_MIN_DETECTION = """\
+# The share of the faults that a candidate must catch to qualify. Below 1, some misses are excused,
+# and reports keep this contract apart from strict ones.
+min_detection = 1.0
+"""
+_IGNORE_RUNS = "# Runs hold private receipts, faults and generated tests.\n/*/\n"
+
+
+@dataclass(frozen=True)
+class Draft:
+    contract: LoadedContract
+    files: list[str]
+    """What was written."""
+
+
+def init(
+    project: Path, name: str, sources: Sequence[Path], reference: Sequence[str], functions: Sequence[str]
+) -> Draft:
+    require_free(project, name)
+    paths = _source_files(project, [_in_project(project, path) for path in sources])
+    split = [entry.partition("::") for entry in reference]
+    entries = [_in_project(project, Path(path)) + colons + test for path, colons, test in split]
+    trees = {p: parse_source(decode_source(read_file(project / p, p), p), p) for p in paths}
+    defined = [found for tree in trees.values() for found, _ in definitions(tree)]
+    if unknown := [function for function in functions if function not in defined]:
+        raise codes.CONTRACT_INVALID.error(*paths, detail=f"No source defines {', '.join(unknown)}.")
+    tests = reference_in(project, [entry.partition("::")[0] for entry in entries], paths)[1]
+    support = _support(project, tests, paths)
+    pythonpath = _pythonpath(project, paths, [*tests, *support])
+    keys = {
+        "sources": paths,
+        "functions": functions,
+        "pythonpath": pythonpath,
+        "reference": entries,
+        "support": support,
+    }
+    folder = f"{catalog.CONTRACTS}/{name}"
+    files = {
+        f"{folder}/{catalog.SETTINGS}": _settings(keys),
+        f"{folder}/{catalog.REQUIREMENTS}": "\n".join(_requirements(trees, pythonpath, functions)),
+        **ignore_runs(project),
+    }
+    with changed(project, {path: text.encode(errors="backslashreplace") for path, text in files.items()}):
+        return Draft(load(project, name), list(files))
+
+
+def require_free(project: Path, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise codes.CONTRACT_NAME_INVALID.error(name)
+    folder = f"{catalog.CONTRACTS}/{name}"
+    if os.path.lexists(project / folder):
+        raise codes.CONTRACT_EXISTS.error(folder)
+
+
+def ignore_runs(project: Path) -> dict[str, str]:
+    """Nothing where `reports/` has the project's own folders. Each run also ignores itself."""
+    file = f"{catalog.REPORTS}/.gitignore"
+    reports = project / catalog.REPORTS
+    in_use = os.path.lexists(reports) and (reports.is_file() or list_files(project, under=catalog.REPORTS))
+    return {} if in_use else {file: _IGNORE_RUNS}
+
+
+def suggested_timeout_ms(contract: LoadedContract) -> int:
+    """A rule of thumb for one role: two minutes, and a minute more for each 100 lines under contract."""
+    lines = 0
+    for path, text in contract.sources.items():
+        if not contract.functions:
+            lines += text.count("\n")
+        for name, node in definitions(parse_source(text, path)):
+            lines += (node.end_lineno or 0) - node.lineno + 1 if name in contract.functions else 0
+    return min(2 + lines // 100, 20) * 60_000
+
+
+def _in_project(project: Path, path: Path) -> str:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(project):
+        detail = "It is outside the project. Run the command inside the project that holds it."
+        raise codes.CONTRACT_PATH_OUTSIDE_ROOT.error(path.name, detail=detail)
+    relative = real.relative_to(project).as_posix()
+    if not os.path.exists(real):
+        raise codes.CONTRACT_FILE_MISSING.error(relative)
+    return relative
+
+
+def _source_files(project: Path, entries: Sequence[str]) -> list[str]:
+    """A folder stands for its modules, without its tests and what git ignores."""
+    paths = []
+    for entry in entries:
+        found = [entry]
+        if (project / entry).is_dir():
+            modules = [path for path in list_files(project, under=entry) if path.endswith(".py")]
+            found = [p for p in modules if not (is_named_as_test(p) or folder_of_tests(p, ()))]
+            found = [path for path in found if posixpath.basename(path) not in ("conftest.py", "setup.py")]
+            found = _without_ignored(project, found)
+        if not found or not found[0].endswith(".py"):
+            raise codes.CONTRACT_INVALID.error(
+                entry, detail="`--source` takes .py files or a folder of them."
+            )
+        paths += found
+    return list(dict.fromkeys(paths))
+
+
+def _without_ignored(project: Path, paths: list[str]) -> list[str]:
+    """A generated `_version.py` changes with each commit, and would make the lock stale."""
+    try:
+        names = os.fsencode("\0".join(paths))
+        answer = git(project, "check-ignore", "--stdin", "-z", input=names, check=False).stdout
+    except XcbError:
+        return paths  # There is no git.
+    ignored = set(os.fsdecode(answer).split("\0"))
+    return [path for path in paths if path not in ignored] or paths
+
+
+def _support(project: Path, tests: Sequence[str], sources: Sequence[str]) -> list[str]:
+    """The reference's conftests and helpers, and the data files beside them that they name."""
+    # With no reference, these are the conftests that would apply to tests once they are published.
+    helpers = helpers_of(project, tests or ["tests/test_new.py"], sources)
+    texts = {path: read_file(project / path, path) for path in helpers}
+    support = [path for path, data in texts.items() if not (is_named_as_test(path) and defines_tests(data))]
+    words = {word for path in support for word in re.findall(r"""["']([\w./-]+)["']""", repr(texts[path]))}
+    named = {posixpath.normpath(f"{posixpath.dirname(p) or '.'}/{word}") for p in support for word in words}
+    folders = {folder for path in support if (folder := folder_of_tests(path, sources))}
+    data = [path for folder in folders for path in list_files(project, under=folder)]
+    needed = {
+        place
+        for place in named - folders
+        if (inside := [path for path in data if is_within(path, place)])
+        and not any(path in tests or path.endswith(".py") for path in inside)
+    }
+    return support + sorted(needed)
+
+
+def _pythonpath(project: Path, sources: Sequence[str], test_side: Sequence[str]) -> list[str]:
+    roots = list(import_roots(project, sources))
+    # `from tests.helpers import ...` works under `python -m pytest`, which puts the project on the path.
+    tops = "|".join({re.escape(path.partition("/")[0]) for path in test_side if "/" in path})
+    imports = re.compile(rf"^\s*(?:from|import) (?:{tops})\b".encode(), re.MULTILINE)
+    modules = (read_file(project / path, path) for path in test_side if path.endswith(".py"))
+    if tops and "." not in roots and any(imports.search(data) for data in modules):
+        roots.append(".")
+    return roots
+
+
+def _settings(keys: Mapping[str, Sequence[str]]) -> str:
+    lines = ["# Paths are relative to `root`, which is relative to this file.", 'root = "../.."']
+    for key, values in keys.items():
+        quoted = [json.dumps(value, ensure_ascii=False) for value in values]
+        if len(line := f"{key} = [{', '.join(quoted)}]") > 100:
+            line = "\n".join([f"{key} = [", *(f"    {value}," for value in quoted), "]"])
+        lines += [line] if values else []
+    return "\n".join([*lines, "", _MIN_DETECTION])
+
+
+def _requirements(
+    trees: Mapping[str, ast.Module], pythonpath: Sequence[str], functions: Sequence[str]
+) -> Iterator[str]:
+    for path, tree in trees.items():
+        yield f"# `{module_name(path, pythonpath)}`\n"
+        if summary := ast.get_docstring(tree):
+            yield f"{summary}\n"
+        for name, node in definitions(tree):
+            text = ast.get_docstring(node)
+            if functions:
+                wanted = name in functions or (bool(text) and name.rpartition(".")[0] in functions)
+            else:
+                wanted = not re.search(r"(?:^|\.)_(?!_)", name) and (bool(text) or not name.endswith("__"))
+            if wanted and not any(ast.unparse(d).endswith("overload") for d in node.decorator_list):
+                yield f"## `{_heading(name, node)}`\n"
+                yield from [f"{text}\n"] if text else []
+
+
+def _heading(name: str, node: ast.stmt) -> str:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+        return f"{name}({ast.unparse(node.args)}){returns}"
+    return f"class {name}"

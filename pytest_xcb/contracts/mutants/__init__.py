@@ -1,6 +1,0 @@
-"""Small, plausible faults in a module, as edits of its own text."""
-
-from pytest_xcb.contracts.mutants.generator import Mutant, generate
-from pytest_xcb.contracts.mutants.sampling import sample
-
-__all__ = ["Mutant", "generate", "sample"]

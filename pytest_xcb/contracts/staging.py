@@ -1,0 +1,167 @@
+"""The copies of a project in which tests run, and the real places that they must not see."""
+
+import glob
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path, PurePosixPath
+
+from pytest_xcb import limits
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.project import catalog
+from pytest_xcb.project.classify import (
+    CopyDetector,
+    defines_tests,
+    folder_of_tests,
+    is_named_as_test,
+    module_patterns,
+)
+from pytest_xcb.project.walk import BUILD_FOLDERS, holds_our_files, is_within, list_files
+from pytest_xcb.sandbox.installation import import_folders, site_folders
+from pytest_xcb.source.text import encode_source, read_file
+
+_BUILT = re.compile(r"\.(?:so|dylib)$|/_*version_*\.py$")
+
+
+def project_files(root: Path, *, exclude: Sequence[str] = ()) -> dict[str, bytes]:
+    """What a staged copy of a project holds. A file that cannot be read is left out."""
+    files = {}
+    for path in list_files(root, exclude):
+        try:
+            files[path] = (root / path).read_bytes()
+        except OSError:
+            continue
+    return files
+
+
+def reference_files(contract: LoadedContract) -> dict[str, bytes]:
+    """The whole staged tree for a reference run."""
+    return _staged(contract) | _public(contract) | dict(contract.reference)
+
+
+def candidate_files(contract: LoadedContract) -> dict[str, bytes]:
+    """The staged tree with no reference test, no other test of the project, and no copy of one."""
+    files = _staged(contract)
+    for path in list(_withheld(contract, files)):
+        if posixpath.basename(path) == "__init__.py":
+            files[path] = b""  # Its folder stays a package, so that helpers import as they did.
+        else:
+            del files[path]
+    return files | _public(contract)
+
+
+def hidden_paths(contract: LoadedContract) -> tuple[Path, ...]:
+    """Real places that hold faults, reference tests (installed copies too), contracts, runs or history."""
+    project, root = contract.project, contract.root
+    files = project_files(root, exclude=contract.exclude)
+    tests = [path for path in {*contract.reference, *_withheld(contract, files)} if _is_telling(path, files)]
+    places = {*_our_folders(project), *_repositories(project)}
+    places |= {root / name for name in BUILD_FOLDERS if not (root / name / "__init__.py").exists()}
+    # An editable install or PYTHONPATH may lead to another checkout of this project.
+    elsewhere = list(map(Path, import_folders()))
+    for folder in filter(catalog.contract_names, elsewhere):
+        places |= {*_our_folders(folder), folder / ".git"}
+    for whole in {folder_of_tests(path, contract.sources) or path for path in tests}:
+        places |= {*_with_bytecode(root / whole), *_copies(whole, contract.pythonpath, elsewhere)}
+    found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
+    return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
+
+
+def _staged(contract: LoadedContract) -> dict[str, bytes]:
+    files = project_files(contract.root, exclude=contract.exclude)
+    files |= _built_by_install(contract, files)
+    # Python would import a compiled twin of a source in its place, and no fault would reach the tests.
+    stems = tuple(f"{source.removesuffix('.py')}." for source in contract.sources)
+    return {
+        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
+    }
+
+
+def _built_by_install(contract: LoadedContract, files: dict[str, bytes]) -> dict[str, bytes]:
+    """An ordinary install leaves extension modules and version files only in the installed package."""
+    packages = {
+        (entry, package)
+        for source in contract.sources
+        for entry in contract.pythonpath
+        if entry == "." or is_within(source, entry)
+        if (package := posixpath.dirname(posixpath.relpath(source, entry)))
+    }
+    built = {}
+    for (entry, package), folder in product(packages, map(Path, site_folders())):
+        # In a namespace, the folders above the outermost `__init__.py` belong to other projects too.
+        above = reversed(PurePosixPath(package, "_").parents[:-1])
+        top = next((str(p) for p in above if (contract.root / entry / p / "__init__.py").exists()), package)
+        for name in list_files(folder, under=top):
+            path = posixpath.normpath(f"{entry}/{name}")
+            has_source = f"{posixpath.dirname(path)}/{posixpath.basename(path).partition('.')[0]}.py" in files
+            if _BUILT.search(name) and path not in files and not has_source:
+                built[path] = read_file(folder / name, name, limits.STAGED_BYTES)
+    return built
+
+
+def _public(contract: LoadedContract) -> dict[str, bytes]:
+    return dict(contract.support) | {path: encode_source(text) for path, text in contract.sources.items()}
+
+
+def _withheld(contract: LoadedContract, files: dict[str, bytes]) -> Iterator[str]:
+    public = _public(contract)
+    named = {test.partition("::")[0] for test in contract.reference_tests}
+    tests = {path: data for path, data in contract.reference.items() if path in named or defines_tests(data)}
+    likeness = CopyDetector(tests, public.values())
+    patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
+    names = [posixpath.basename(source).encode() for source in contract.sources]
+    # A folder such as `django/test` has the name, but is a library.
+    folders = {
+        folder_of_tests(path, contract.sources)
+        for path in files
+        if path.endswith(".py") and defines_tests(files[path])
+    }
+    for path, data in files.items():
+        if path in public:
+            continue
+        among_tests = folder_of_tests(path, contract.sources) in folders - {None}
+        if (
+            path in contract.reference
+            or (among_tests and (path.endswith(".py") or is_named_as_test(path, ["test*.txt", "test*.rst"])))
+            or (is_named_as_test(path, patterns) and defines_tests(data))
+            or (path.endswith((".patch", ".diff")) and any(name in data for name in names))
+            or likeness.is_copy(path, data)
+        ):
+            yield path
+
+
+def _is_telling(path: str, files: dict[str, bytes]) -> bool:
+    return bool(files.get(path, b"excluded, or staged from elsewhere").strip())
+
+
+def _our_folders(project: Path) -> Iterator[Path]:
+    for name in (catalog.CONTRACTS, catalog.FAULTS, catalog.REFERENCE_TESTS, catalog.REPORTS):
+        folder = project / name
+        if any(folder.glob("*.py")):  # the project's own package of that name
+            yield from (child for child in folder.iterdir() if child.is_dir() and holds_our_files(child))
+        else:
+            yield folder
+
+
+def _repositories(project: Path) -> Iterator[Path]:
+    for folder in (project, *project.parents):
+        yield from (folder / name for name in (".git", ".hg", ".jj"))
+        if os.path.isfile(folder / ".git"):  # A linked work tree or a submodule keeps its history elsewhere.
+            pointer = (folder / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
+            if pointer:
+                store = folder / pointer
+                yield store.parent.parent if store.parent.name == "worktrees" else store
+
+
+def _with_bytecode(place: Path) -> Iterator[Path]:
+    yield place
+    yield from (place.parent / "__pycache__").glob(f"{glob.escape(place.stem)}.*.pyc")
+
+
+def _copies(path: str, pythonpath: Sequence[str], folders: Sequence[Path]) -> Iterator[Path]:
+    names = {path, *(path.removeprefix(f"{entry}/") for entry in pythonpath if is_within(path, entry))}
+    for folder in folders:
+        for name in names:
+            yield from _with_bytecode(folder / name)

@@ -1,1 +1,0 @@
-"""What is kept of a run: its receipts, and the custody store."""

@@ -1,8 +1,0 @@
-"""The state store: accounts, sessions, runs, their processes and tool effects, tasks and grants.
-
-It holds no prompt, command line, environment, output or credential.
-"""
-
-from pytest_xcb.evidence.store.database import reading, state_folder, writing
-
-__all__ = ["reading", "state_folder", "writing"]

@@ -1,1 +1,0 @@
-"""The qualification of candidates against contracts."""

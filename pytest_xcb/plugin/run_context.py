@@ -1,0 +1,75 @@
+"""What the items of one pytest process share: the plan, the runner and the way to the run's books."""
+
+import signal
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import pytest
+
+from pytest_xcb.diagnostics import Diagnostic
+from pytest_xcb.interrupts import OrderlyStop, interrupts_deferred, undisturbed
+from pytest_xcb.plugin.planning import RunPlan
+from pytest_xcb.qualify.plan import PlannedAttempt
+from pytest_xcb.receipts import AnyFact, Expected
+from pytest_xcb.verdict.facts import Attempt
+
+if TYPE_CHECKING:
+    from pytest_xcb.runner.pool import Runner
+
+
+class LedgerClient(Protocol):
+    """The controller's ledger, in this process or across an xdist channel."""
+
+    def record(self, fact: AnyFact, attempt: str = "") -> None: ...
+
+    def admit(self, attempt: str, most_invocations: int) -> Diagnostic | None: ...
+
+    def kept(self, attempt: str) -> Attempt | None:
+        """The attempt, if `--xcb-resume` has carried it over."""
+
+
+class RunContext:
+    def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, books: LedgerClient) -> None:
+        self.config, self.project, self.plan, self.books = config, project, plan, books
+        self._runner: Runner | None = None
+        self._stop = OrderlyStop()
+
+    def expect(self, entries: Iterable[PlannedAttempt]) -> None:
+        for entry in entries:
+            self.books.record(Expected(entry.contract, entry.arm, entry.repeat), entry.id)
+
+    def runner(self) -> "Runner":
+        if self._runner is None:
+            from pytest_xcb.runner.pool import Runner
+
+            self._stop.begin()
+            setup = self.plan.setup
+            self._runner = Runner(
+                sandbox=setup.sandbox, mode=setup.runner, jobs=setup.jobs, limits=setup.limits
+            )
+        return self._runner
+
+    def interrupt(self) -> None:
+        """From another thread: stop the attempt in hand, and with it any provider that it waits for."""
+        if self._runner and self._stop.active:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    def _release_runner(self) -> None:
+        if runner := self._runner:
+            self._runner = None
+            runner.close()
+
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        # The project's own tests should not find our threads, children or signal handler around.
+        if nextitem is None or nextitem.get_closest_marker("xcb") is None:
+            with interrupts_deferred():
+                self._release_runner()
+            self._stop.end()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        with undisturbed():
+            self._release_runner()
+        self._stop.end()

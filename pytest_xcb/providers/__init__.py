@@ -1,1 +1,0 @@
-"""Who answers the roles: the vendors' CLIs, the model-free baseline, and plugins."""

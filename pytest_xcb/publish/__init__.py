@@ -1,0 +1,1 @@
+"""Copies judged tests into the project."""

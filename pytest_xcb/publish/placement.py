@@ -1,0 +1,87 @@
+"""Where a candidate's files go in the project, and whether its tests pass there."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.staging import project_files
+from pytest_xcb.diagnostics import publishing as codes
+from pytest_xcb.project.catalog import CONTRACTS
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.source.text import encode_source
+
+
+def destinations(project: Path, to: Path, names: Collection[str], rename: str | None) -> dict[str, str]:
+    """For each file of the candidate, its new path relative to the project."""
+    folder = Path(os.path.abspath(to))
+    # Links may lead to the project. Those inside it are left in the path, for the publication to refuse.
+    outer = next((part for part in (*reversed(folder.parents), folder) if part.resolve() == project), None)
+    if outer is None:
+        raise codes.PUBLISH_OUTSIDE_PROJECT.error(folder.name)
+    inside = folder.relative_to(outer)
+    return {name: (inside / _renamed(name, rename, alone=len(names) == 1)).as_posix() for name in names}
+
+
+def _renamed(name: str, rename: str | None, *, alone: bool) -> PurePosixPath:
+    path = PurePosixPath(name)
+    if rename is None:
+        return path
+    stem = rename.removesuffix(".py")
+    if not re.fullmatch(r"\w{1,100}", stem):
+        raise codes.PUBLISH_NAME_INVALID.error(rename)
+    stem = stem if stem.startswith("test_") or (alone and stem.endswith("_test")) else f"test_{stem}"
+    return path.with_stem(stem if alone else f"{stem}_{path.stem.removeprefix('test_')}")
+
+
+def require_passing(
+    contract: LoadedContract, files: Mapping[str, bytes], tests: Sequence[str], runner: Runner
+) -> None:
+    """`files` and the ids of the `tests` that must pass are relative to the project. Nothing is written."""
+    base, tree, pythonpath = _surroundings(contract, files)
+
+    def staged(path: str) -> str:
+        file, separator, rest = path.partition("::")
+        return os.path.relpath(contract.project / file, base) + separator + rest
+
+    new = {staged(path): content for path, content in files.items()}
+    # Outside packages, pytest cannot import two test modules of one name.
+    names = set(map(posixpath.basename, new))
+    namesakes = [path for path in tree if posixpath.basename(path) in names]
+    suite = Suite(
+        tree | new,
+        (*new, *namesakes),
+        pythonpath,
+        (),
+        hidden=(contract.project, contract.root),
+        untrusted=True,
+    )
+    (result,) = runner.run(suite, [Job()])
+    if result.ending != "complete":
+        taken = f" The name is also that of {', '.join(namesakes)}." if namesakes else ""
+        ending = "could not be collected" if result.ending == "collection_failed" else "ended the run early"
+        raise codes.PUBLISH_FAILS_IN_PLACE.error(*files, detail=f"There they {ending}.{taken}")
+    statuses = {test: case.status for test, case in result.tests.items() if test.partition("::")[0] in new}
+    failing = [test for test in map(staged, tests) if statuses.get(test) != "passed"]
+    failing += [test for test, status in statuses.items() if status == "failed"]
+    if failing:
+        raise codes.PUBLISH_FAILS_IN_PLACE.error(*dict.fromkeys(failing))
+
+
+def _surroundings(
+    contract: LoadedContract, paths: Collection[str]
+) -> tuple[Path, dict[str, bytes], tuple[str, ...]]:
+    """The folder that pytest would run in, its files, and what is importable there."""
+    project, root = contract.project, contract.root
+    sources = {path: encode_source(text) for path, text in contract.sources.items()}
+    own = sources | project_files(root, exclude=contract.exclude)
+    if all((project / path).is_relative_to(root) for path in paths):
+        return root, own, contract.pythonpath
+    prefix = root.relative_to(project)
+    tree = project_files(project) | {(prefix / path).as_posix(): data for path, data in own.items()}
+    # A contract's own code is not installed, so only the project's settings can make it importable.
+    installed = () if root.is_relative_to(project / CONTRACTS) else contract.pythonpath
+    return project, tree, (".", *((prefix / entry).as_posix() for entry in installed))

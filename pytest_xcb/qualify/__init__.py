@@ -1,0 +1,1 @@
+"""One attempt, from the lock check to the verdict."""

@@ -1,0 +1,217 @@
+"""One attempt, from the lock check to the verdict."""
+
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pytest_xcb.contracts.demonstration import demonstrate
+from pytest_xcb.contracts.lock import load_locked
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.trial import Variants, blind_trial, candidate_suite
+from pytest_xcb.diagnostics import Diagnostic, XcbError
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.judging import INTERRUPTED
+from pytest_xcb.interrupts import interrupts_deferred
+from pytest_xcb.project.catalog import REPORTS
+from pytest_xcb.qualify.plan import NATIVE_PROVIDERS, SUPPLIED, PlannedAttempt, Setup, entry_for
+from pytest_xcb.qualify.sessions import session_for
+from pytest_xcb.qualify.supplied import check_supplied
+from pytest_xcb.receipts import Recorder, Withheld
+from pytest_xcb.role_calls import RoleCallable, RoleCalls, Unstarted
+from pytest_xcb.roles.prompts import Briefing
+from pytest_xcb.roles.session import RoleSession
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, Suite, TimeLimits
+from pytest_xcb.sandbox.git import head_commit, require_clean_commit
+from pytest_xcb.verdict import facts
+from pytest_xcb.verdict.attempt import judge
+from pytest_xcb.verdict.facts import ROLES, Attempt, AttemptFact, Role
+
+
+@dataclass(frozen=True)
+class AttemptContext:
+    """What the attempts of one process share."""
+
+    project: Path
+    setup: Setup
+    runner: Callable[[], Runner]
+    """Called inside the attempt, so that a failed sandbox check is its setup error."""
+    recorder: Recorder | None = None
+    plugins: Mapping[str, RoleCallable] = field(default_factory=dict)
+    outputs: Sequence[Path] = ()
+    """What this run and earlier ones wrote: hidden from a provider, and no part of a clean commit."""
+    is_retest: Callable[[LoadedContract], bool] = lambda contract: False
+
+
+class Pipeline:
+    def __init__(
+        self,
+        bench: AttemptContext,
+        entry: PlannedAttempt,
+        *,
+        panel: RoleCalls | None = None,
+        roles: Mapping[Role, RoleCallable] | None = None,
+    ) -> None:
+        self._bench, self._entry = bench, entry
+        self._panel = panel or RoleCalls()
+        self._roles = roles or dict.fromkeys(ROLES, self._panel.answer)
+        self._session: RoleSession | None = None
+        self._commit: str | None = None
+        self._native = entry.arm.provider in NATIVE_PROVIDERS
+        arm = entry.arm
+        if arm != SUPPLIED and any(role != self._panel.answer for role in self._roles.values()):
+            arm = msgspec.structs.replace(arm, evidence="plugin")
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self.attempt = Attempt(entry.id, facts.Started(entry.contract, arm, entry.repeat, now))
+        self._announced = False
+
+    def run(self) -> Attempt:
+        """Every way out but `Unstarted` leaves a judged attempt in the receipts, an interruption too."""
+        began = time.monotonic()
+        try:
+            stopped = self._steps()
+        except Unstarted as error:
+            if self._bench.recorder:
+                self._bench.recorder.record(Withheld(error.diagnostic), self.attempt.id)
+            raise
+        except XcbError as error:
+            stopped = error.diagnostic
+        except BaseException as error:
+            unforeseen = codes.INTERNAL_ERROR.about(detail=f"It raised {type(error).__name__}.")
+            self._end(began, INTERRUPTED.about() if isinstance(error, KeyboardInterrupt) else unforeseen)
+            raise
+        self._end(began, stopped)
+        return self.attempt
+
+    def _end(self, began: float, stopped: Diagnostic | None) -> None:
+        self._record(facts.Ended(round(time.monotonic() - began, 3), stopped))
+        self._record(facts.Judged(judge(self.attempt)))
+
+    def _steps(self) -> Diagnostic | None:
+        contract = load_locked(self._bench.project, self._entry.contract)
+        self.attempt.started = msgspec.structs.replace(
+            self.attempt.started, retest=self._bench.is_retest(contract)
+        )
+        runner = self._bench.runner()
+        briefing = self._check_for_free(contract, runner)
+        self._record(_inputs(contract, runner, self._commit))
+
+        demonstration = demonstrate(contract, runner)
+        self._record(demonstration.fact)
+        demonstration.require_every_fault()
+
+        self._record(facts.Opened())
+        files = (
+            self._hear_roles(briefing)
+            if briefing
+            else check_supplied(contract, self._bench.setup.candidate or {})
+        )
+        if files is not None:
+            self._record(facts.Proposed(dict(files)))
+            suite = candidate_suite(contract, files)
+            variants = Variants(contract, demonstration.fact.disguise, demonstration.fact.seed)
+            blind_trial(runner, suite, variants, contract.faults, lambda run: self._record(facts.Ran(run)))
+            self._measure_coverage(runner, suite)
+        return self._drift() or self._contract_drift(contract)
+
+    def _check_for_free(self, contract: LoadedContract, runner: Runner) -> Briefing | None:
+        """All that can fail without spending anything."""
+        bench, arm = self._bench, self._entry.arm
+        if self._native:
+            self._commit = require_clean_commit(bench.project, [Path(REPORTS), *bench.outputs])
+        else:
+            self._commit = head_commit(bench.project)
+        if arm == SUPPLIED:
+            if bench.setup.candidate_problem:
+                raise XcbError(bench.setup.candidate_problem)
+            return None
+        briefing = bench.setup.briefing(contract, arm)
+        self._session = session_for(arm, contract, bench.setup, runner, bench.plugins, bench.outputs)
+        if reason := self._session.unavailable():
+            raise Unstarted(reason)
+        self._panel.seat(self._session, self._record, bench.setup.timeout_ms)
+        return briefing
+
+    def _hear_roles(self, briefing: Briefing) -> dict[str, str] | None:
+        """The author's files, if its answer was accepted, whatever the reviewer then did."""
+        answers: dict[Role, dict[str, Any]] = {}
+        for role in ROLES:
+            if drift := self._drift():
+                raise XcbError(drift)
+            reply = self._panel.hear(self._roles[role], briefing.request(role, answers), briefing.bounds)
+            if reply.rejection or reply.answer is None:
+                break
+            answers[role] = reply.answer
+        return (
+            {file["path"]: file["content"] for file in answers["author"]["files"]}
+            if "author" in answers
+            else None
+        )
+
+    def _measure_coverage(self, runner: Runner, suite: Suite) -> None:
+        first = self.attempt.runs[0].result
+        if first.ending != "complete":
+            return
+        overran = [
+            t for t, case in first.tests.items() if case.failure and case.failure.kind in ("cpu", "wall")
+        ]
+        job = Job(allowances=TimeLimits.ceiling(runner.limits, 3), skip=tuple(overran), measure="coverage")
+        try:
+            measured = runner.submit(suite, job).result().measured
+            self._record(facts.Covered(msgspec.convert(measured, dict[str, facts.FileCoverage])))
+        except msgspec.ValidationError:
+            return  # Coverage is information; an attempt does not depend on it.
+
+    def _drift(self) -> Diagnostic | None:
+        if self._native and head_commit(self._bench.project) != self._commit:
+            return codes.COMMIT_DRIFTED.about()
+        return self._session.drift() if self._session else None
+
+    def _contract_drift(self, contract: LoadedContract) -> Diagnostic | None:
+        try:
+            unchanged = load_locked(contract.project, contract.name).digest == contract.digest
+        except XcbError as error:
+            return codes.CONTRACT_DRIFTED.about(*error.diagnostic.subjects)
+        return None if unchanged else codes.CONTRACT_DRIFTED.about(contract.name)
+
+    def _record(self, fact: AttemptFact) -> None:
+        with interrupts_deferred():  # The verdict must come from exactly the facts in the receipts.
+            if recorder := self._bench.recorder:
+                if not self._announced:
+                    recorder.record(self.attempt.started, self.attempt.id)
+                    self._announced = True
+                recorder.record(fact, self.attempt.id)
+            self.attempt.learn(fact)
+
+
+def _inputs(contract: LoadedContract, runner: Runner, commit: str | None) -> facts.Inputs:
+    return facts.Inputs(
+        digest=contract.digest,
+        sources=dict(contract.sources),
+        requirements=contract.requirements,
+        faults=tuple(facts.FaultInput(fault.id, fault.patch, fault.open) for fault in contract.faults),
+        min_detection=contract.min_detection,
+        observed_only=not contract.reference_tests,
+        confinement=runner.confinement,
+        commit=commit,
+    )
+
+
+def qualify_supplied(
+    project: Path,
+    contract_name: str,
+    files: Mapping[str, str],
+    runner: Runner,
+    recorder: Recorder | None = None,
+) -> Attempt:
+    """Judge test files as a new attempt, with no role."""
+    bench = AttemptContext(
+        project, Setup(candidate=dict(files)), lambda: runner, recorder, is_retest=lambda _: True
+    )
+    return Pipeline(bench, entry_for(uuid.uuid4().hex, contract_name, SUPPLIED)).run()

@@ -1,0 +1,93 @@
+"""What a run will attempt. It is plain data, so that a worker on another machine can be sent all of it."""
+
+import hashlib
+from collections.abc import Sequence
+
+import msgspec
+
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.diagnostics import Diagnostic
+from pytest_xcb.roles.prompts import Briefing, UserPrompts
+from pytest_xcb.runner.suite import Mode, RunLimits
+from pytest_xcb.sandbox.policy import SandboxChoice
+from pytest_xcb.verdict.facts import ROLES, Arm
+
+NATIVE_PROVIDERS = ("codex", "claude")
+SUPPLIED = Arm("supplied", "supplied")
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """The settings that all the attempts of a run share."""
+
+    sandbox: SandboxChoice = "auto"
+    runner: Mode = "fork"
+    jobs: int | None = None
+    limits: RunLimits = RunLimits()
+    timeout_ms: int = 60_000
+    author_timeout_ms: int | None = None
+    """The deadline of an author with tools, where it is not `timeout_ms`."""
+    max_answer_bytes: int = 32 * 1024
+    max_prompt_bytes: int = 200_000
+    max_tool_calls: int = 20
+    account: str | None = None
+    endpoint: str | None = None
+    state: str | None = None
+    executables: dict[str, str] = msgspec.field(default_factory=dict)
+    prompts: dict[str, UserPrompts] = msgspec.field(default_factory=dict)
+    candidate: dict[str, str] | None = None
+    candidate_problem: Diagnostic | None = None
+    """Why the supplied candidate could not be read. Its attempts report this."""
+
+    def briefing(self, contract: LoadedContract, arm: Arm) -> Briefing:
+        prompts = self.prompts.get(arm.prompts or "")
+        briefing = Briefing(contract, arm, prompts, self.max_answer_bytes, self.max_tool_calls)
+        briefing.require_fit(self.max_prompt_bytes)
+        return briefing
+
+    def shareable(self) -> dict[str, object]:
+        private = ("account", "endpoint", "state", "executables", "prompts", "candidate", "candidate_problem")
+        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in private}
+
+
+class PlannedAttempt(msgspec.Struct, frozen=True):
+    """One attempt to make."""
+
+    id: str
+    contract: str
+    arm: Arm
+    repeat: int
+
+    @property
+    def most_invocations(self) -> int:
+        return 0 if self.arm.evidence == "supplied" else len(ROLES)
+
+    @property
+    def name(self) -> str:
+        arm = self.arm
+        parts = [arm.provider, arm.model, arm.effort, arm.prompts, "tools" if arm.author_tools else None]
+        return "-".join(filter(None, parts)) + (f"#{self.repeat}" if self.repeat > 1 else "")
+
+
+def entry_for(run_id: str, contract: str, arm: Arm, repeat: int = 1, origin: str = "") -> PlannedAttempt:
+    key = msgspec.json.encode([run_id, contract, arm, repeat, origin])
+    return PlannedAttempt(hashlib.sha256(key).hexdigest()[:16], contract, arm, repeat)
+
+
+def interleave(
+    run_id: str, contracts: Sequence[str], arms: Sequence[Arm], repeats: int
+) -> list[PlannedAttempt]:
+    """Arms take turns, so that an outage or an early stop falls on all of them alike."""
+    return [
+        entry_for(run_id, contract, arm, repeat)
+        for repeat in range(1, repeats + 1)
+        for contract in contracts
+        for arm in arms
+    ]
+
+
+def shard(
+    entries: Sequence[PlannedAttempt], arms: Sequence[Arm], number: int, count: int
+) -> list[PlannedAttempt]:
+    """Dealt out arm by arm, so that no arm is left to one machine."""
+    dealt = set(sorted(entries, key=lambda entry: arms.index(entry.arm))[number - 1 :: count])
+    return [entry for entry in entries if entry in dealt]

@@ -1,0 +1,66 @@
+"""Finds who answers an arm's roles."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.staging import candidate_files, hidden_paths
+from pytest_xcb.contracts.trial import candidate_suite
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.qualify.plan import Setup
+from pytest_xcb.role_calls import PluginSession, RoleCallable
+from pytest_xcb.roles.session import Probe, RoleSession
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, TimeLimit, TimeLimits
+from pytest_xcb.verdict.facts import Arm
+from pytest_xcb.verdict.results import RunResult
+
+
+def session_for(
+    arm: Arm,
+    contract: LoadedContract,
+    setup: Setup,
+    runner: Runner,
+    plugins: Mapping[str, RoleCallable],
+    runs: Sequence[Path],
+) -> RoleSession:
+    if arm.provider == "baseline":
+        from pytest_xcb.baseline import BaselineSession
+
+        return BaselineSession(_probe(contract, runner))
+    if arm.provider in plugins:
+        return PluginSession(plugins[arm.provider], setup.timeout_ms)
+    if arm.provider != "codex" and arm.provider != "claude":
+        raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
+    from pytest_xcb.agents.common import open_session
+
+    options = NativeOptions(
+        project=contract.project,
+        hidden=(*hidden_paths(contract), runner.folder, *runs),
+        sandbox=setup.sandbox,
+        executable=setup.executables.get(arm.provider),
+        model=arm.model,
+        effort=arm.effort,
+        account=setup.account,
+        endpoint=setup.endpoint,
+        state=Path(setup.state) if setup.state else None,
+        timeout_ms=setup.timeout_ms,
+        max_answer_bytes=setup.max_answer_bytes,
+        author_files=candidate_files(contract) if arm.author_tools else None,
+        author_pythonpath=contract.pythonpath,
+        author_timeout_ms=setup.author_timeout_ms if arm.author_tools else None,
+        max_tool_calls=setup.max_tool_calls,
+    )
+    return open_session("codex" if arm.provider == "codex" else "claude", options)
+
+
+def _probe(contract: LoadedContract, runner: Runner) -> Probe:
+    def probe(files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult:
+        allowances = TimeLimits(
+            TimeLimits.ceiling(runner.limits).collection, TimeLimit(cpu_seconds, 2 * cpu_seconds)
+        )
+        job = Job(seed=seed, allowances=allowances, keep_properties=True)
+        return runner.run(candidate_suite(contract, files), [job])[0]
+
+    return probe

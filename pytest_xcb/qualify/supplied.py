@@ -1,0 +1,96 @@
+"""Candidates that no role wrote."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from pytest_xcb.contracts.load import load
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics import roles as codes
+from pytest_xcb.project.classify import is_named_as_test
+from pytest_xcb.project.walk import list_files
+from pytest_xcb.qualify.helpers import local_imports, strays
+from pytest_xcb.source.text import decode_source, parse_source, read_file
+
+MAX_FILES = 200
+MAX_BYTES = 4 * 1024 * 1024
+_CONFIGURATION = (
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "sitecustomize.py",
+)
+
+
+def read_candidate(path: Path, project: Path, contracts: Sequence[str]) -> dict[str, str]:
+    """One file, or the test files of a folder. Nothing else in the folder is taken."""
+    if path.is_dir():
+        folder, found = path, list_files(path)
+        names = [name for name in found if is_named_as_test(name)]
+        found = [name for name in found if _is_configuration(name)]
+        found = [name for name in found if not _is_support(folder / name, _loaded(project, contracts))]
+    else:
+        folder = path.parent
+        found = names = [path.name] if path.suffix == ".py" and path.exists() else []
+    _refuse_configuration(found)
+    if not names:
+        raise codes.CANDIDATE_MISSING.error(path.name)
+    if len(names) > MAX_FILES or sum((folder / name).lstat().st_size for name in names) > MAX_BYTES:
+        detail = f"The limits are {MAX_FILES} files and {MAX_BYTES // 2**20} MiB."
+        raise codes.CANDIDATE_TOO_LARGE.error(path.name, detail=detail)
+    files = {name: decode_source(read_file(folder / name, name, MAX_BYTES), name) for name in sorted(names)}
+    _refuse_helpers(folder.resolve(), files, _loaded(project, contracts))
+    return files
+
+
+def check_names(files: Mapping[str, str]) -> dict[str, str]:
+    """For files given as text: `read_candidate` would take each of them from a folder."""
+    _refuse_configuration(files)
+    odd = [name for name in files if not name.endswith(".py") or {"", ".", ".."} & set(name.split("/"))]
+    if odd or not files:
+        raise codes.CANDIDATE_MISSING.error(*odd)
+    return dict(files)
+
+
+def check_supplied(contract: LoadedContract, files: dict[str, str]) -> dict[str, str]:
+    """A breach here is the candidate's failure, as it would be an author's, and its faults count."""
+    for name, text in files.items():
+        parse_source(text, name, codes.TEST_SYNTAX)
+        staged = str(PurePosixPath(contract.tests_dir, name))
+        if staged in contract.sources or staged in contract.support:
+            raise codes.CANDIDATE_NAME_TAKEN.error(name)
+    return files
+
+
+def _refuse_configuration(names: Iterable[str]) -> None:
+    if refused := list(filter(_is_configuration, names)):
+        raise codes.CANDIDATE_NOT_TESTS_ONLY.error(*refused)
+
+
+def _is_configuration(name: str) -> bool:
+    return name.rpartition("/")[2] in _CONFIGURATION
+
+
+def _refuse_helpers(folder: Path, files: Mapping[str, str], contracts: Iterable[LoadedContract]) -> None:
+    imports = local_imports(folder, files)
+    for contract in contracts if imports else ():
+        if missing := strays(contract, folder, imports):
+            names = sorted(file.relative_to(folder).as_posix() for file in missing)
+            raise codes.CANDIDATE_HELPER_MISSING.error(*names, detail=f"The contract is {contract.name}.")
+
+
+def _is_support(file: Path, contracts: Iterable[LoadedContract]) -> bool:
+    """Then it is staged as a part of that contract, and never as the candidate's."""
+    support = (contract.root / path for contract in contracts for path in contract.support)
+    return file.resolve() in map(Path.resolve, support)
+
+
+def _loaded(project: Path, names: Sequence[str]) -> Iterator[LoadedContract]:
+    for name in names:
+        try:
+            contract = load(project, name)
+        except XcbError:
+            continue  # A broken contract is reported by its own attempt.
+        yield contract

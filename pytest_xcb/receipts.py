@@ -1,0 +1,195 @@
+"""A run's receipts: private files, each written once, in one hash chain.
+
+`receipts/000001-planned.json` and its successors each hold one fact and the SHA-256 of the file
+before. `report.json` holds the digest of the last, so an edit or a gap anywhere is visible.
+"""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from pytest_xcb.diagnostics import Diagnostic
+from pytest_xcb.diagnostics import evidence as codes
+from pytest_xcb.interrupts import interrupts_deferred
+from pytest_xcb.verdict.facts import Arm, Attempt, AttemptFact, Fact, Started
+from pytest_xcb.verdict.scan import MutantJudged, Scan, ScanEnded, ScanFact, ScanStarted
+
+FORMAT = 1
+FOLDER = "receipts"
+
+
+class Planned(Fact, frozen=True, tag="planned"):
+    """The first receipt of a run."""
+
+    run_id: str
+    at: str
+    settings: dict[str, Any]
+    """Shareable: versions, limits, the runner's mode, the sandbox choice, the shard and the gate."""
+
+
+class Expected(Fact, frozen=True, tag="expected"):
+    """An attempt that the run means to make. One without a `started` fact is unstarted."""
+
+    contract: str
+    arm: Arm
+    repeat: int
+
+
+class Withheld(Fact, frozen=True, tag="withheld"):
+    """Why an expected attempt was not started.
+
+    It also withdraws one that found its account stopped at its first turn, before any provider process ran.
+    """
+
+    reason: Diagnostic
+
+
+class Closed(Fact, frozen=True, tag="closed"):
+    """The last receipt of a run that ended by itself or was interrupted politely."""
+
+    seconds: float
+    interrupted: bool = False
+
+
+AnyFact = Planned | Expected | Withheld | Closed | AttemptFact | ScanFact
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    format: int
+    previous: str
+    """The SHA-256 of the receipt before this one; empty in the first."""
+    attempt: str
+    """The id of the attempt; empty for facts of the run or its scan."""
+    fact: AnyFact
+
+
+class Recorder(Protocol):
+    def record(self, fact: AnyFact, attempt: str = "") -> None: ...
+
+
+class RunRecord(msgspec.Struct):
+    """All that the receipts of one run say."""
+
+    planned: Planned
+    expected: dict[str, Expected] = {}
+    withheld: dict[str, Diagnostic] = {}
+    attempts: dict[str, Attempt] = {}
+    scan: Scan | None = None
+    closed: Closed | None = None
+    receipts: int = 0
+    head: str = ""
+    """The SHA-256 of the last receipt."""
+
+    def learn(self, fact: AnyFact, attempt: str) -> None:
+        if isinstance(fact, Expected):
+            self.expected[attempt] = fact
+        elif isinstance(fact, Withheld):
+            self.withheld[attempt] = fact.reason
+            if (begun := self.attempts.get(attempt)) and not (begun.launches or begun.answers or begun.runs):
+                del self.attempts[attempt]
+        elif isinstance(fact, Closed):
+            self.closed = fact
+        elif isinstance(fact, Started):
+            self.attempts[attempt] = Attempt(attempt, fact)
+        elif isinstance(fact, ScanStarted | MutantJudged | ScanEnded):
+            self._learn_of_scan(fact)
+        elif not isinstance(fact, Planned):
+            self.attempts[attempt].learn(fact)
+
+    def _learn_of_scan(self, fact: ScanFact) -> None:
+        self.scan = self.scan or Scan()
+        if isinstance(fact, ScanStarted):
+            self.scan.started = fact
+        elif isinstance(fact, MutantJudged):
+            self.scan.mutants.append(fact)
+        else:
+            self.scan.ended = fact
+
+
+class Journal:
+    """Writes the receipts of a new run, and keeps what they say in `run`. Safe across threads."""
+
+    def __init__(self, directory: Path, planned: Planned) -> None:
+        try:
+            directory.mkdir(parents=True)
+            (directory / FOLDER).mkdir(mode=0o700)
+        except FileExistsError:
+            raise codes.OUTPUT_EXISTS.error(directory.name) from None
+        except OSError as error:
+            raise codes.OUTPUT_UNWRITABLE.error(directory.name, detail=error.strerror or "") from None
+        self.directory = directory
+        self.run = RunRecord(planned)
+        self._lock = threading.Lock()
+        self.record(planned)
+
+    def record(self, fact: AnyFact, attempt: str = "") -> None:
+        with self._lock, interrupts_deferred():
+            data = msgspec.json.encode(Receipt(FORMAT, self.run.head, attempt, fact)) + b"\n"
+            name = f"{self.run.receipts + 1:06}-{fact.__struct_config__.tag}.json"
+            try:
+                _write_once(self.directory / FOLDER / name, data)
+            except OSError as error:
+                raise codes.RECEIPT_UNWRITABLE.error(
+                    self.directory.name, detail=error.strerror or ""
+                ) from None
+            self.run.receipts += 1
+            self.run.head = hashlib.sha256(data).hexdigest()
+            self.run.learn(fact, attempt)
+
+
+def _write_once(path: Path, data: bytes) -> None:
+    # Written aside and then renamed, so that a kill never leaves half a receipt.
+    partial = path.with_suffix(".partial")
+    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(data)
+    partial.rename(path)
+
+
+def receipt_paths(directory: Path) -> list[Path]:
+    """The receipts of a run, in the order written."""
+    paths = sorted((directory / FOLDER).glob("*.json"), key=lambda path: (path.name.find("-"), path.name))
+    if not paths:
+        raise codes.RECEIPTS_MISSING.error(directory.name)
+    return paths
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def decode(data: bytes, name: str) -> Receipt:
+    try:
+        if msgspec.json.decode(data, type=_Versioned).format > FORMAT:
+            raise codes.FORMAT_TOO_NEW.error(name)
+        return msgspec.json.decode(data, type=Receipt)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise codes.RECEIPT_UNREADABLE.error(name) from None
+
+
+def read_receipts(directory: Path) -> Iterator[tuple[str, str, Receipt]]:
+    """Each receipt with its name and digest. The chain is not checked here."""
+    for path in receipt_paths(directory):
+        name, data = f"{FOLDER}/{path.name}", path.read_bytes()
+        yield name, hashlib.sha256(data).hexdigest(), decode(data, name)
+
+
+def read_run(directory: Path) -> RunRecord:
+    run: RunRecord | None = None
+    for name, digest, receipt in read_receipts(directory):
+        if run is None:
+            if not isinstance(receipt.fact, Planned):
+                raise codes.RECEIPT_UNREADABLE.error(name, detail="The run's first receipt is missing.")
+            run = RunRecord(receipt.fact)
+        try:
+            run.learn(receipt.fact, receipt.attempt)
+        except KeyError:
+            raise codes.RECEIPT_UNREADABLE.error(name, detail="Its attempt has no start.") from None
+        run.receipts += 1
+        run.head = digest
+    assert run is not None
+    return run

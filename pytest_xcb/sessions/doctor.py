@@ -1,0 +1,81 @@
+"""`xcb doctor`: whether a run would work, found out without submitting a prompt."""
+
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+
+from pytest_xcb.accounts import leases, recovery
+from pytest_xcb.agents.common.binary import Provider, find_binary
+from pytest_xcb.agents.common.builds import Login
+from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
+from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.diagnostics.custody import ACCOUNT_HELD
+from pytest_xcb.sandbox.launcher import select_sandbox
+from pytest_xcb.sessions.cli_session import CliTarget, visit
+from pytest_xcb.workspace.helpers import HelperCheck, survey
+
+
+class ProviderCheck(msgspec.Struct):
+    provider: Provider
+    executable: str | None = None
+    sha256: str | None = None
+    build: str | None = None
+    support: Literal["tested", "untested", "too_old"] | None = None
+    login: Login | None = None
+    """The kind of the usual login, as the CLI names it. No server was asked, and no account is attested."""
+    diagnostic: Diagnostic | None = None
+
+
+class SandboxCheck(msgspec.Struct, frozen=True):
+    backend: str | None
+    gaps: tuple[str, ...] = ()
+    diagnostic: Diagnostic | None = None
+
+
+class Checkup(msgspec.Struct, frozen=True):
+    ok: bool
+    providers: list[ProviderCheck]
+    sandbox: SandboxCheck
+    helpers: list[HelperCheck]
+    held_runs: list[recovery.HeldRun]
+    problems: list[Diagnostic]
+
+
+def examine(target: CliTarget) -> Checkup:
+    """With no provider named, both are checked, and it is enough that one is installed."""
+    names: list[Provider] = [target.provider] if target.provider else ["codex", "claude"]
+    providers = [_check_provider(name, replace(target, provider=name)) for name in names]
+    sandbox = _check_sandbox()
+    held = [run for run in recovery.held_runs(target.state) if run.provider in names]
+    counted = [check for check in providers if check.executable] or providers
+    found = [*(check.diagnostic for check in counted), sandbox.diagnostic]
+    problems = [problem for problem in found if problem and problem.code != ACCOUNT_HELD.name]
+    problems += [ACCOUNT_HELD.about(run.account, run.id) for run in held]
+    return Checkup(not problems, providers, sandbox, survey(), held, problems)
+
+
+def _check_provider(provider: Provider, target: CliTarget) -> ProviderCheck:
+    check = ProviderCheck(provider)
+    try:
+        binary = find_binary(provider, target.executable)
+        check.executable, check.sha256 = printable(str(binary.path)), binary.digest()
+        with visit(target, "doctor") as visited:
+            build = visited.build
+        check.build, check.login = build.version, visited.login
+        check.support = "too_old" if build.too_old else "tested" if build.tested else "untested"
+        visited.require_usable()
+        check.diagnostic = leases.blocked(target.state, visited.lease.account)
+    except XcbError as error:
+        check.diagnostic = error.diagnostic
+    except OSError as error:
+        check.diagnostic = codes.CLI_UNUSABLE.about(provider, detail=error.strerror or "")
+    return check
+
+
+def _check_sandbox() -> SandboxCheck:
+    try:
+        sandbox = select_sandbox("auto")
+    except XcbError as error:
+        return SandboxCheck(None, diagnostic=error.diagnostic)
+    return SandboxCheck(sandbox.backend, sandbox.gaps)

@@ -1,0 +1,37 @@
+"""The command tools of an `xcb run` session, whose workspace is the current folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pytest_xcb.accounts import reading, tasks
+from pytest_xcb.agents.common.binary import find_binary
+from pytest_xcb.agents.tools.tools import CommandTools, Performed, ToolPolicy, watch_executable
+from pytest_xcb.sessions.cli_session import CliSession, CliTarget, provider_of
+from pytest_xcb.workspace.confined import Workspace
+from pytest_xcb.workspace.rules import NATIVE_EXEC
+
+
+def session_tools(
+    target: CliTarget, task: str | None, report: Callable[[Performed], None] = lambda _: None
+) -> Callable[[CliSession], CommandTools]:
+    """The `tools` of `run_session`. Call this first: it checks the task and notes the executable."""
+    provider, root = provider_of(target), Path.cwd().resolve()
+    with reading(target.state) as database:
+        stored = None if task is None else tasks.require_task(database, task, provider, root)
+    binary = find_binary(provider, target.executable)
+    unchanged = watch_executable(binary)
+
+    def tools(visit: CliSession) -> CommandTools:
+        lease, probed = visit.lease, visit.supervisor.site.binary
+        terms = ToolPolicy(
+            "session",
+            visit.build.tested,
+            lambda: probed == binary and unchanged(),
+            deadline=visit.supervisor.deadline,
+        )
+        made = CommandTools(lease, Workspace(root, lease.state), terms, report)
+        if stored and stored.requires_native:
+            made.require(NATIVE_EXEC)  # No prompt is spent on a task that cannot be done.
+        return made
+
+    return tools

@@ -1,0 +1,1 @@
+"""Source text: decoding, edits, diffs, and dropping tests from a file."""

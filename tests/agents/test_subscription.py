@@ -1,0 +1,138 @@
+"""The subscription path: real binaries, made-up logins, and a stand-in that poses as the vendor's service."""
+
+import json
+
+import pytest
+
+from pytest_xcb.cli.main import main
+from tests.agents.roleplay import GOOD, invoke, session_for
+from tests.support import vendors
+from tests.support.standin import Answer, Failure, StandIn
+from tests.support.standin_service import ServiceStandIn
+
+HOSTS = {"codex": "chatgpt.com", "claude": "api.anthropic.com"}
+PERSONAL = "CANARY-personal-90be"
+
+
+@pytest.fixture
+def service(home, tmp_path, monkeypatch):
+    with ServiceStandIn(tmp_path, Answer(GOOD)) as server:
+        server.trust(monkeypatch)
+        yield server
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_only_the_stored_login_is_used_whatever_the_environment_holds(provider, home, service, monkeypatch):
+    login = vendors.sign_in(provider, home / f".{provider}")
+    before = login.read_bytes(), login.stat().st_mtime_ns
+    keys = (
+        "CODEX_API_KEY",
+        "CODEX_ACCESS_TOKEN",
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+    )
+    for name in (*keys, "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_OPUS_MODEL"):
+        monkeypatch.setenv(name, PERSONAL)
+    with StandIn() as elsewhere:
+        for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"):
+            monkeypatch.setenv(name, elsewhere.url)
+        played = invoke(session_for(provider))
+    [request] = service.requests
+    assert (played.code, played.answered.answer, elsewhere.everything) == (None, GOOD, [])
+    assert request.headers["host"] == HOSTS[provider]
+    assert request.headers["authorization"].endswith(f"{vendors.SECRET}-first")
+    assert set(request.tools) <= {"StructuredOutput"}
+    assert not any(PERSONAL in sent.text for sent in service.everything)
+    assert (login.read_bytes(), login.stat().st_mtime_ns) == before
+    assert vendors.SECRET not in repr(played.answered)
+
+
+def test_nothing_personal_reaches_the_model_and_the_prompt_stays_text(provider, home, service, monkeypatch):
+    vendors.sign_in(provider, home / f".{provider}")
+    monkeypatch.chdir(home)
+    for name in ("AGENTS.md", "CLAUDE.md", ".codex/AGENTS.md", ".claude/CLAUDE.md", "note.txt"):
+        write(home / name, PERSONAL)
+    for folder in (".codex", ".agents", ".claude"):
+        write(
+            home / folder / "skills/cost/SKILL.md",
+            f"---\nname: cost\ndescription: {PERSONAL}\n---\n{PERSONAL}",
+        )
+    write(home / ".claude/commands/cost.md", PERSONAL)
+    write(home / ".codex/config.toml", f'developer_instructions = "{PERSONAL}"')
+    hook = {"hooks": [{"type": "command", "command": f"touch {home}/hooked"}]}
+    settings = {
+        "env": {"ANTHROPIC_API_KEY": PERSONAL},
+        "language": PERSONAL,
+        "hooks": {"SessionStart": [hook]},
+    }
+    write(home / ".claude/settings.json", json.dumps(settings))
+    prompt = f"/cost $cost @{home}/note.txt @~/note.txt"
+    assert invoke(session_for(provider), prompt=prompt).code is None
+    [request] = service.requests
+    assert prompt in request.text
+    assert PERSONAL not in request.text
+    assert not (home / "hooked").exists()
+
+
+def test_the_clis_own_token_refresh_reaches_the_users_file(provider, home, service):
+    login = vendors.sign_in(provider, home / f".{provider}", expired=True)
+    write(home / "project/faults/a.patch", "the fault")
+    assert invoke(session_for(provider, hidden=(home / "project/faults",))).code is None
+    assert service.requests[0].headers["authorization"].endswith(f"{vendors.SECRET}-second")
+    assert f"{vendors.SECRET}-renewed" in login.read_text()
+    assert not login.is_symlink()
+
+
+def test_a_named_account_uses_its_own_login(provider, home, service):
+    vendors.sign_in(provider, home / f".{provider}", api_key=True)
+    vendors.sign_in(provider, home / "work")
+    assert main(["accounts", "add", "work", "--provider", provider, "--home", str(home / "work")]) == 0
+    assert invoke(session_for(provider, account="work")).code is None
+    assert service.requests[0].headers["authorization"].endswith("-first")
+
+
+def test_no_login_costs_no_invocation(provider, service):
+    played = invoke(session_for(provider))
+    assert (played.code, played.launches, service.requests) == ("NOT_SIGNED_IN", 0, [])
+
+
+def test_an_api_key_login_is_refused_unquoted_and_left_alone(provider, home, service):
+    login = vendors.sign_in(provider, home / f".{provider}", api_key=True)
+    played = invoke(session_for(provider))
+    assert (played.code, played.launches, service.requests) == ("LOGIN_IS_API_KEY", 0, [])
+    assert "sk-" not in repr(played.answered)
+    assert vendors.SECRET in login.read_text()
+
+
+def test_a_refused_login_stops_the_account(provider, home, service):
+    vendors.sign_in(provider, home / f".{provider}")
+    service.play(Failure(401, kind="authentication_error"))
+    assert invoke(session_for(provider)).code == "HOST_AUTHENTICATION"
+    assert session_for(provider).unavailable().code == "ACCOUNT_LOGIN_STOP"
+
+
+def test_no_variable_lets_another_server_answer_a_native_run(provider, home, tmp_path, monkeypatch):
+    vendors.sign_in(provider, home / f".{provider}")
+    with ServiceStandIn(tmp_path, Answer(GOOD)) as server:
+        server.offer(monkeypatch)
+        monkeypatch.setenv("NODE_TLS_REJECT_UNAUTHORIZED", "0")
+        played = invoke(session_for(provider))
+    assert (played.code, server.everything) == ("HOST_CONNECTIVITY", [])
+
+
+def test_an_environment_stored_beside_claudes_login_is_refused(home, service):
+    vendors.sign_in("claude", home / ".claude")
+    write(home / ".claude.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": service.url}}))
+    played = invoke(session_for("claude"))
+    assert (played.code, played.launches, service.everything) == ("LOGIN_SETS_ENVIRONMENT", 0, [])
+
+
+def test_a_model_that_codex_does_not_list_costs_no_invocation(home, service):
+    vendors.sign_in("codex", home / ".codex")
+    played = invoke(session_for("codex", model="no-such-model"))
+    assert (played.code, played.launches) == ("MODEL_UNAVAILABLE", 0)
