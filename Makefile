@@ -9,7 +9,7 @@ PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 STRYKER := .venv/share/stryker
 
-.PHONY: demo setup test lint format docs
+.PHONY: demo setup test test-slow lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -18,7 +18,10 @@ setup: .venv/.test .venv/.lint
 
 # The test of the Stryker export needs the published schema, and is skipped where there is no npm.
 test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -m 'not slow' $(PYTEST_ARGS)
+
+test-slow: .venv/.test
+	$(BIN)/pytest -m slow $(PYTEST_ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

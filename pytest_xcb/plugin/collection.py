@@ -14,6 +14,7 @@ from pytest_xcb.project import catalog
 
 if TYPE_CHECKING:
     from pytest_xcb.plugin.qualifying import Qualifier
+    from pytest_xcb.qualify.plan import PlannedAttempt
 
 ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
 

@@ -7,6 +7,7 @@ import pytest
 
 if TYPE_CHECKING:
     from pytest_xcb.api import Contract, Qualification
+    from pytest_xcb.plugin.run_context import RunContext
     from pytest_xcb.role_calls import RoleCalls
     from pytest_xcb.roles.request import RoleRequest
 
