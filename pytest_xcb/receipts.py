@@ -5,7 +5,6 @@ before. `report.json` holds the digest of the last, so an edit or a gap anywhere
 """
 
 import hashlib
-import os
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import evidence as codes
 from pytest_xcb.interrupts import interrupts_deferred
@@ -132,7 +132,7 @@ class Journal:
             data = msgspec.json.encode(Receipt(FORMAT, self.run.head, attempt, fact)) + b"\n"
             name = f"{self.run.receipts + 1:06}-{fact.__struct_config__.tag}.json"
             try:
-                _write_once(self.directory / FOLDER / name, data)
+                write_atomically(self.directory / FOLDER / name, data, mode=0o600)
             except OSError as error:
                 raise codes.RECEIPT_UNWRITABLE.error(
                     self.directory.name, detail=error.strerror or ""
@@ -140,14 +140,6 @@ class Journal:
             self.run.receipts += 1
             self.run.head = hashlib.sha256(data).hexdigest()
             self.run.learn(fact, attempt)
-
-
-def _write_once(path: Path, data: bytes) -> None:
-    # Written aside and then renamed, so that a kill never leaves half a receipt.
-    partial = path.with_suffix(".partial")
-    with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(data)
-    partial.rename(path)
 
 
 def receipt_paths(directory: Path) -> list[Path]:

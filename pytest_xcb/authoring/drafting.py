@@ -1,13 +1,14 @@
 """`xcb init`: a contract drafted from a project's own code and tests."""
 
 import ast
-import json
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomli_w
 
 from pytest_xcb.authoring.writing import changed
 from pytest_xcb.contracts.load import definitions, load
@@ -167,13 +168,9 @@ def _pythonpath(project: Path, sources: Sequence[str], test_side: Sequence[str])
 
 
 def _settings(keys: Mapping[str, Sequence[str]]) -> str:
-    lines = ["# Paths are relative to `root`, which is relative to this file.", 'root = "../.."']
-    for key, values in keys.items():
-        quoted = [json.dumps(value, ensure_ascii=False) for value in values]
-        if len(line := f"{key} = [{', '.join(quoted)}]") > 100:
-            line = "\n".join([f"{key} = [", *(f"    {value}," for value in quoted), "]"])
-        lines += [line] if values else []
-    return "\n".join([*lines, "", _MIN_DETECTION])
+    table = {"root": "../..", **{key: values for key, values in keys.items() if values}}
+    note = "# Paths are relative to `root`, which is relative to this file."
+    return "\n".join([note, tomli_w.dumps(table), _MIN_DETECTION])
 
 
 def _requirements(

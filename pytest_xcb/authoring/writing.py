@@ -1,10 +1,10 @@
 """Changes to a project's files that are undone together if the command fails."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import contracts as codes
 
 
@@ -41,13 +41,8 @@ def _change(path: Path, data: bytes | None, undo: contextlib.ExitStack) -> None:
 def _put(path: Path, data: bytes | None) -> None:
     if data is None:
         path.unlink(missing_ok=True)
-        return
-    draft = path.with_name(f".xcb-{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    else:
+        write_atomically(path, data)
 
 
 def _remove_if_empty(folder: Path) -> None:

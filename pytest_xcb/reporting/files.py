@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import evidence
 from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.receipts import RunRecord
@@ -31,9 +32,9 @@ def write_reports(directory: Path, run: RunRecord) -> Report:
 def write_files(directory: Path, report: Report, run: RunRecord | None) -> None:
     """`report.json` comes first: it is the one that other tools need if we are stopped."""
     try:
-        _write(directory / JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        write_atomically(directory / JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
         for name, data in render_views(report, run):
-            _write(directory / name, data)
+            write_atomically(directory / name, data)
     except OSError as error:
         raise codes.REPORT_UNWRITABLE.error(directory.name, detail=error.strerror or "") from None
 
@@ -51,13 +52,6 @@ def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, b
     exports = stryker_exports(report, run) if run else []
     for number, export in enumerate(exports, 1):
         yield "stryker.json" if len(exports) == 1 else f"stryker-{number}.json", msgspec.json.encode(export)
-
-
-def _write(path: Path, data: bytes) -> None:
-    # Written aside and then renamed, so that a kill never leaves half a report.
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
 
 
 def read_report(path: Path) -> Report:
