@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pytest_xcb.mutants import calls, flow, literals, operators
-from pytest_xcb.mutants.sites import Site, sites
+from pytest_xcb.mutants.sites import FORMATTED_STRINGS, STRING_FIELDS, Site, sites
 from pytest_xcb.mutants.source import ModuleText, Mutation
 from pytest_xcb.source.edits import Edit
 from pytest_xcb.source.patches import unified_diff
@@ -28,7 +28,6 @@ _OPERATORS: dict[type[ast.AST], Sequence[Callable[[Site], Iterator[Mutation]]]] 
     ast.UnaryOp: [operators.unary],
     ast.AugAssign: [operators.augmented, flow.removal],
     ast.Constant: [literals.constant],
-    ast.JoinedStr: [literals.f_string],
     ast.MatchSingleton: [literals.singleton_pattern],
     ast.Call: [calls.call],
     ast.Return: [flow.returned],
@@ -39,6 +38,7 @@ _OPERATORS: dict[type[ast.AST], Sequence[Callable[[Site], Iterator[Mutation]]]] 
     ast.ExceptHandler: [flow.handler],
     ast.Match: [flow.cases],
     ast.Slice: [flow.slice_bounds],
+    **dict.fromkeys(FORMATTED_STRINGS, (literals.f_string,)),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), (calls.decorators,)),
     **dict.fromkeys((ast.Assign, ast.AnnAssign), (flow.assignment,)),
     **dict.fromkeys((ast.Expr, ast.Raise, ast.Delete), (flow.removal,)),
@@ -50,7 +50,7 @@ _EXEMPTION = re.compile(r"#.*?(?:xcb:\s*no-mutate|pragma:.*no mutate)")
 
 @dataclass(frozen=True)
 class Mutant:
-    """Lines count from 1 and columns, in characters, from 0; the end is excluded."""
+    """One small edit. Lines count from 1 and columns, in characters, from 0; the end is excluded."""
 
     id: str
     edit: Edit
@@ -126,7 +126,7 @@ def _is_allowed(site: Site, change: Mutation) -> bool:
         if isinstance(step.holder, ast.pattern) and not isinstance(step.node, ast.pattern):
             plain = step is site and isinstance(step.node, ast.Constant) and "(" not in change.replacement[:1]
             return isinstance(step.holder, ast.MatchValue) and plain
-        if isinstance(step.node, ast.FormattedValue):
+        if isinstance(step.node, STRING_FIELDS):
             original = site.source.text[change.start : change.end]
             return all(mark in original for mark in "'\"\\" if mark in change.replacement)
     return True

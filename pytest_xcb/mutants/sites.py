@@ -10,10 +10,15 @@ from pytest_xcb.mutants.source import ModuleText, Mutation
 _TYPE_FACTORIES = frozenset({"TypeVar", "TypeVarTuple", "ParamSpec", "NewType", "TypeAliasType"})
 _NEVER_RUN = frozenset({"annotation", "returns", "type_params", "ctx", "op", "ops"})
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# F-strings and their fields; from Python 3.14, t-strings and theirs too.
+FORMATTED_STRINGS = (ast.JoinedStr, getattr(ast, "TemplateStr", ast.JoinedStr))
+STRING_FIELDS = (ast.FormattedValue, getattr(ast, "Interpolation", ast.FormattedValue))
 
 
 @dataclass
 class SiteScope:
+    """The module, class or function that a node is in."""
+
     name: str = ""
     """Dotted, like `Class.method`; empty for the module."""
     is_function: bool = False
@@ -23,6 +28,8 @@ class SiteScope:
 
 @dataclass(slots=True)
 class Site:
+    """A syntax node that may be mutated, with its place in the tree."""
+
     source: ModuleText
     node: Any
     parent: "Site | None"
@@ -108,12 +115,12 @@ def _runs(site: Site) -> bool:
             return False
         if site.role == "test":
             return not is_main_guard(node)
-    if isinstance(holder, ast.FormattedValue):
+    if isinstance(holder, STRING_FIELDS):
         return site.role == "value" and _is_in_place(site)
     if isinstance(holder, ast.Call) and name_of(holder.func) == "cast":
         return not (len(holder.args) == 2 and node is holder.args[0])
     if isinstance(node, ast.Constant):
-        return not isinstance(holder, ast.JoinedStr)
+        return not isinstance(holder, FORMATTED_STRINGS)
     return not (isinstance(node, ast.stmt) and _only_declares(node))
 
 

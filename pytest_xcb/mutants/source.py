@@ -17,6 +17,8 @@ _ENDS_LINE = re.compile(r"[ \t\f]*(?:[#\n]|\Z)")
 
 @dataclass(frozen=True)
 class Mutation:
+    """New text for the characters from `start` up to `end`, and the operator that made it."""
+
     operator: str
     start: int
     end: int
@@ -24,6 +26,8 @@ class Mutation:
 
 
 class ModuleText:
+    """Converts between the positions of syntax nodes and offsets in the text."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.lines = [*split_lines(text), ""]

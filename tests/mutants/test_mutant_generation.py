@@ -1,6 +1,7 @@
 import ast
 import re
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -87,6 +88,16 @@ def test_every_mutant_compiles_is_unique_and_keeps_the_lines(name):
 )
 def test_an_operator_makes_these_edits(operator, text, expected):
     assert variants(text, operator) == expected
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="t-strings are new in Python 3.14")
+@pytest.mark.parametrize("body", ["""'<a href="{u}">go</a>'""", """'"{a + 1!r:>{w}}" {b[0]=} {c or 'x'}'"""])
+def test_a_t_string_is_mutated_as_an_f_string_is(body):
+    mutated = variants(f"x = t{body}")
+    assert mutated == [text.replace("x = f", "x = t") for text in variants(f"x = f{body}")]
+    assert any("XX" in text for text in mutated)
+    for text in mutated:
+        compile(text, "m.py", "exec")
 
 
 def test_what_only_documents_or_declares_types_is_left_alone():
