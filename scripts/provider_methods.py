@@ -18,7 +18,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from pytest_xcb.agents.control import codex_audit, methods
+from pytest_xcb.agents.claude.methods import CLAUDE_METADATA, CLAUDE_TURN
+from pytest_xcb.agents.codex.app_server_audit import NOTICES
+from pytest_xcb.agents.codex.methods import CODEX_METADATA, CODEX_TOOL_CALL, CODEX_TURN
 
 FILE = Path(__file__).parents[1] / "provider-methods.json"
 
@@ -37,12 +39,12 @@ QUERY_CONTROLS = {
 
 
 def codex_side(binary: Path) -> dict[str, object]:
-    sent = {*methods.CODEX_METADATA, *methods.CODEX_TURN}
+    sent = {*CODEX_METADATA, *CODEX_TURN}
     kinds = {
         "client_requests": ("ClientRequest", sent),
         "client_notifications": ("ClientNotification", sent),
-        "server_requests": ("ServerRequest", {methods.CODEX_TOOL_CALL}),
-        "server_notifications": ("ServerNotification", codex_audit.NOTICES),
+        "server_requests": ("ServerRequest", {CODEX_TOOL_CALL}),
+        "server_notifications": ("ServerNotification", NOTICES),
     }
     with tempfile.TemporaryDirectory() as home:
 
@@ -87,7 +89,7 @@ def query_methods(typings: str) -> list[str]:
 
 
 def query_mark(method: str) -> str:
-    sent = {*methods.CLAUDE_METADATA, *methods.CLAUDE_TURN}
+    sent = {*CLAUDE_METADATA, *CLAUDE_TURN}
     return _mark(method == "close" or QUERY_CONTROLS.get(method) in sent)  # Closing needs no request.
 
 

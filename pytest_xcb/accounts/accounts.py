@@ -10,12 +10,10 @@ from sqlite3 import Connection, Row
 
 from pytest_xcb.accounts import runs
 from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.vendors import VENDORS
 
-PROVIDERS = ("codex", "claude")
-
-_HOME_VARIABLES = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR"}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_RESERVED = re.compile(r"((codex|claude)-)?default|endpoint-.*")
+_RESERVED = re.compile(rf"(({'|'.join(VENDORS)})-)?default|endpoint-.*")
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Account:
 
 def default_account(database: Connection, provider: str) -> Account:
     """The login that the vendor's CLI would use in this environment."""
-    home = Path(os.environ.get(_HOME_VARIABLES[provider]) or Path.home() / f".{provider}").absolute()
+    home = Path(os.environ.get(VENDORS[provider].home_variable) or Path.home() / f".{provider}").absolute()
     login = _login(provider, os.path.realpath(home))
     named = database.execute("SELECT leases FROM accounts WHERE login = ?", (login,)).fetchone()
     return Account(f"{provider}-default", provider, home, login, named[0] if named else 1, is_default=True)
@@ -49,7 +47,7 @@ def endpoint_account(named: Account, endpoint: str) -> Account:
 
 def all_accounts(database: Connection) -> list[Account]:
     added = [_account(row) for row in database.execute("SELECT * FROM accounts ORDER BY id")]
-    return [default_account(database, provider) for provider in PROVIDERS] + added
+    return [default_account(database, provider) for provider in VENDORS] + added
 
 
 def find_account(database: Connection, name: str) -> Account:

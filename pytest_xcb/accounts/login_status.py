@@ -15,6 +15,7 @@ import msgspec
 
 from pytest_xcb.accounts.accounts import Account
 from pytest_xcb.accounts.database import records
+from pytest_xcb.vendors import VENDORS
 
 Category = Literal["organization", "authentication", "usage_limit"]
 QuotaState = Literal["available", "spent", "unknown"]
@@ -24,7 +25,6 @@ QUOTA_SECONDS = 3600
 """For how long a reading of "available" is believed."""
 
 _LONGEST_STOP_SECONDS = 32 * 24 * 3600
-_LOGIN_FILES = {"codex": "auth.json", "claude": ".credentials.json"}
 _command = secrets.token_hex(8)
 
 
@@ -118,7 +118,7 @@ def _condition(account: Account, category: Category) -> str | None:
     if category != "authentication":
         return None
     try:
-        file = (account.home / _LOGIN_FILES[account.provider]).stat()
+        file = (account.home / VENDORS[account.provider].login_file).stat()
     except OSError:
         return "no login file"
     return f"{file.st_ino}/{file.st_size}/{file.st_mtime_ns}"

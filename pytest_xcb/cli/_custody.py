@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from pytest_xcb.sessions.cli_session import CliTarget
     from pytest_xcb.sessions.describe import QuotaUsage
 
-PROVIDERS = ("codex", "claude")
-
 
 def add_connection_options(parser: argparse.ArgumentParser, timeout_ms: int = 60_000) -> None:
     parser.add_argument("--executable", metavar="PATH", help="the vendor's CLI, if not the one on PATH")

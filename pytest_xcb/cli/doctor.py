@@ -4,9 +4,10 @@ import argparse
 from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, cell, print_table, target_of
+from pytest_xcb.cli._custody import add_connection_options, cell, print_table, target_of
 from pytest_xcb.diagnostics.providers import PROVIDER_OPTION_INVALID
 from pytest_xcb.diagnostics.workspace import HELPER_MISSING
+from pytest_xcb.vendors import VENDORS
 
 if TYPE_CHECKING:
     from pytest_xcb.sessions.doctor import Checkup, ProviderCheck
@@ -22,7 +23,7 @@ def register(commands: Commands) -> None:
     parser = add_command(
         commands, "doctor", "Check the providers and the sandbox. Submits no prompt.", _doctor
     )
-    parser.add_argument("--provider", choices=PROVIDERS, help="check only this one")
+    parser.add_argument("--provider", choices=VENDORS, help="check only this one")
     add_connection_options(parser)
 
 

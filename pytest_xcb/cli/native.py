@@ -7,7 +7,6 @@ import msgspec
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
 from pytest_xcb.cli._custody import (
-    PROVIDERS,
     add_connection_options,
     cell,
     count_up_to,
@@ -15,6 +14,7 @@ from pytest_xcb.cli._custody import (
     print_usage,
     target_of,
 )
+from pytest_xcb.vendors import VENDORS
 
 if TYPE_CHECKING:
     from pytest_xcb.accounts.views import Inspection, Status
@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
     inspect = add_command(group, "inspect", "Show what is stored about one session.", _inspect)
     inspect.add_argument("--session", required=True, metavar="ID")
     status = add_command(group, "status", "Show stored accounts, sessions, runs and tool effects.", _status)
-    status.add_argument("--provider", choices=PROVIDERS)
+    status.add_argument("--provider", choices=VENDORS)
     status.add_argument("--account", metavar="ID")
     status.add_argument("--session-state", choices=_SESSION_STATES)
     status.add_argument("--jsonl", action="store_true", help="print one JSON record a line")

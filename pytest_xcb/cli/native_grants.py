@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, cell, target_of
+from pytest_xcb.cli._custody import add_connection_options, cell, target_of
 from pytest_xcb.diagnostics.workspace import VERIFY_NEEDS_CONSENT
+from pytest_xcb.vendors import VENDORS
 
 
 def register(commands: Commands) -> None:
@@ -15,7 +16,7 @@ def register(commands: Commands) -> None:
     revoke = add_command(group, "revoke", "Withdraw this folder's grant, from running tasks too.", _revoke)
     verify = add_command(group, "verify", "Prove a native command. This submits a prompt.", _verify)
     for parser in (grant, revoke, verify):
-        parser.add_argument("--provider", choices=PROVIDERS, required=True)
+        parser.add_argument("--provider", choices=VENDORS, required=True)
     grant.add_argument(
         "--root",
         type=Path,

@@ -4,14 +4,15 @@ import argparse
 import sys
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import PROVIDERS, add_connection_options, target_of
+from pytest_xcb.cli._custody import add_connection_options, target_of
 from pytest_xcb.diagnostics import printable
+from pytest_xcb.vendors import VENDORS
 
 
 def register(commands: Commands) -> None:
     summary = "Submit one prompt. This spends quota, and the model can edit and delete this folder's files."
     parser = add_command(commands, "run", summary, _run)
-    parser.add_argument("--provider", choices=PROVIDERS, required=True)
+    parser.add_argument("--provider", choices=VENDORS, required=True)
     parser.add_argument("-p", "--prompt", required=True, help="the text, or - to read it from stdin")
     parser.add_argument("--account", metavar="ID", help="an account other than your usual login")
     parser.add_argument("--model")

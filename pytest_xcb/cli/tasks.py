@@ -4,14 +4,15 @@ import argparse
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import PROVIDERS, print_table
+from pytest_xcb.cli._custody import print_table
+from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
 
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "tasks", "Manage the tasks that `xcb run --task` runs.")
     new = add_command(group, "new", "Store a task for this folder, and print its id.", _new)
     new.add_argument("title", nargs="?", default="", help="a few words for `xcb tasks list`")
-    new.add_argument("--provider", choices=PROVIDERS, default="codex", help="default codex")
+    new.add_argument("--provider", choices=VENDORS, default=DEFAULT_VENDOR, help="default %(default)s")
     new.add_argument("--requires-native", action="store_true", help="the task needs `workspace_native_exec`")
     add_command(group, "list", "List the stored tasks.", _list)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from pytest_xcb.diagnostics.exercise import CONSENT_MISSING
-from pytest_xcb.qualify.plan import NATIVE_PROVIDERS
+from pytest_xcb.vendors import VENDORS
 
 
 def require_consent(config: pytest.Config) -> None:
@@ -24,7 +24,7 @@ def require_consent(config: pytest.Config) -> None:
     if option.xcb_execute or option.xcb_dry_run:
         return
     for name in option.xcb_provider or ():
-        if name in NATIVE_PROVIDERS:
+        if name in VENDORS:
             raise CONSENT_MISSING.error("--xcb-execute", detail=f"The provider {name} needs it.")
         if name != "baseline" and f"--xcb-provider={name}" not in typed:
             raise CONSENT_MISSING.error(f"--xcb-provider {name}")

@@ -6,6 +6,8 @@ from typing import Any
 
 import pytest
 
+from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
+
 PATH_FLAGS = (
     "--xcb-candidate",
     "--xcb-mutate",
@@ -72,8 +74,8 @@ def declare(parser: pytest.Parser) -> None:
         group.addoption(f"--xcb-{name}", help=help, **shape, **more)
 
     flag("candidate", "PATH", "qualify a test file or folder from disk", action="append")
-    flag("provider", "NAME", "baseline, codex, claude or a plugin's; repeatable", action="append")
-    flag("execute", None, "let the vendors' CLIs call a model (default provider: codex)")
+    flag("provider", "NAME", f"baseline, {', '.join(VENDORS)} or a plugin's; repeatable", action="append")
+    flag("execute", None, f"let the vendors' CLIs call a model (default provider: {DEFAULT_VENDOR})")
     flag("dry-run", None, "print the prompts and the most invocations, and start nothing")
     flag("contract", "NAME", "only this contract; repeatable", action="append")
     flag("attempts", "N", "attempts for each contract and arm (default: 1)", type=_positive)
@@ -114,5 +116,5 @@ def declare(parser: pytest.Parser) -> None:
         ("test_wall_seconds", "how long one test may wait on the correct source (default: 30)"),
     ):
         parser.addini(f"xcb_{name}", help, type="float", default=None)
-    for vendor in ("codex", "claude"):
+    for vendor in VENDORS:
         parser.addini(f"xcb_{vendor}", f"the path of the {vendor} executable (default: found on PATH)")

@@ -18,14 +18,15 @@ from pytest_xcb.plugin import options
 from pytest_xcb.plugin.consent import require_consent
 from pytest_xcb.project.catalog import contract_names
 from pytest_xcb.qualify.history import Resumed, is_run, runs_in, tested_contracts
-from pytest_xcb.qualify.plan import NATIVE_PROVIDERS, SUPPLIED, PlannedAttempt, Setup, interleave, shard
+from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, interleave, shard
 from pytest_xcb.qualify.supplied import read_candidate
 from pytest_xcb.role_calls import RoleCallable
 from pytest_xcb.roles.prompts import UserPrompts
 from pytest_xcb.runner.suite import RunLimits
+from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
 from pytest_xcb.verdict.facts import Arm, Evidence
 
-_BUILT_IN = ("baseline", *NATIVE_PROVIDERS)
+_BUILT_IN = ("baseline", *VENDORS)
 _DEADLINE_WITH_TOOLS_MS = 300_000
 
 
@@ -153,7 +154,7 @@ def _setup(config: pytest.Config) -> Setup:
 
 def local_paths(config: pytest.Config) -> dict[str, Any]:
     """The fields of `Setup` that each machine works out for itself."""
-    executables = {name: config.getini(f"xcb_{name}") for name in NATIVE_PROVIDERS}
+    executables = {name: config.getini(f"xcb_{name}") for name in VENDORS}
     return {
         "state": config.option.xcb_state and str(path_of(config, config.option.xcb_state)),
         "executables": {
@@ -197,14 +198,14 @@ def _existing(project: Path, names: Sequence[str]) -> tuple[str, ...]:
 def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
     option = config.option
     supplied = option.xcb_candidate is not None
-    default = ["codex"] if option.xcb_execute else [] if supplied else ["baseline"]
+    default = [DEFAULT_VENDOR] if option.xcb_execute else [] if supplied else ["baseline"]
     providers = list(dict.fromkeys(option.xcb_provider or default))
     known = [*_BUILT_IN, *plugin_providers(config)]
     if unknown := [name for name in providers if name not in known]:
         raise codes.OPTIONS_INVALID.error(*unknown, detail=f"The providers are: {', '.join(known)}.")
-    if option.xcb_author_tools and not set(providers) & set(NATIVE_PROVIDERS):
+    if option.xcb_author_tools and not set(providers) & set(VENDORS):
         raise codes.OPTIONS_INVALID.error(
-            "--xcb-author-tools", detail="It needs codex or claude, and --xcb-execute."
+            "--xcb-author-tools", detail=f"It needs {' or '.join(VENDORS)}, and --xcb-execute."
         )
     arms = [SUPPLIED] if supplied else []
     for name in providers:
@@ -214,14 +215,14 @@ def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
         choices = product(
             _models(name, option.xcb_model or (), known), option.xcb_effort or [None], setup.prompts or [None]
         )
-        tools = option.xcb_author_tools and name in NATIVE_PROVIDERS
+        tools = option.xcb_author_tools and name in VENDORS
         evidence = _evidence(name, setup)
         arms += [Arm(name, evidence, model, effort, prompts, tools) for model, effort, prompts in choices]
     return tuple(dict.fromkeys(arms))
 
 
 def _evidence(provider: str, setup: Setup) -> Evidence:
-    if provider not in NATIVE_PROVIDERS:
+    if provider not in VENDORS:
         return "plugin"
     return "native" if setup.endpoint is None else "custom-endpoint"
 
@@ -248,9 +249,9 @@ def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) ->
         a.candidate for a in resumed.run.attempts.values() if a.started.arm == SUPPLIED and a.candidate
     ]
     for arm in {entry.arm for entry in resumed.remaining}:
-        if arm.provider in NATIVE_PROVIDERS and not (config.option.xcb_execute or config.option.xcb_dry_run):
+        if arm.provider in VENDORS and not (config.option.xcb_execute or config.option.xcb_dry_run):
             raise refuse("--xcb-execute")
-        if arm.provider in NATIVE_PROVIDERS and arm.evidence != _evidence(arm.provider, setup):
+        if arm.provider in VENDORS and arm.evidence != _evidence(arm.provider, setup):
             raise refuse("--xcb-endpoint")
         if arm.author_tools and not config.option.xcb_author_tools:
             raise refuse("--xcb-author-tools")

@@ -19,7 +19,7 @@ from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.project.catalog import REPORTS
-from pytest_xcb.qualify.plan import NATIVE_PROVIDERS, SUPPLIED, PlannedAttempt, Setup, entry_for
+from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
 from pytest_xcb.qualify.sessions import session_for
 from pytest_xcb.qualify.supplied import check_supplied
 from pytest_xcb.receipts import Recorder, Withheld
@@ -29,6 +29,7 @@ from pytest_xcb.roles.session import RoleSession
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite, TimeLimits
 from pytest_xcb.sandbox.git import head_commit, require_clean_commit
+from pytest_xcb.vendors import VENDORS
 from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import ROLES, Attempt, AttemptFact, Role
@@ -63,7 +64,7 @@ class Pipeline:
         self._roles = roles or dict.fromkeys(ROLES, self._panel.answer)
         self._session: RoleSession | None = None
         self._commit: str | None = None
-        self._native = entry.arm.provider in NATIVE_PROVIDERS
+        self._native = entry.arm.provider in VENDORS
         arm = entry.arm
         if arm != SUPPLIED and any(role != self._panel.answer for role in self._roles.values()):
             arm = msgspec.structs.replace(arm, evidence="plugin")

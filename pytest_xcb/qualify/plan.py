@@ -12,7 +12,6 @@ from pytest_xcb.runner.suite import Mode, RunLimits
 from pytest_xcb.sandbox.policy import SandboxChoice
 from pytest_xcb.verdict.facts import ROLES, Arm
 
-NATIVE_PROVIDERS = ("codex", "claude")
 SUPPLIED = Arm("supplied", "supplied")
 
 

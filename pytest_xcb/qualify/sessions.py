@@ -13,6 +13,7 @@ from pytest_xcb.role_calls import PluginSession, RoleCallable
 from pytest_xcb.roles.session import Probe, RoleSession
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, TimeLimit, TimeLimits
+from pytest_xcb.vendors import VENDORS
 from pytest_xcb.verdict.facts import Arm
 from pytest_xcb.verdict.results import RunResult
 
@@ -31,9 +32,9 @@ def session_for(
         return BaselineSession(_probe(contract, runner))
     if arm.provider in plugins:
         return PluginSession(plugins[arm.provider], setup.timeout_ms)
-    if arm.provider != "codex" and arm.provider != "claude":
+    if arm.provider not in VENDORS:
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
-    from pytest_xcb.agents.common import open_session
+    from pytest_xcb.agents.session import NativeSession
 
     options = NativeOptions(
         project=contract.project,
@@ -52,7 +53,7 @@ def session_for(
         author_timeout_ms=setup.author_timeout_ms if arm.author_tools else None,
         max_tool_calls=setup.max_tool_calls,
     )
-    return open_session("codex" if arm.provider == "codex" else "claude", options)
+    return NativeSession(arm.provider, options)
 
 
 def _probe(contract: LoadedContract, runner: Runner) -> Probe:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.accounts import accounts, leases, reading
-from pytest_xcb.agents.common.binary import Provider, find_binary
+from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.builds import (
     Build,
     Login,
@@ -15,10 +15,10 @@ from pytest_xcb.agents.common.builds import (
     require_subscription,
     require_supported,
 )
-from pytest_xcb.agents.common.environment import private_site
+from pytest_xcb.agents.common.environment import private_environment
 from pytest_xcb.agents.common.options import check_endpoint
 from pytest_xcb.agents.common.process import Supervisor
-from pytest_xcb.agents.common.session import PREPARE, PROBE_LOGIN
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.custody import CONTROL_DEADLINE
@@ -29,7 +29,7 @@ class CliTarget:
     """Which CLI to start, and as whom. One of `provider` and `account` is enough."""
 
     state: Path | None = None
-    provider: Provider | None = None
+    provider: str | None = None
     account: str | None = None
     endpoint: str | None = None
     executable: str | None = None
@@ -40,7 +40,7 @@ class CliTarget:
 
 @dataclass(frozen=True)
 class CliSession:
-    provider: Provider
+    provider: str
     supervisor: Supervisor
     build: Build
     login: Login | None
@@ -57,7 +57,7 @@ class CliSession:
 
 
 @contextmanager
-def visit(
+def open_cli(
     target: CliTarget, purpose: str, *, submits: bool = False, task: str | None = None
 ) -> Iterator[CliSession]:
     """One run under the account's lease. The deadline starts once the lease is held."""
@@ -69,11 +69,11 @@ def visit(
         target.state, account, purpose=purpose, task=task, submits=submits, waiting=target.waiting
     ) as lease:
         try:
-            with private_site(binary, endpoint) as site:
-                PREPARE[provider](site, account.home)
-                supervisor = Supervisor(site, lease, None, time.monotonic() + target.timeout_ms / 1000)
+            with private_environment(binary, endpoint) as environment:
+                ADAPTERS[provider].prepare(environment, account.home)
+                supervisor = Supervisor(environment, lease, None, time.monotonic() + target.timeout_ms / 1000)
                 build = probe_build(provider, supervisor.ask)
-                login = None if endpoint else PROBE_LOGIN[provider](supervisor.ask)
+                login = None if endpoint else ADAPTERS[provider].probe_login(supervisor.ask)
                 yield CliSession(provider, supervisor, build, login)
         except OSError as error:
             raise codes.CLI_UNUSABLE.error(provider, detail=error.strerror or "") from None
@@ -81,13 +81,11 @@ def visit(
             raise XcbError(outside_a_role(error.diagnostic)) from None
 
 
-def provider_of(target: CliTarget) -> Provider:
+def provider_of(target: CliTarget) -> str:
     if target.provider:
         return target.provider
     with reading(target.state) as database:
-        return (
-            "codex" if accounts.find_account(database, target.account or "").provider == "codex" else "claude"
-        )
+        return accounts.find_account(database, target.account or "").provider
 
 
 def outside_a_role(diagnostic: Diagnostic) -> Diagnostic:

@@ -9,11 +9,12 @@ import msgspec
 from pytest_xcb.accounts import login_status, writing
 from pytest_xcb.accounts.leases import blocked
 from pytest_xcb.accounts.views import moment
+from pytest_xcb.agents.common import metadata
 from pytest_xcb.agents.common.builds import require_supported
-from pytest_xcb.agents.control import metadata
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics.custody import CONTROL_UNSUPPORTED
-from pytest_xcb.sessions.cli_session import CliSession, CliTarget, provider_of, visit
+from pytest_xcb.sessions.cli_session import CliSession, CliTarget, open_cli, provider_of
 
 SHOWN = 50
 """The cap of every list."""
@@ -65,14 +66,14 @@ class RuntimeStatus(msgspec.Struct, frozen=True):
 
 
 def describe(target: CliTarget) -> Description:
-    with visit(target, "describe") as visited:
-        offer = _offer(visited)
+    with open_cli(target, "describe") as cli:
+        offer = _offer(cli)
     cut = _too_long(models=offer.models, commands=offer.commands, agents=offer.agents)
     return Description(
-        visited.lease.account.id,
-        visited.provider,
-        visited.build.version,
-        visited.login,
+        cli.lease.account.id,
+        cli.provider,
+        cli.build.version,
+        cli.login,
         offer.label,
         list(offer.models[:SHOWN]),
         list(offer.commands[:SHOWN]),
@@ -84,24 +85,26 @@ def describe(target: CliTarget) -> Description:
 
 def refresh(target: CliTarget) -> Refreshed:
     """The only writer of stored quota."""
-    with visit(target, "refresh") as visited:
-        visited.require_usable()
-        offer, account = _offer(visited), visited.lease.account
+    with open_cli(target, "refresh") as cli:
+        cli.require_usable()
+        offer, account = _offer(cli), cli.lease.account
         with writing(target.state) as database:
             login_status.store_quota(database, account, offer.windows)
     models, stop = list(offer.models[:SHOWN]), blocked(target.state, account)
-    return Refreshed(account.id, account.provider, visited.build.version, models, _usage(offer), stop)
+    return Refreshed(account.id, account.provider, cli.build.version, models, _usage(offer), stop)
 
 
 def runtime_status(target: CliTarget) -> RuntimeStatus:
     """Asks a connection of its own, never a running session."""
-    if provider_of(target) != "claude":
-        raise CONTROL_UNSUPPORTED.error(detail="--runtime-status is for Claude accounts only.")
-    with visit(target, "describe") as visited:
-        require_supported(visited.provider, visited.build)
-        context, servers = metadata.claude_runtime(visited.supervisor)
+    ask = ADAPTERS[provider_of(target)].runtime_status
+    if ask is None:
+        able = " and ".join(name.title() for name, adapter in ADAPTERS.items() if adapter.runtime_status)
+        raise CONTROL_UNSUPPORTED.error(detail=f"--runtime-status is for {able} accounts only.")
+    with open_cli(target, "describe") as cli:
+        require_supported(cli.provider, cli.build)
+        context, servers = ask(cli.supervisor)
     return RuntimeStatus(
-        visited.lease.account.id,
+        cli.lease.account.id,
         context.total_tokens,
         context.max_tokens,
         len(context.memory_files),
@@ -112,11 +115,9 @@ def runtime_status(target: CliTarget) -> RuntimeStatus:
     )
 
 
-def _offer(visited: CliSession) -> metadata.Offer:
-    require_supported(visited.provider, visited.build)
-    return (metadata.codex_offer if visited.provider == "codex" else metadata.claude_offer)(
-        visited.supervisor
-    )
+def _offer(cli: CliSession) -> metadata.Offer:
+    require_supported(cli.provider, cli.build)
+    return ADAPTERS[cli.provider].offer(cli.supervisor)
 
 
 def _usage(offer: metadata.Offer) -> QuotaUsage:

@@ -6,18 +6,19 @@ from typing import Literal
 import msgspec
 
 from pytest_xcb.accounts import leases, recovery
-from pytest_xcb.agents.common.binary import Provider, find_binary
+from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.custody import ACCOUNT_HELD
 from pytest_xcb.sandbox.launcher import select_sandbox
-from pytest_xcb.sessions.cli_session import CliTarget, visit
+from pytest_xcb.sessions.cli_session import CliTarget, open_cli
+from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.helpers import HelperCheck, survey
 
 
 class ProviderCheck(msgspec.Struct):
-    provider: Provider
+    provider: str
     executable: str | None = None
     sha256: str | None = None
     build: str | None = None
@@ -43,8 +44,8 @@ class Checkup(msgspec.Struct, frozen=True):
 
 
 def examine(target: CliTarget) -> Checkup:
-    """With no provider named, both are checked, and it is enough that one is installed."""
-    names: list[Provider] = [target.provider] if target.provider else ["codex", "claude"]
+    """With no provider named, all are checked, and it is enough that one is installed."""
+    names = [target.provider] if target.provider else list(VENDORS)
     providers = [_check_provider(name, replace(target, provider=name)) for name in names]
     sandbox = _check_sandbox()
     held = [run for run in recovery.held_runs(target.state) if run.provider in names]
@@ -55,17 +56,17 @@ def examine(target: CliTarget) -> Checkup:
     return Checkup(not problems, providers, sandbox, survey(), held, problems)
 
 
-def _check_provider(provider: Provider, target: CliTarget) -> ProviderCheck:
+def _check_provider(provider: str, target: CliTarget) -> ProviderCheck:
     check = ProviderCheck(provider)
     try:
         binary = find_binary(provider, target.executable)
         check.executable, check.sha256 = printable(str(binary.path)), binary.digest()
-        with visit(target, "doctor") as visited:
-            build = visited.build
-        check.build, check.login = build.version, visited.login
+        with open_cli(target, "doctor") as cli:
+            build = cli.build
+        check.build, check.login = build.version, cli.login
         check.support = "too_old" if build.too_old else "tested" if build.tested else "untested"
-        visited.require_usable()
-        check.diagnostic = leases.blocked(target.state, visited.lease.account)
+        cli.require_usable()
+        check.diagnostic = leases.blocked(target.state, cli.lease.account)
     except XcbError as error:
         check.diagnostic = error.diagnostic
     except OSError as error:

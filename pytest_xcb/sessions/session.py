@@ -5,12 +5,13 @@ from collections.abc import Callable
 import msgspec
 
 from pytest_xcb.agents.common.host_errors import STOPS
+from pytest_xcb.agents.common.host_tools import HostTools
 from pytest_xcb.agents.common.options import check_model
-from pytest_xcb.agents.control.tools import HostTools
-from pytest_xcb.agents.control.turn import Prompt, converse
+from pytest_xcb.agents.common.prompting import Prompt
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import custody as codes
-from pytest_xcb.sessions.cli_session import CliSession, CliTarget, outside_a_role, provider_of, visit
+from pytest_xcb.sessions.cli_session import CliSession, CliTarget, open_cli, outside_a_role, provider_of
 
 MAX_PROMPT_CHARACTERS = 1024 * 1024
 _INSTRUCTIONS = (
@@ -48,10 +49,11 @@ def run_session(
     """
     _check_prompt(text)
     check_model(provider_of(target), model)
-    with visit(target, "run", submits=True, task=task) as visited:
-        visited.require_usable()
-        lease = visited.lease
-        outcome = converse(visited.supervisor, Prompt(_INSTRUCTIONS, text, tools=tools(visited), model=model))
+    with open_cli(target, "run", submits=True, task=task) as cli:
+        cli.require_usable()
+        lease = cli.lease
+        prompt = Prompt(_INSTRUCTIONS, text, tools=tools(cli), model=model)
+        outcome = ADAPTERS[cli.provider].converse(cli.supervisor, prompt, lambda: None)
         if rejection := outcome.rejection and outside_a_role(outcome.rejection):
             lease.observe(STOPS.get(rejection.code, ""), outcome.resets_at)
             lease.fail(rejection)
@@ -60,11 +62,11 @@ def run_session(
     return SessionResult(
         lease.session_id,
         lease.run_id,
-        visited.provider,
+        cli.provider,
         lease.account.id,
         "custom-endpoint" if target.endpoint else "native",
-        visited.build.version,
-        visited.build.tested,
+        cli.build.version,
+        cli.build.tested,
         outcome.answer["text"] if outcome.answer and rejection is None else None,
         outcome.tokens,
         rejection,

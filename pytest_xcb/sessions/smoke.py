@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from pytest_xcb.accounts import grants, leases, reading, runs, tasks, writing
+from pytest_xcb.agents.common.host_tools import ToolReply, ToolSpec
 from pytest_xcb.agents.common.options import check_endpoint
-from pytest_xcb.agents.control.tools import ToolReply, ToolSpec
 from pytest_xcb.agents.tools.specs import SPECS
 from pytest_xcb.agents.tools.tools import CommandTools, Performed
 from pytest_xcb.diagnostics import Diagnostic, XcbError
@@ -49,7 +49,7 @@ def verify_native(target: CliTarget, *, model: str | None, allow_unknown_quota: 
     tools = session_tools(target, task.id, performed.append)
     try:
         result = run_session(
-            target, prompt, model=model, task=task.id, tools=lambda visit: _OneCommand(tools(visit), argv)
+            target, prompt, model=model, task=task.id, tools=lambda cli: _OneCommand(tools(cli), argv)
         )
         changed = marker.is_file() and marker.read_bytes() == f"{nonce}\n".encode()
     finally:

@@ -21,13 +21,13 @@ def session_tools(
     binary = find_binary(provider, target.executable)
     unchanged = watch_executable(binary)
 
-    def tools(visit: CliSession) -> CommandTools:
-        lease, probed = visit.lease, visit.supervisor.site.binary
+    def tools(cli: CliSession) -> CommandTools:
+        lease, probed = cli.lease, cli.supervisor.environment.binary
         terms = ToolPolicy(
             "session",
-            visit.build.tested,
+            cli.build.tested,
             lambda: probed == binary and unchanged(),
-            deadline=visit.supervisor.deadline,
+            deadline=cli.supervisor.deadline,
         )
         made = CommandTools(lease, Workspace(root, lease.state), terms, report)
         if stored and stored.requires_native:

@@ -10,6 +10,7 @@ from typing import Final, Literal
 
 from pytest_xcb.diagnostics import Code
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.vendors import VENDORS
 
 EXEC: Final = "workspace_exec"
 HOST_EXEC: Final = "workspace_host_exec"
@@ -52,7 +53,7 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
     HOST_EXEC: (
         *_EVERY_TOOL,
         *_MANAGED,
-        (lambda given: given.provider == "codex", codes.HOST_TOOL_CODEX_ONLY),
+        (lambda given: VENDORS[given.provider].allows_host_exec, codes.HOST_TOOL_CODEX_ONLY),
         (lambda given: given.host_task == given.task, codes.HOST_TOOL_NOT_ENABLED),
     ),
     NATIVE_EXEC: (

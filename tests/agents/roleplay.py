@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from pytest_xcb.agents.common import open_session
 from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.agents.session import NativeSession
 from pytest_xcb.roles.request import RoleRequest
 from tests.support.standin import StandIn
 
@@ -24,7 +24,7 @@ def request_for(role="architect", prompt="The prompt."):
 
 
 def session_for(provider, **options):
-    return open_session(provider, NativeOptions(Path.home(), **options))
+    return NativeSession(provider, NativeOptions(Path.home(), **options))
 
 
 @dataclasses.dataclass

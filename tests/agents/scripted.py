@@ -3,7 +3,7 @@
 import json
 import sys
 
-from pytest_xcb.agents.common.builds import TESTED
+from pytest_xcb.vendors import VENDORS
 from tests.agents.roleplay import GOOD
 from tests.agents.streams import HEALTHY, encode
 
@@ -33,7 +33,7 @@ else:
 
 def script(folder, provider, on_role="answer()", on_version="pass", version=None):
     """Write the executable, and return the options that make a session use it."""
-    version = version or TESTED[provider][-1]
+    version = version or VENDORS[provider].tested_builds[-1]
     path = folder / f"scripted-{provider}"
     text = _SCRIPT.format(
         python=sys.executable,

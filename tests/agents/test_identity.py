@@ -15,6 +15,7 @@ from pytest_xcb.diagnostics import XcbError
 from tests.agents.roleplay import invoke, session_for
 from tests.agents.scripted import script
 from tests.support import vendors
+from tests.support.custody import raises
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -31,6 +32,17 @@ NPM_FILES = {
         f"@anthropic-ai/claude-code-{sys.platform}-{NODE_ARCH}/claude",
     ),
 }
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """A copy of the files that the drift check watches, in the place of the real ones."""
+    copy = tmp_path / "package"
+    for folder in ("agents", "roles"):
+        shutil.copytree(drift.PACKAGE / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(drift.PACKAGE / "vendors.py", copy)
+    monkeypatch.setattr(drift, "PACKAGE", copy)
+    return copy
 
 
 def program(path, content=b"\0compiled"):
@@ -109,17 +121,26 @@ def test_a_change_of_the_executable_within_a_role_is_drift(provider, tmp_path, w
     [
         ("agents/codex/audit.py", "ADAPTER_DRIFTED"),
         ("agents/common/new.py", "ADAPTER_DRIFTED"),
+        ("agents/session.py", "ADAPTER_DRIFTED"),
+        ("vendors.py", "ADAPTER_DRIFTED"),
         ("roles/request.py", "SCHEMA_DRIFTED"),
         ("roles/__pycache__/new.pyc", None),
     ],
 )
-def test_a_change_of_the_adapter_or_the_schemas_is_drift(name, code, tmp_path, monkeypatch):
-    for folder in ("agents/codex", "agents/common", "roles"):
-        shutil.copytree(drift.PACKAGE / folder, tmp_path / "package" / folder)
-    monkeypatch.setattr(drift, "PACKAGE", tmp_path / "package")
+def test_a_change_of_the_adapter_or_the_schemas_is_drift(name, code, package, tmp_path):
     session = session_for("codex", **script(tmp_path, "codex"))
-    program(tmp_path / "package" / name, b"changed")
+    program(package / name, b"changed")
     assert invoke(session).code == code
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("agents", "ADAPTER_DRIFTED"), ("vendors.py", "ADAPTER_DRIFTED"), ("roles", "SCHEMA_DRIFTED")],
+)
+def test_a_watched_path_that_is_missing_does_not_pass_as_unchanged(name, code, package):
+    (package / name).rename(package / "moved")
+    with raises(code):
+        session_for("codex")
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ from functools import partial
 
 import pytest
 
-from pytest_xcb.agents.common import builds, open_session
 from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.agents.session import NativeSession
 from pytest_xcb.receipts import read_run
 from pytest_xcb.roles.request import RoleRequest
+from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE
 from tests.support.contracts import FEES, SOURCE, commit, git, lock_without_running, write
 from tests.support.custody import raises, xcb
@@ -77,7 +78,7 @@ def ask_author(provider, checkout, script, **options):
     )
     with StandIn(script) as server:
         given = NativeOptions(checkout, endpoint=server.url, author_files={"fees.py": b""}, **options)
-        return open_session(provider, given).invoke(request, lambda: None)
+        return NativeSession(provider, given).invoke(request, lambda: None)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -100,7 +101,7 @@ def test_an_author_that_ignores_the_cap_is_stopped(checkout):
 def test_an_author_never_goes_without_its_tool(checkout, monkeypatch):
     with raises("TOOL_NEEDS_SANDBOX"):
         ask_author("claude", checkout, [], sandbox="none")
-    monkeypatch.setitem(builds.TESTED, "claude", ())
+    monkeypatch.setitem(VENDORS, "claude", VENDORS["claude"]._replace(tested_builds=()))
     assert ask_author("claude", checkout, []).rejection.code == "TOOL_BUILD_UNTESTED"
 
 

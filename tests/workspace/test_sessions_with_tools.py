@@ -10,7 +10,7 @@ import time
 import pytest
 
 from pytest_xcb.accounts import leases, login_status, reading, runs, state_folder, writing
-from pytest_xcb.agents.common import builds
+from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from tests.support.contracts import commit, git, write
 from tests.support.custody import add_account, xcb
@@ -161,7 +161,7 @@ def test_the_user_is_told_of_a_refused_call_whatever_the_model_says(server, home
 
 
 def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):
-    monkeypatch.setitem(builds.TESTED, "codex", ())
+    monkeypatch.setitem(VENDORS, "codex", VENDORS["codex"]._replace(tested_builds=()))
     server.play(Text("Done."))
     assert xcb(*run_arguments(server, "codex", "--task", task)).status == 0
     assert offered(server.requests[0]) == []

@@ -1,1 +1,1 @@
-"""The Claude Code CLI, run with no tools and audited."""
+"""The Claude Code CLI: `-p` with stream-JSON, and the control protocol inside that stream."""

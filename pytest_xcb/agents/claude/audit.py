@@ -14,8 +14,9 @@ from typing import Any
 import msgspec
 
 from pytest_xcb.agents.claude import events
+from pytest_xcb.agents.claude.errors import classify_claude, classify_claude_retry
 from pytest_xcb.agents.common.audit import Audit, Limits, parse_answer, same_json
-from pytest_xcb.agents.common.host_errors import classify_claude, classify_claude_retry, unknown_kind
+from pytest_xcb.agents.common.host_errors import unknown_kind
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.roles import ANSWER_INVALID

@@ -11,12 +11,12 @@ LINGER_SECONDS = 3.0
 
 
 def exchange(turn: Turn) -> Reply:
-    request, options, site = turn.request, turn.options, turn.supervisor.site
-    expected = LaunchSettings(options.model, subscription=site.endpoint is None)
+    request, options, environment = turn.request, turn.options, turn.supervisor.environment
+    expected = LaunchSettings(options.model, subscription=environment.endpoint is None)
     args = [
         *setup.tool_less_arguments(model=options.model, effort=options.effort),
         *("--permission-mode", expected.permission_mode, "--max-turns", "1"),
-        *setup.prompt_arguments(site, request.instructions, request.schema),
+        *setup.prompt_arguments(environment, request.instructions, request.schema),
     ]
     audit = ClaudeAudit(Limits.for_answer(options.max_answer_bytes), request.schema, expected)
     cut_short = watch(turn, args, setup.user_message(request.prompt), audit, LINGER_SECONDS)

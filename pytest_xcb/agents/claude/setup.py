@@ -33,20 +33,22 @@ class _Status(msgspec.Struct, rename="camel"):
     api_key_source: str | None = None
 
 
-def prepare(site: CliEnvironment, login_home: Path | None) -> None:
+def prepare(environment: CliEnvironment, login_home: Path | None) -> None:
     """Point the CLI at the account's own folder, where it locks and rewrites the login on a refresh."""
-    site.env.update(_SWITCHES)
-    if site.endpoint is not None:
-        site.env.update(ANTHROPIC_BASE_URL=site.endpoint, CLAUDE_CODE_OAUTH_TOKEN=PLACEHOLDER_TOKEN)
-    if site.endpoint is not None or login_home is None:
-        site.env["CLAUDE_CONFIG_DIR"] = str(site.root / "claude")
+    environment.env.update(_SWITCHES)
+    if environment.endpoint is not None:
+        environment.env.update(
+            ANTHROPIC_BASE_URL=environment.endpoint, CLAUDE_CODE_OAUTH_TOKEN=PLACEHOLDER_TOKEN
+        )
+    if environment.endpoint is not None or login_home is None:
+        environment.env["CLAUDE_CONFIG_DIR"] = str(environment.root / "claude")
         return
     # The usual login is found only with the variable unset, and macOS finds its keychain through HOME.
     usual = login_home == Path.home() / ".claude" and not os.environ.get("CLAUDE_CONFIG_DIR")
     if usual or sys.platform == "darwin":
-        site.env["HOME"] = str(Path.home())
+        environment.env["HOME"] = str(Path.home())
     if not usual:
-        site.env["CLAUDE_CONFIG_DIR"] = str(login_home.absolute())
+        environment.env["CLAUDE_CONFIG_DIR"] = str(login_home.absolute())
     _refuse_stored_environment((Path.home() if usual else login_home) / ".claude.json")
     _refuse_stored_environment(login_home / ".config.json")
 
@@ -86,9 +88,11 @@ def tool_less_arguments(*, model: str | None = None, effort: str | None = None) 
     ]
 
 
-def prompt_arguments(site: CliEnvironment, instructions: str, schema: Mapping[str, Any] | None) -> list[str]:
+def prompt_arguments(
+    environment: CliEnvironment, instructions: str, schema: Mapping[str, Any] | None
+) -> list[str]:
     """The system prompt, whose file this writes, and the answer's schema."""
-    file = site.root / "role.md"
+    file = environment.root / "role.md"
     file.write_bytes(instructions.encode())
     if schema is None:
         return ["--system-prompt-file", str(file)]

@@ -1,1 +1,1 @@
-"""The Codex CLI, run with no tools and audited."""
+"""The Codex CLI: `exec` for a role without tools, and `app-server` for all else."""

@@ -17,12 +17,12 @@ _MAX_PROMPT_CHARACTERS = 1024 * 1024
 
 
 def exchange(turn: Turn) -> Reply:
-    request, options, site = turn.request, turn.options, turn.supervisor.site
+    request, options, environment = turn.request, turn.options, turn.supervisor.environment
     if len(request.prompt) > _MAX_PROMPT_CHARACTERS:
         raise SOURCE_TOO_LARGE.error(detail=f"Codex takes {_MAX_PROMPT_CHARACTERS} characters at most.")
     catalog = setup.probe_catalog(turn.supervisor.ask)
     instructions, schema, response = (
-        site.root / name for name in ("role.md", "schema.json", "response.json")
+        environment.root / name for name in ("role.md", "schema.json", "response.json")
     )
     instructions.write_bytes(request.instructions.encode())
     schema.write_bytes(msgspec.json.encode(request.schema))
@@ -30,7 +30,7 @@ def exchange(turn: Turn) -> Reply:
         *("exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules", "--strict-config"),
         *("--skip-git-repo-check", "--sandbox", "read-only", "--color", "never"),
         *("--output-schema", str(schema), "-o", str(response)),
-        *setup.tool_less_config(site, catalog, model=options.model, effort=options.effort),
+        *setup.tool_less_config(environment, catalog, model=options.model, effort=options.effort),
         *setup.setting("model_instructions_file", str(instructions)),
         "-",
     ]

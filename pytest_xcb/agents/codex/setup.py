@@ -74,15 +74,15 @@ class _Model(msgspec.Struct):
     supported_reasoning_levels: tuple[_Effort, ...] = ()
 
 
-def prepare(site: CliEnvironment, login_home: Path | None) -> None:
+def prepare(environment: CliEnvironment, login_home: Path | None) -> None:
     """Give Codex a private home, for it reads `AGENTS.md` and skills from its own whatever the flags say.
 
     The login is linked, not copied: a refresh writes through the link, and its token works only once.
     """
-    home = site.root / "codex"
+    home = environment.root / "codex"
     home.mkdir()
-    site.env["CODEX_HOME"] = str(home)
-    if login_home is not None and site.endpoint is None:
+    environment.env["CODEX_HOME"] = str(home)
+    if login_home is not None and environment.endpoint is None:
         (home / "auth.json").symlink_to(login_home.absolute() / "auth.json")
 
 
@@ -109,16 +109,16 @@ def probe_catalog(ask: Ask) -> list[dict[str, Any]]:
 
 
 def tool_less_config(
-    site: CliEnvironment,
+    environment: CliEnvironment,
     catalog: list[dict[str, Any]],
     *,
     model: str | None = None,
     effort: str | None = None,
 ) -> list[str]:
     """The `-c` arguments for `exec` or `app-server`. Writes the catalog that they name."""
-    catalog_file = site.root / "catalog.json"
-    catalog_file.write_bytes(msgspec.json.encode({"models": _offer(site, catalog, model, effort)}))
-    settings = _SETTINGS | _provider(site) | {"model_catalog_json": str(catalog_file)}
+    catalog_file = environment.root / "catalog.json"
+    catalog_file.write_bytes(msgspec.json.encode({"models": _offer(environment, catalog, model, effort)}))
+    settings = _SETTINGS | _provider(environment) | {"model_catalog_json": str(catalog_file)}
     settings |= {"model": model} if model else {}
     settings |= {"model_reasoning_effort": effort} if effort else {}
     return [word for key, value in settings.items() for word in setting(key, value)]
@@ -129,24 +129,24 @@ def setting(key: str, value: str | int | bool) -> tuple[str, str]:
     return "-c", f"{key}={json.dumps(value, ensure_ascii=False)}"
 
 
-def _provider(site: CliEnvironment) -> dict[str, Any]:
+def _provider(environment: CliEnvironment) -> dict[str, Any]:
     """The built-in provider's retries cannot be changed, so we define our own."""
     fields: dict[str, Any] = {"wire_api": "responses", "request_max_retries": 0, "stream_max_retries": 0}
-    if site.endpoint:
-        fields |= {"name": "custom-endpoint", "base_url": f"{site.endpoint}/v1"}
+    if environment.endpoint:
+        fields |= {"name": "custom-endpoint", "base_url": f"{environment.endpoint}/v1"}
     else:
         fields |= {"name": "OpenAI", "requires_openai_auth": True}
     return {"model_provider": "xcb"} | {f"model_providers.xcb.{key}": value for key, value in fields.items()}
 
 
 def _offer(
-    site: CliEnvironment, catalog: list[dict[str, Any]], model: str | None, effort: str | None
+    environment: CliEnvironment, catalog: list[dict[str, Any]], model: str | None, effort: str | None
 ) -> list[dict[str, Any]]:
     """A model that is not in the catalog would get default metadata, and tools with it."""
     known = sorted(msgspec.convert(catalog, list[_Model]), key=lambda entry: entry.priority)
     chosen = next((entry for entry in known if model in (None, entry.slug)), None)
     if chosen is None:
-        if site.endpoint is None:
+        if environment.endpoint is None:
             raise codes.MODEL_UNAVAILABLE.error("codex", detail="This build does not list the model.")
         return [*catalog, catalog[0] | _PLAIN_MODEL | {"slug": model, "display_name": model}]
     if effort and effort not in (level.effort for level in chosen.supported_reasoning_levels):

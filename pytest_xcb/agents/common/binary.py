@@ -9,11 +9,9 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pytest_xcb.diagnostics import providers as codes
-
-Provider = Literal["codex", "claude"]
+from pytest_xcb.vendors import VENDORS
 
 _SCRIPT_BYTES = 64 * 1024
 _PATH_IN_SCRIPT = re.compile(r"(?:\.\.?)?/[^\s\"'`;:()$]+")
@@ -25,7 +23,9 @@ _digests: dict[tuple[int, ...], str] = {}
 
 @dataclass(frozen=True)
 class Binary:
-    provider: Provider
+    """A vendor's executable, as found on this machine."""
+
+    provider: str
     path: Path
     """What is started: the native file, or a wrapper script that cannot be seen through."""
     behind: tuple[Path, ...] = ()
@@ -37,7 +37,7 @@ class Binary:
         return hashlib.sha256("".join(digests).encode()).hexdigest() if self.behind else digests[0]
 
 
-def find_binary(provider: Provider, setting: str | None = None, base: Path = Path()) -> Binary:
+def find_binary(provider: str, setting: str | None = None, base: Path = Path()) -> Binary:
     """Search `PATH`, or follow `setting`: a command, or a path relative to `base`. Starts nothing."""
     wanted = os.path.expanduser(setting or provider)
     try:
@@ -64,7 +64,7 @@ def file_digest(path: Path) -> str:
     return digest
 
 
-def _unwrap(provider: Provider, launcher: Path) -> Path:
+def _unwrap(provider: str, launcher: Path) -> Path:
     """Follow links, npm's launchers, and the shell shims that pnpm and yarn put before those."""
     path = launcher.resolve()
     if not _script_text(path):
@@ -75,25 +75,23 @@ def _unwrap(provider: Provider, launcher: Path) -> Path:
     return path
 
 
-def _native_of_npm_package(provider: Provider, launcher: Path) -> Path | None:
+def _native_of_npm_package(provider: str, launcher: Path) -> Path | None:
     machine = platform.machine().lower()
     node_arch, rust_arch = ("arm64", "aarch64") if machine in ("arm64", "aarch64") else ("x64", "x86_64")
     target = f"{sys.platform}-{node_arch}"
     package = launcher.parent.parent
-    if (provider, launcher.name) == ("codex", "codex.js"):
-        name, pattern = f"@openai/codex-{target}", f"vendor/{rust_arch}-*/*/codex"
-    elif (provider, launcher.name) == ("claude", "claude.exe"):
-        name, pattern = f"@anthropic-ai/claude-code-{target}", "claude"
-        if not _script_text(launcher):
-            return launcher
-    else:
+    vendor = VENDORS[provider]
+    if launcher.name != vendor.npm_launcher:
         return None
+    if not _script_text(launcher):  # An install script has put the native file in the launcher's place.
+        return launcher
+    name, pattern = f"{vendor.npm_package}-{target}", vendor.npm_binary.format(arch=rust_arch)
     # Node's own search: the nearest node_modules, then each one further up.
     folders = [*(parent / "node_modules" / name for parent in (package, *package.parents)), package]
     return next((found.resolve() for folder in folders for found in sorted(folder.glob(pattern))), None)
 
 
-def _programs_named(provider: Provider, wrapper: Path) -> tuple[Path, ...]:
+def _programs_named(provider: str, wrapper: Path) -> tuple[Path, ...]:
     programs = [wrapper]
     for program in programs:
         for named in _files_named(program):

@@ -4,17 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from pytest_xcb.agents.common.binary import Provider
 from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.vendors import VENDORS
 
-TESTED = {"codex": ("0.169.0",), "claude": ("2.1.358",)}
-OLDEST = {"codex": "0.155.1", "claude": "2.1.248"}
-"""An older Codex may offer tools despite our settings; an older Claude Code obeys a prompt's leading `/`."""
-
-_VERSION_LINES = {
-    "codex": re.compile(rb"codex-cli (\d{1,6}\.\d{1,6}\.\d{1,6})([-+][\w.+-]{1,32})?\s*"),
-    "claude": re.compile(rb"(\d{1,6}\.\d{1,6}\.\d{1,6})([-+][\w.+-]{1,32})? \(Claude Code\)\s*"),
-}
+_VERSION = r"(\d{1,6}\.\d{1,6}\.\d{1,6})([-+][\w.+-]{1,32})?"
 
 Login = Literal["subscription", "api_key", "none"]
 
@@ -39,22 +32,24 @@ class Build:
     too_old: bool
 
 
-def probe_build(provider: Provider, ask: Ask) -> Build:
+def probe_build(provider: str, ask: Ask) -> Build:
     output = ask("--version")
-    match = _VERSION_LINES[provider].fullmatch(output.stdout)
+    vendor = VENDORS[provider]
+    match = re.fullmatch(vendor.version_pattern.format(version=_VERSION).encode(), output.stdout.rstrip())
     if output.returncode != 0 or match is None:
         raise codes.CLI_UNUSABLE.error(provider, detail="It did not print its version.")
     release = match[1].decode()
     version = release + (match[2] or b"").decode()
-    return Build(version, version in TESTED[provider], _numbers(release) < _numbers(OLDEST[provider]))
+    return Build(version, version in vendor.tested_builds, _numbers(release) < _numbers(vendor.oldest_build))
 
 
-def require_supported(provider: Provider, build: Build) -> None:
+def require_supported(provider: str, build: Build) -> None:
     if build.too_old:
-        raise codes.CLI_TOO_OLD.error(provider, detail=f"The oldest supported build is {OLDEST[provider]}.")
+        oldest = VENDORS[provider].oldest_build
+        raise codes.CLI_TOO_OLD.error(provider, detail=f"The oldest supported build is {oldest}.")
 
 
-def require_subscription(provider: Provider, login: Login) -> None:
+def require_subscription(provider: str, login: Login) -> None:
     if login != "subscription":
         raise (codes.NOT_SIGNED_IN if login == "none" else codes.LOGIN_IS_API_KEY).error(provider)
 

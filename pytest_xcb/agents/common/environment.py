@@ -29,7 +29,7 @@ class CliEnvironment:
 
 
 @contextmanager
-def private_site(binary: Binary, endpoint: str | None) -> Iterator[CliEnvironment]:
+def private_environment(binary: Binary, endpoint: str | None) -> Iterator[CliEnvironment]:
     # A proxy's address can hold a password, so a custom endpoint is reached directly.
     names = INHERITED if endpoint else INHERITED + INHERITED_ONLINE
     with tempfile.TemporaryDirectory(prefix="xcb-", dir=_outside_git(), ignore_cleanup_errors=True) as name:

@@ -16,7 +16,7 @@ from pytest_xcb.roles.request import RoleRequest
 
 @dataclass(frozen=True)
 class Turn:
-    """A role whose lease is held, whose site is prepared and whose probes have passed."""
+    """A role whose lease is held, whose environment is prepared and whose probes have passed."""
 
     request: RoleRequest
     options: NativeOptions

@@ -5,16 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_xcb.agents.common.binary import Provider
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.sandbox.policy import SandboxChoice
+from pytest_xcb.vendors import VENDORS
 
 _ORIGIN = re.compile(r"(https?://(?:[a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:.]+\])(?::(\d{1,5}))?)/?", re.I | re.A)
 _MODEL = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.A)
-_EFFORTS = {
-    "codex": ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
-    "claude": ("low", "medium", "high", "xhigh", "max"),
-}
 
 
 @dataclass(frozen=True)
@@ -51,12 +47,12 @@ def check_endpoint(endpoint: str) -> str:
     return match[1].lower()
 
 
-def check_model(provider: Provider, model: str | None, effort: str | None = None) -> None:
+def check_model(provider: str, model: str | None, effort: str | None = None) -> None:
     if model is not None and not _MODEL.fullmatch(model):
         detail = "A model's name has letters, digits and ._:/@+[]- only, and starts with a letter or digit."
         raise codes.PROVIDER_OPTION_INVALID.error("model", detail=detail)
-    if effort is not None and effort not in _EFFORTS[provider]:
-        detail = f"For {provider} it is one of {', '.join(_EFFORTS[provider])}."
+    if effort is not None and effort not in VENDORS[provider].efforts:
+        detail = f"For {provider} it is one of {', '.join(VENDORS[provider].efforts)}."
         raise codes.PROVIDER_OPTION_INVALID.error("effort", detail=detail)
 
 

@@ -84,7 +84,7 @@ class Pipes:
 
 @dataclass
 class Supervisor:
-    site: CliEnvironment
+    environment: CliEnvironment
     lease: Lease
     policy: HiddenPaths | None
     deadline: float
@@ -95,12 +95,18 @@ class Supervisor:
     @contextmanager
     def start(self, args: Sequence[str]) -> Iterator[Pipes]:
         """The CLI, joined however the block ends. A `TimeoutError` in it becomes `ROLE_DEADLINE`."""
-        site = self.site
+        environment = self.environment
         if time.monotonic() >= self.deadline:
             raise codes.ROLE_DEADLINE.error()
-        argv = [str(site.binary.path), *args]
+        argv = [str(environment.binary.path), *args]
         child = self.lease.launch(
-            argv, env=site.env, cwd=site.cwd, policy=self.policy, stdin=PIPE, stdout=PIPE, stderr=PIPE
+            argv,
+            env=environment.env,
+            cwd=environment.cwd,
+            policy=self.policy,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
         )
         timed_out = False
         try:
@@ -125,7 +131,7 @@ class Supervisor:
                 output[received[0]] += received[1]
                 if len(output[received[0]]) > _PROBE_BYTES:
                     raise codes.CLI_UNUSABLE.error(
-                        self.site.binary.provider, detail="It printed without end."
+                        self.environment.binary.provider, detail="It printed without end."
                     )
             status = pipes.child.poll()
         assert status is not None

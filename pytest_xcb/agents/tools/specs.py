@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from pytest_xcb.agents.control.tools import ToolSpec
+from pytest_xcb.agents.common.host_tools import ToolSpec
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, NATIVE_EXEC
 

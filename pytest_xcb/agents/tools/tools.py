@@ -15,7 +15,7 @@ import msgspec
 from pytest_xcb.accounts import grants, reading, runs, tasks
 from pytest_xcb.accounts.leases import Lease
 from pytest_xcb.agents.common.binary import Binary
-from pytest_xcb.agents.control.tools import ToolReply, ToolSpec
+from pytest_xcb.agents.common.host_tools import ToolReply, ToolSpec
 from pytest_xcb.agents.tools.specs import SPECS, Arguments, parse_arguments
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes

@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from pytest_xcb.agents.codex.app_server_audit import AppServerAudit, is_plain
+from pytest_xcb.agents.codex.connection import CodexConnection, app_server_arguments
+from pytest_xcb.agents.codex.methods import CODEX_TOOL_CALL, CODEX_TURN
+from pytest_xcb.agents.common.connection import Message, shaped
 from pytest_xcb.agents.common.exchange import Reply, conclude
 from pytest_xcb.agents.common.process import Supervisor
-from pytest_xcb.agents.control.codex_audit import AppServerAudit, is_plain
-from pytest_xcb.agents.control.codex_connection import CodexConnection, app_server_arguments
-from pytest_xcb.agents.control.connection import Message, shaped
-from pytest_xcb.agents.control.methods import CODEX_TOOL_CALL, CODEX_TURN
-from pytest_xcb.agents.control.prompting import Prompt, TurnListener
+from pytest_xcb.agents.common.prompting import Prompt, TurnListener
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.custody import CONTROL_REQUEST_REFUSED

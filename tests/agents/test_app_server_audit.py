@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
+from pytest_xcb.agents.codex.app_server_audit import AppServerAudit
 from pytest_xcb.agents.common.audit import Limits
-from pytest_xcb.agents.control.codex_audit import AppServerAudit
 
 
 def notice(method, **params):

@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
+from pytest_xcb.agents.codex.errors import classify_codex
+from pytest_xcb.agents.codex.usage import codex_windows
 from pytest_xcb.agents.common.audit import Audit, Limits, parse_answer
-from pytest_xcb.agents.common.host_errors import classify_codex, unknown_kind
+from pytest_xcb.agents.common.host_errors import unknown_kind
 from pytest_xcb.agents.common.lines import Count
-from pytest_xcb.agents.control.usage import codex_windows
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.roles import ANSWER_INVALID

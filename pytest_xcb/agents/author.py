@@ -6,12 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_xcb.agents.claude import role as claude_role
-from pytest_xcb.agents.codex import role as codex_role
-from pytest_xcb.agents.common.binary import Provider
 from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
 from pytest_xcb.agents.common.options import NativeOptions
-from pytest_xcb.agents.control.turn import Prompt, converse
+from pytest_xcb.agents.common.prompting import Prompt
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.agents.tools.tools import CommandTools, Performed, ToolPolicy, watch_executable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.sandbox.launcher import select_sandbox
@@ -21,7 +19,7 @@ from pytest_xcb.workspace.rules import EXEC
 from pytest_xcb.workspace.stage import write_files
 
 
-def exchanges(provider: Provider, options: NativeOptions) -> dict[Role, Exchange]:
+def exchanges(provider: str, options: NativeOptions) -> dict[Role, Exchange]:
     """What keeps the author from its tool is found before the architect's invocation is spent."""
     if select_sandbox(options.sandbox).backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error(EXEC)
@@ -29,17 +27,17 @@ def exchanges(provider: Provider, options: NativeOptions) -> dict[Role, Exchange
     def architect(turn: Turn) -> Reply:
         if not turn.build.tested:
             raise codes.TOOL_BUILD_UNTESTED.error(EXEC)
-        return codex_role.exchange(turn) if provider == "codex" else claude_role.exchange(turn)
+        return ADAPTERS[provider].exchange(turn)
 
     return {"architect": architect, "author": _author}
 
 
 def _author(turn: Turn) -> Reply:
     request, options, supervisor = turn.request, turn.options, turn.supervisor
-    terms = ToolPolicy(
+    policy = ToolPolicy(
         "author",
         turn.build.tested,
-        watch_executable(supervisor.site.binary),
+        watch_executable(supervisor.environment.binary),
         options.sandbox,
         supervisor.deadline,
         options.max_tool_calls,
@@ -55,7 +53,7 @@ def _author(turn: Turn) -> Reply:
             env={"PYTEST_ADDOPTS": "-p no:xcb"},
         )
         performed: list[Performed] = []
-        tools = CommandTools(supervisor.lease, workspace, terms, performed.append)
+        tools = CommandTools(supervisor.lease, workspace, policy, performed.append)
         tools.require(EXEC)  # An author without its tool would be counted in the wrong group.
         prompt = Prompt(
             request.instructions,
@@ -67,7 +65,9 @@ def _author(turn: Turn) -> Reply:
             options.max_answer_bytes,
             permission_mode="dontAsk",
         )
-        outcome = converse(supervisor, prompt, turn.launching)
+        outcome = ADAPTERS[supervisor.environment.binary.provider].converse(
+            supervisor, prompt, turn.launching
+        )
     commands = msgspec.to_builtins(performed)
     notes = {"tool_calls": tools.calls, "commands": commands}
     return replace(outcome, receipt=outcome.receipt | notes)

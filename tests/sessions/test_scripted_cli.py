@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_xcb.agents.control.labels import WITHHELD
+from pytest_xcb.agents.common.labels import WITHHELD
 from pytest_xcb.sandbox.launcher import Child
 from tests.support.custody import xcb
 

@@ -11,7 +11,6 @@ import msgspec
 
 from pytest_xcb.agents.common.lines import JsonLines
 from pytest_xcb.agents.common.process import Pipes
-from pytest_xcb.agents.control.methods import Controls
 from pytest_xcb.diagnostics import custody as codes
 
 STREAM_BYTES = 32 * 1024 * 1024
@@ -19,6 +18,8 @@ LINGER_SECONDS = 3.0
 """How long a CLI gets to end by itself once it has been asked to."""
 
 Message = dict[str, Any]
+Controls = Mapping[str, Mapping[str, Any]]
+"""Each method, with the parameters that it is always sent with, whatever its caller asks."""
 _Shape = TypeVar("_Shape")
 
 

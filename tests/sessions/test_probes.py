@@ -52,7 +52,8 @@ def test_describe_shows_names_and_usage_and_nothing_else_and_stores_no_quota(wor
     service.routes |= usage_routes(42)
     shown = xcb("native", "describe", "--account", "work")
     assert shown.status == 0, shown.err
-    assert "Label: m***@example.invalid, plus" in shown.out or "Label: Claude Max" in shown.out
+    label = {"codex": "m***@example.invalid, plus", "claude": "Claude Max"}[work.provider]
+    assert [line for line in shown.out.splitlines() if line.startswith("Label")] == [f"Label: {label}"]
     assert "Quota: available" in shown.out
     assert "42% used" in shown.out
     assert {"codex": "gpt-", "claude": "general-purpose"}[work.provider] in shown.out

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from pytest_xcb.agents.claude import setup
-from pytest_xcb.agents.control.connection import LINGER_SECONDS, Connection, Message, shaped
+from pytest_xcb.agents.common.connection import LINGER_SECONDS, Connection, Message, shaped
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import custody as codes
 

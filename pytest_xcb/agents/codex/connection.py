@@ -2,8 +2,8 @@
 
 from pytest_xcb import __version__
 from pytest_xcb.agents.codex import setup
+from pytest_xcb.agents.common.connection import Connection, Message, shaped
 from pytest_xcb.agents.common.process import Supervisor
-from pytest_xcb.agents.control.connection import Connection, Message, shaped
 
 
 def app_server_arguments(
@@ -11,7 +11,7 @@ def app_server_arguments(
 ) -> list[str]:
     """It cannot be told to ignore the user's configuration, but its private home has none."""
     catalog = setup.probe_catalog(supervisor.ask)
-    config = setup.tool_less_config(supervisor.site, catalog, model=model, effort=effort)
+    config = setup.tool_less_config(supervisor.environment, catalog, model=model, effort=effort)
     return ["app-server", "--strict-config", *config]
 
 

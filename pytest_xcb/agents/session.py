@@ -1,32 +1,25 @@
 """The roles of one attempt on a vendor's CLI: lease, probes, one invocation, drift."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pytest_xcb.accounts import leases
-from pytest_xcb.agents.claude import role as claude_role
-from pytest_xcb.agents.claude import setup as claude_setup
-from pytest_xcb.agents.codex import role as codex_role
-from pytest_xcb.agents.codex import setup as codex_setup
-from pytest_xcb.agents.common.binary import Provider
+from pytest_xcb.agents import author
 from pytest_xcb.agents.common.builds import Build, probe_build, require_subscription, require_supported
 from pytest_xcb.agents.common.drift import DriftCheck
-from pytest_xcb.agents.common.environment import private_site
-from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
+from pytest_xcb.agents.common.environment import private_environment
+from pytest_xcb.agents.common.exchange import Reply, Turn
 from pytest_xcb.agents.common.host_errors import STOPS
 from pytest_xcb.agents.common.options import NativeOptions, check_endpoint, check_limits, check_model
 from pytest_xcb.agents.common.process import Supervisor
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.sandbox.policy import HiddenPaths
 from pytest_xcb.verdict.facts import Answered, Role
-
-PREPARE = {"codex": codex_setup.prepare, "claude": claude_setup.prepare}
-PROBE_LOGIN = {"codex": codex_setup.probe_login, "claude": claude_setup.probe_login}
-_TOOL_LESS: dict[Provider, Exchange] = {"codex": codex_role.exchange, "claude": claude_role.exchange}
 
 
 @dataclass
@@ -46,27 +39,25 @@ class _Progress:
 
 
 class NativeSession:
-    """A `RoleSession`. `exchanges` replaces the tool-less invocation for the roles that it names."""
+    """A `RoleSession` on a vendor's CLI. Making one checks all that needs no process; raises `XcbError`."""
 
-    def __init__(
-        self, provider: Provider, options: NativeOptions, exchanges: Mapping[Role, Exchange] | None = None
-    ) -> None:
+    def __init__(self, provider: str, options: NativeOptions) -> None:
         check_model(provider, options.model, options.effort)
         check_limits(options.timeout_ms, options.max_answer_bytes)
         self._provider = provider
         self._options = options
-        self._exchanges = exchanges or {}
+        self._exchanges = {} if options.author_files is None else author.exchanges(provider, options)
         self._endpoint = None if options.endpoint is None else check_endpoint(options.endpoint)
         self._account = leases.resolve_account(options.state, provider, options.account, self._endpoint)
-        self._pins = DriftCheck(provider, options)
-        self._custody_session: str | None = None
+        self._drift_check = DriftCheck(provider, options)
+        self._stored_session: str | None = None
         self._invoked: set[Role] = set()
 
     def unavailable(self) -> Diagnostic | None:
         return leases.blocked(self._options.state, self._account)
 
     def drift(self) -> Diagnostic | None:
-        return self._pins.drift()
+        return self._drift_check.drift()
 
     def invoke(self, request: RoleRequest, launching: Callable[[], None]) -> Answered:
         progress = _Progress()
@@ -87,7 +78,8 @@ class NativeSession:
             build=build.version if build else None,
             build_tested=build.tested if build else None,
             isolation=progress.isolation(),
-            audit={"timeout_ms": self._timeout_ms(request), "digests": self._pins.digests} | outcome.receipt,
+            audit={"timeout_ms": self._timeout_ms(request), "digests": self._drift_check.digests}
+            | outcome.receipt,
         )
 
     def _timeout_ms(self, request: RoleRequest) -> int:
@@ -97,10 +89,10 @@ class NativeSession:
     def _invoke_under_lease(
         self, request: RoleRequest, launching: Callable[[], None], progress: _Progress
     ) -> None:
-        state, session = self._options.state, self._custody_session
+        state, session = self._options.state, self._stored_session
         with leases.lease(state, self._account, purpose=request.role, session=session) as lease:
-            self._custody_session = lease.session_id
-            self._pins.require_no_drift()
+            self._stored_session = lease.session_id
+            self._drift_check.require_no_drift()
             try:
                 progress.outcome = self._probe_and_exchange(request, launching, lease, progress)
             except OSError as error:
@@ -115,21 +107,21 @@ class NativeSession:
         self, request: RoleRequest, launching: Callable[[], None], lease: leases.Lease, progress: _Progress
     ) -> Reply:
         def launch_unless_drifted() -> None:
-            self._pins.require_no_drift()
+            self._drift_check.require_no_drift()
             if time.monotonic() >= supervisor.deadline:
                 raise codes.ROLE_DEADLINE.error()
             launching()
 
-        provider, options = self._provider, self._options
+        provider, options, adapter = self._provider, self._options, ADAPTERS[self._provider]
         progress.started = time.monotonic()
         deadline = progress.started + self._timeout_ms(request) / 1000
         policy = HiddenPaths(options.hidden) if options.sandbox == "auto" else None
-        with private_site(self._pins.binary, self._endpoint) as site:
-            PREPARE[provider](site, self._account.home)
-            supervisor = Supervisor(site, lease, policy, deadline, progress.enforced)
+        with private_environment(self._drift_check.binary, self._endpoint) as environment:
+            adapter.prepare(environment, self._account.home)
+            supervisor = Supervisor(environment, lease, policy, deadline, progress.enforced)
             progress.build = probe_build(provider, supervisor.ask)
             require_supported(provider, progress.build)
             if self._endpoint is None:
-                require_subscription(provider, PROBE_LOGIN[provider](supervisor.ask))
-            exchange = self._exchanges.get(request.role, _TOOL_LESS[provider])
+                require_subscription(provider, adapter.probe_login(supervisor.ask))
+            exchange = self._exchanges.get(request.role, adapter.exchange)
             return exchange(Turn(request, options, progress.build, supervisor, launch_unless_drifted))

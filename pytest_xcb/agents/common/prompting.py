@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pytest_xcb.agents.common.audit import Audit, Limits
-from pytest_xcb.agents.control.connection import STREAM_BYTES, Connection, Message
-from pytest_xcb.agents.control.tools import HostTools, ToolReply, ToolSpec
+from pytest_xcb.agents.common.connection import STREAM_BYTES, Connection, Message
+from pytest_xcb.agents.common.host_tools import HostTools, ToolReply, ToolSpec
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import providers as codes
 

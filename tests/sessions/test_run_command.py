@@ -12,11 +12,12 @@ import pytest
 
 from pytest_xcb.accounts import state_folder
 from pytest_xcb.accounts.leases import lease, resolve_account
+from pytest_xcb.agents.common.host_tools import ToolReply, ToolSpec
 from pytest_xcb.agents.common.process import Pipes
-from pytest_xcb.agents.control.tools import ToolReply, ToolSpec
-from pytest_xcb.agents.control.turn import Prompt, converse
+from pytest_xcb.agents.common.prompting import Prompt
+from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics.custody import LEASE_LOST
-from pytest_xcb.sessions.cli_session import CliTarget, visit
+from pytest_xcb.sessions.cli_session import CliTarget, open_cli
 from pytest_xcb.sessions.session import run_session
 from tests.support import vendors
 from tests.support.custody import add_account, await_clearing, xcb
@@ -26,9 +27,9 @@ from tests.support.standin_service import ServiceStandIn
 KILLED = """
 import contextlib, itertools, os, signal, sys
 from pytest_xcb.cli.main import main
-from pytest_xcb.agents import custody
+from pytest_xcb.accounts import leases
 
-writing, numbers = custody.writing, itertools.count(1)
+writing, numbers = leases.writing, itertools.count(1)
 
 @contextlib.contextmanager
 def fatal(state):
@@ -37,7 +38,7 @@ def fatal(state):
         if next(numbers) == int(sys.argv[1]):
             os.kill(os.getpid(), signal.SIGKILL)
 
-custody.writing = fatal
+leases.writing = fatal
 main(sys.argv[2:])
 """
 SCHEMA = {
@@ -172,9 +173,11 @@ def test_host_tools_are_offered_and_served_before_a_structured_answer(provider):
     tools = Adder()
     with (
         StandIn([add(provider), add(provider, 1, 2), Answer({"sum": 3})]) as server,
-        visit(CliTarget(provider=provider, endpoint=server.url), "test") as visited,
+        open_cli(CliTarget(provider=provider, endpoint=server.url), "test") as cli,
     ):
-        outcome = converse(visited.supervisor, Prompt("You add.", "Add.", SCHEMA, tools))
+        outcome = ADAPTERS[provider].converse(
+            cli.supervisor, Prompt("You add.", "Add.", SCHEMA, tools), lambda: None
+        )
     assert (outcome.rejection, outcome.answer) == (None, {"sum": 3})
     assert outcome.tokens["output"] == 21
     assert set(server.requests[0].tools) - {"StructuredOutput"} == {add(provider).name}
@@ -197,7 +200,7 @@ def test_a_good_answer_does_not_excuse_an_unsettled_effect(home):
         result = run_session(
             CliTarget(provider="codex", endpoint=server.url),
             "Hi.",
-            tools=lambda visited: Adder(lambda: visited.lease.begin_effect("add", "call")),
+            tools=lambda cli: Adder(lambda: cli.lease.begin_effect("add", "call")),
         )
     assert (result.diagnostic.code, result.text) == ("ACCOUNT_HELD", None)
 
@@ -209,7 +212,7 @@ def test_claude_is_asked_once_to_stop_when_interrupted_in_a_tool_and_custody_is_
 
     with StandIn(add("claude", 1)) as server, pytest.raises(KeyboardInterrupt):
         target = CliTarget(provider="claude", endpoint=server.url)
-        run_session(target, "Hi.", tools=lambda visited: Adder(lambda: interrupted(visited.lease)))
+        run_session(target, "Hi.", tools=lambda cli: Adder(lambda: interrupted(cli.lease)))
     assert (sent.count("interrupt"), sent[-1]) == (1, "interrupt")
     seen = only_session()
     assert {process["state"] for process in seen["processes"]} == {"joined"}

@@ -8,14 +8,14 @@ import msgspec
 from pytest_xcb import __version__
 from pytest_xcb.agents.claude import setup
 from pytest_xcb.agents.claude.audit import ClaudeAudit, LaunchSettings
+from pytest_xcb.agents.claude.connection import ClaudeConnection
+from pytest_xcb.agents.claude.methods import CLAUDE_TURN
 from pytest_xcb.agents.claude.role import outcome_of
+from pytest_xcb.agents.common.connection import Message, shaped
 from pytest_xcb.agents.common.exchange import Reply
+from pytest_xcb.agents.common.labels import safe_name
 from pytest_xcb.agents.common.process import Supervisor
-from pytest_xcb.agents.control.claude_connection import ClaudeConnection
-from pytest_xcb.agents.control.connection import Message, shaped
-from pytest_xcb.agents.control.labels import safe_name
-from pytest_xcb.agents.control.methods import CLAUDE_TURN
-from pytest_xcb.agents.control.prompting import Prompt, TurnListener
+from pytest_xcb.agents.common.prompting import Prompt, TurnListener
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import custody as codes
 
@@ -81,7 +81,7 @@ def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], Non
     tools = [f"mcp__{SERVER}__{spec.name}" for spec in prompt.specs]
     args = _arguments(supervisor, prompt, tools)
     expected = LaunchSettings(
-        prompt.model, supervisor.site.endpoint is None, prompt.permission_mode, frozenset(tools)
+        prompt.model, supervisor.environment.endpoint is None, prompt.permission_mode, frozenset(tools)
     )
     audit = ClaudeAudit(prompt.limits, prompt.schema, expected)
     listener = _Listener(prompt, audit)
@@ -109,7 +109,7 @@ def _arguments(supervisor: Supervisor, prompt: Prompt, tools: list[str]) -> list
     args = setup.tool_less_arguments(model=prompt.model, effort=prompt.effort)
     args += ["--permission-mode", prompt.permission_mode]
     args += ["--allowedTools", ",".join(tools)] if tools else ["--max-turns", "1"]
-    return args + setup.prompt_arguments(supervisor.site, prompt.instructions, prompt.schema)
+    return args + setup.prompt_arguments(supervisor.environment, prompt.instructions, prompt.schema)
 
 
 def _require_auto_mode(started: _Started) -> None:

@@ -1,0 +1,12 @@
+"""Codex, as the rest of the product calls it."""
+
+from pytest_xcb.agents.codex import metadata, role, setup, turn
+from pytest_xcb.agents.common.adapter import Adapter
+
+ADAPTER = Adapter(
+    prepare=setup.prepare,
+    probe_login=setup.probe_login,
+    exchange=role.exchange,
+    converse=turn.converse,
+    offer=metadata.codex_offer,
+)

@@ -1,0 +1,31 @@
+"""What a vendor's package must provide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_xcb.agents.common.builds import Ask, Login
+from pytest_xcb.agents.common.environment import CliEnvironment
+from pytest_xcb.agents.common.exchange import Exchange, Reply
+from pytest_xcb.agents.common.metadata import ContextUsage, Offer, ServerState
+from pytest_xcb.agents.common.process import Supervisor
+from pytest_xcb.agents.common.prompting import Prompt
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """The functions that drive one vendor's CLI. `agents/registry.py` lists the adapters."""
+
+    prepare: Callable[[CliEnvironment, Path | None], None]
+    """Points the CLI at a login folder, or at the environment's endpoint."""
+    probe_login: Callable[[Ask], Login]
+    exchange: Exchange
+    """Plays one role without tools."""
+    converse: Callable[[Supervisor, Prompt, Callable[[], None]], Reply]
+    """Submits one prompt and serves its host tools, whose time counts towards the supervisor's deadline.
+
+    The callback is called just before the CLI starts. From then on a failure is the reply's `rejection`.
+    """
+    offer: Callable[[Supervisor], Offer]
+    """Asks for the models and the quota, and submits no prompt."""
+    runtime_status: Callable[[Supervisor], tuple[ContextUsage, list[ServerState]]] | None = None

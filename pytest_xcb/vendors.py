@@ -1,0 +1,60 @@
+"""The facts about each vendor's CLI that code outside its adapter needs.
+
+An idle pytest run imports this module, so it holds data only. What drives a CLI is in `agents/`.
+"""
+
+from typing import NamedTuple
+
+
+class Vendor(NamedTuple):
+    """One vendor's command-line agent."""
+
+    name: str
+    """The provider's name, the command on `PATH`, and with a leading dot the usual login folder."""
+    home_variable: str
+    """Names another login folder."""
+    login_file: str
+    efforts: tuple[str, ...]
+    tested_builds: tuple[str, ...]
+    oldest_build: str
+    version_pattern: str
+    """Matches the output of `--version`. `{version}` stands for the number."""
+    npm_launcher: str
+    """The file that npm links onto `PATH`."""
+    npm_package: str
+    """The package of the native executable, less its `-PLATFORM-ARCH` ending."""
+    npm_binary: str
+    """A glob for the executable in that package. `{arch}` is the processor as Rust spells it."""
+    allows_host_exec: bool
+    """Whether a managed task may be given `workspace_host_exec`."""
+
+
+_CODEX = Vendor(
+    name="codex",
+    home_variable="CODEX_HOME",
+    login_file="auth.json",
+    efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
+    tested_builds=("0.169.0",),
+    oldest_build="0.155.1",  # An older one may offer tools despite our settings.
+    version_pattern="codex-cli {version}",
+    npm_launcher="codex.js",
+    npm_package="@openai/codex",
+    npm_binary="vendor/{arch}-*/*/codex",
+    allows_host_exec=True,
+)
+_CLAUDE = Vendor(
+    name="claude",
+    home_variable="CLAUDE_CONFIG_DIR",
+    login_file=".credentials.json",
+    efforts=("low", "medium", "high", "xhigh", "max"),
+    tested_builds=("2.1.358",),
+    oldest_build="2.1.248",  # An older one obeys a prompt's leading `/`.
+    version_pattern=r"{version} \(Claude Code\)",
+    npm_launcher="claude.exe",
+    npm_package="@anthropic-ai/claude-code",
+    npm_binary="claude",
+    allows_host_exec=False,
+)
+
+VENDORS = {vendor.name: vendor for vendor in (_CODEX, _CLAUDE)}
+DEFAULT_VENDOR = _CODEX.name
