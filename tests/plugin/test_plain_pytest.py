@@ -23,7 +23,7 @@ def pytest_addoption():
     sys.platform = "win32"
     sys.modules.update(fcntl=None, resource=None)
 """
-DECLARATIONS = {"", ".contracts", ".contracts.catalog", ".plugin"} | {
+DECLARATIONS = {"", ".project", ".project.catalog", ".plugin", ".vendors"} | {
     f".plugin.{name}" for name in ("fixtures", "hookspecs", "options")
 }
 
