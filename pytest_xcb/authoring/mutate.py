@@ -13,13 +13,13 @@ from pytest_xcb.verdict.rules import FaultVerdict
 _SHOWN = 60
 
 
-def mutate(bench: FaultSelection, sampling: Sampling) -> Frozen:
+def mutate(bench: FaultSelection, sampling: Sampling, *, arid: bool = False) -> Frozen:
     """Replaces the generated faults of an earlier run, and keeps all others."""
     for path, data in bench.snapshot.faults.items():
         if sampling_of(path, data) is None:
             bench.admit(path, data)
     written = list(bench.files)
-    mutants = Mutants(bench, sampling)
+    mutants = Mutants(bench, sampling, arid=arid)
     if not bench.files:
         raise codes.NO_FAULT_FOUND.error(*bench.snapshot.sources, detail="There is no code to mutate.")
     verdicts = bench.judge()
@@ -37,8 +37,13 @@ def mutate(bench: FaultSelection, sampling: Sampling) -> Frozen:
 class Mutants:
     """Puts a sample of the source's mutants on the bench."""
 
-    def __init__(self, bench: FaultSelection, sampling: Sampling, keep: Collection[str] = ()) -> None:
-        """The mutants named in `keep` come first, so that a small edit does not draw a new sample."""
+    def __init__(
+        self, bench: FaultSelection, sampling: Sampling, keep: Collection[str] = (), *, arid: bool = False
+    ) -> None:
+        """The mutants named in `keep` come first, so that a small edit does not draw a new sample.
+
+        Arid mutants are left out, unless `arid` asks for them or `keep` has one.
+        """
         self._bench = bench
         contract = bench.bare
         every = [
@@ -47,6 +52,8 @@ class Mutants:
             for mutant in generate(path, text, functions=contract.functions)
         ]
         self._ids = {mutant.id for mutant in every}
+        if not (arid or any(mutant.arid and mutant.id in keep for mutant in every)):
+            every = [mutant for mutant in every if not mutant.arid]
         count = sampling.count or len(every)
         if min(count, len(every)) > limits.FAULTS:
             detail = f"They have {len(every)} mutants, and the limit is {limits.FAULTS} faults."

@@ -13,6 +13,7 @@ def register(commands: Commands) -> None:
     mutate.add_argument("name", metavar="NAME", help="the contract")
     mutate.add_argument("--max", type=positive, metavar="N", help="try a varied sample of N mutants")
     mutate.add_argument("--seed", type=int, default=0, metavar="N", help="which sample (default: 0)")
+    mutate.add_argument("--all-mutants", action="store_true", help="also mutate arid code, such as logging")
     add_runner_options(mutate)
 
     past = add_command(group, "from-git", "Bring back past bugs by reversing their fixes.", _from_git)
@@ -29,7 +30,9 @@ def _mutate(arguments: argparse.Namespace) -> int:
     from pytest_xcb.authoring.origin import Sampling
 
     sampling = Sampling(arguments.max, arguments.seed)
-    return freeze_each(arguments, [arguments.name], lambda bench: mutate(bench, sampling))
+    return freeze_each(
+        arguments, [arguments.name], lambda bench: mutate(bench, sampling, arid=arguments.all_mutants)
+    )
 
 
 def _from_git(arguments: argparse.Namespace) -> int:

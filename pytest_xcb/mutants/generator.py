@@ -16,6 +16,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pytest_xcb.mutants import calls, flow, literals, operators
+from pytest_xcb.mutants.arid import arid_regions
+from pytest_xcb.mutants.inline_tests import inline_test_regions
+from pytest_xcb.mutants.minor import minor_regions
+from pytest_xcb.mutants.regions import Regions
 from pytest_xcb.mutants.sites import FORMATTED_STRINGS, STRING_FIELDS, Site, sites
 from pytest_xcb.mutants.source import ModuleText, Mutation
 from pytest_xcb.source.edits import Edit
@@ -61,6 +65,10 @@ class Mutant:
     operator: str
     function: str
     """The dotted name of the function or class it is in; empty at module level."""
+    arid: str = ""
+    """The kind of arid code that it is in, such as `logging`. Such mutants run only when asked for."""
+    minor: bool = False
+    """Seldom worth a test, so reports list it last."""
 
     def apply(self, text: str) -> str:
         return text[: self.edit.start] + self.edit.replacement + text[self.edit.end :]
@@ -72,15 +80,19 @@ class Mutant:
 def generate(
     path: str, text: str, *, functions: Sequence[str] = (), lines: Container[int] | None = None
 ) -> list[Mutant]:
-    """Every mutant of a module with LF line ends, in the order of the text.
+    """Every mutant of a module with LF line ends, arid ones too, in the order of the text.
 
     `functions` keeps those inside the named functions and classes, and `lines` those that touch one of the
     lines. Neither changes an id.
     """
     source = ModuleText(text)
     with warnings.catch_warnings(action="ignore"):
-        found = sorted(_changes(source, ast.parse(text, path)), key=lambda pair: pair[0].start)
-        exempt = _exempt_lines(text)
+        tree = ast.parse(text, path)
+        found = sorted(_changes(source, tree), key=lambda pair: pair[0].start)
+        exempt = exempt_lines(text)
+    tests, arid, minor = (
+        Regions(source, find(tree)) for find in (inline_test_regions, arid_regions, minor_regions)
+    )
     ids = _Ids(path)
     mutants = []
     for change, function in found:
@@ -88,9 +100,11 @@ def generate(
         name = ids.of(change, function, source.lines[start[0] - 1], start[1])
         touched = range(start[0], end[0] + 1)
         named = not functions or any(f"{function}.".startswith(f"{wanted}.") for wanted in functions)
-        if named and exempt.isdisjoint(touched) and (lines is None or any(n in lines for n in touched)):
+        wanted = named and (lines is None or any(n in lines for n in touched))
+        if wanted and exempt.isdisjoint(touched) and not tests.label(change):
             edit = Edit(path, change.start, change.end, change.replacement)
-            mutants.append(Mutant(name, edit, *start, *end, change.operator, function))
+            labels = arid.label(change), bool(minor.label(change))
+            mutants.append(Mutant(name, edit, *start, *end, change.operator, function, *labels))
     return mutants
 
 
@@ -165,7 +179,8 @@ def _slug(name: str) -> str:
     return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-40:]
 
 
-def _exempt_lines(text: str) -> set[int]:
+def exempt_lines(text: str) -> set[int]:
+    """Those with a `no-mutate` comment."""
     if not _EXEMPTION.search(text):
         return set()
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)

@@ -1,0 +1,150 @@
+"""Which mutants are arid, which are minor, and which are never made because they are in a test."""
+
+import pytest
+
+from pytest_xcb.mutants import generate
+
+
+def edits(text, keep):
+    mutants = generate("m.py", text)
+    return {m.apply(text).split("\n")[m.line - 1].strip() for m in mutants if keep(m)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("logging", "logger.info('paid %s', total + 1)"),
+        ("logging", "self._log.bind(a=1).warning(f'{x}', exc_info=True)"),
+        ("logging", "LOG = logging.getLogger('shop')"),
+        ("logging", "if verbose > 1:\n    for x in xs:\n        logging.debug(x)\nelse:\n    pass"),
+        ("sleep", "time.sleep(2 ** attempt)"),
+        ("sleep", "from asyncio import sleep as nap\nasync def f():\n    await nap(1)"),
+        ("timeout", "READ_TIMEOUT_MS = 60 * 1000"),
+        ("timeout", "def f(a, timeout=5, *, b, backoff=0.5): pass"),
+        ("capacity", "CHUNK_SIZE = 4096"),
+        ("metrics", "REQUESTS.labels('get').inc(2)"),
+        ("metrics", "self.metrics.timing('db', took * 1000)"),
+        ("metrics", "span.set_attribute('user', name)"),
+        ("assert", "assert a > 0, 'positive'"),
+        ("file system", "os.makedirs(path, exist_ok=True)"),
+        ("script", "if __name__ == '__main__':\n    main(sys.argv[1:])"),
+        ("metadata", "__version__ = '1.2.3'"),
+        ("type alias", "Part = Union[int, 'Version', None]"),
+        ("type alias", "Table = dict[str, Literal[1]]"),
+        ("type alias", "Number = int | decimal.Decimal | None"),
+    ],
+)
+def test_every_mutant_of_this_is_arid(kind, text):
+    assert {mutant.arid for mutant in generate("m.py", text)} == {kind}
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("raise ValueError('negative')", {"pass"}),
+        ("raise Refused(f'{a} is over {b + 1}')", {"pass"}),
+        ("raise Refused('no %s here' % name)", {"pass"}),
+        ("def f():\n    text = 'too {}'.format(1)\n    raise Refused(text)", {"pass"}),
+        ("warnings.warn('it is old', stacklevel=2)", {"pass"}),
+        ("class E(KeyError):\n    def __init__(self):\n        super().__init__('no such key')", {"pass"}),
+        (
+            "raise Http(n, detail='not found')",
+            {"pass", "raise Http(None, detail='not found')", "raise Http(detail='not found')"},
+        ),
+        ("x = get(timeout=5)", {"x = None"}),
+        ("x = s.encode('utf-8')", {"x = None"}),
+        ("x = float('inf')", {"x = None"}),
+        (
+            "p.add_argument(n, default=3, help='how many')",
+            {
+                "pass",
+                "p.add_argument(None, default=3, help='how many')",
+                "p.add_argument(default=3, help='how many')",
+            },
+        ),
+        ("if old:\n    os.remove(p)", {"if not old:", "if True:", "if False:"}),
+    ],
+)
+def test_only_these_mutants_are_left(text, left):
+    assert edits(text, lambda mutant: not mutant.arid) == left
+
+
+@pytest.mark.parametrize(
+    ("text", "arid"), [("x = len(a) > 0", "x = len(a) >= 0"), ("x = a < 0.1", "x = a <= 0.1")]
+)
+def test_only_the_boundary_of_this_comparison_is_arid(text, arid):
+    assert edits(text, lambda mutant: mutant.arid) == {arid}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = math.log(a, 2)",
+        "catalog.info(item)",
+        "audit_log.append(entry)",
+        "counter.increment(1)",
+        "async def retry(sleep):\n    await sleep(pause * 2)",
+        "x = get(timeout=remaining - 1)",
+        "raise Refused('not_found', 404)",
+        "x = amount > 100.0",
+        "FLAGS = re.I | re.M",
+        "Row = rows[0]",
+        "os.environ.pop('A')",
+        "x = os.path.join(a, 'b')",
+    ],
+)
+def test_code_that_only_looks_arid_keeps_its_mutants(text):
+    assert {mutant.arid for mutant in generate("m.py", text)} == {""}
+
+
+def test_a_condition_that_also_does_work_is_not_arid():
+    text = "if late:\n    log.info('late')\n    charge()\n"
+    assert {(m.line, m.arid) for m in generate("m.py", text)} == {(1, ""), (2, "logging"), (3, "")}
+
+
+def test_a_long_chain_of_conditions_needs_no_deep_recursion():
+    text = "if a:\n    log.info(a)\n" + "elif a:\n    log.info(a)\n" * 600
+    assert {mutant.arid for mutant in generate("m.py", text)} == {"logging"}
+
+
+def test_minor_mutants_are_marked():
+    text = """\
+@functools.cache
+def find(items):
+    if not items:
+        return []
+    print("looking")
+    if sys.version_info < (3, 12):
+        raise NotImplementedError
+    use(items)
+    return None
+def __repr__(self):
+    return "it"
+"""
+    assert {mutant.line for mutant in generate("m.py", text) if not mutant.minor} == {8}
+
+
+def test_tests_inside_a_source_file_get_no_mutants():
+    text = """\
+def double(n):
+    return n * 2
+def test_connection(host):
+    assert host
+    return ping(host)
+@pytest.fixture(scope="module")
+def three():
+    return 3
+@pytest.mark.parametrize("n", [1, 2])
+def test_double(n):
+    assert double(n) == n + n
+class Doubling(unittest.TestCase):
+    def setUp(self):
+        self.n = 1
+    def test_it(self):
+        self.assertEqual(double(self.n), 2)
+"""
+    assert {mutant.function for mutant in generate("m.py", text)} == {"double", "test_connection"}
+
+
+def test_the_fixtures_of_a_plugin_are_its_code():
+    assert generate("m.py", "@pytest.fixture\ndef three():\n    return 3\n")
