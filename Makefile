@@ -8,8 +8,9 @@ BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 STRYKER := .venv/share/stryker
+NEWEST_CLIS := .venv/share/newest-clis
 
-.PHONY: demo setup test test-slow lint format docs
+.PHONY: demo setup test test-slow test-newest-clis newest-clis lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -22,6 +23,14 @@ test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
 
 test-slow: .venv/.test
 	$(BIN)/pytest -m slow $(PYTEST_ARGS)
+
+# The tests that drive the vendors' CLIs, on the newest ones that npm has in place of the pinned ones.
+test-newest-clis: .venv/.test newest-clis
+	XCB_TEST_CLIS=$(CURDIR)/$(NEWEST_CLIS)/node_modules/.bin $(BIN)/pytest tests/agents tests/sessions $(PYTEST_ARGS)
+
+newest-clis: | $(BIN)/pip
+	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix $(NEWEST_CLIS) \
+		@openai/codex@latest @anthropic-ai/claude-code@latest
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
