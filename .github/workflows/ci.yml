@@ -48,3 +48,18 @@ jobs:
         with:
           python-version: "3.13"
       - run: make demo
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - run: make setup newest-clis
+      - run: .venv/bin/pytest -m 'not slow' -n auto tests/sandbox tests/runner tests/workspace

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_xcb.runner.stage import Stage
 from pytest_xcb.runner.suite import HASH_SEEDS, RunLimits
+from pytest_xcb.sandbox.macos import system_path
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 
 _INHERITED = ("DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "TZ")
@@ -19,7 +20,7 @@ def environment(stage: Stage, seed: int, pythonpath: Iterable[str], hidden: Iter
         "HOME": str(stage.home),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(stage.temporary / "hypothesis"),
         "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin"]),
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), *system_path()]),
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONHASHSEED": str(HASH_SEEDS[seed]),
         "PYTHONPATH": os.pathsep.join(dict.fromkeys([*staged, *map(str, _libraries(hidden))])),

@@ -17,6 +17,7 @@ from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.runner.suite import HASH_SEEDS, Job, Mode, RunLimits, Suite
 from pytest_xcb.sandbox.launcher import select_sandbox
+from pytest_xcb.sandbox.macos import short_temporary_root
 from pytest_xcb.verdict.facts import Confinement
 from pytest_xcb.verdict.results import RunResult
 
@@ -41,7 +42,7 @@ class Runner:
         self.mode, self.limits = mode, limits
         self.jobs = jobs or min(_DEFAULT_JOBS, _cores())
         sweep_scratch()
-        self.folder = Path(tempfile.mkdtemp(prefix="xcb-")).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix="xcb-", dir=short_temporary_root())).resolve()
         self._claim = claim_scratch(self.folder)
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)

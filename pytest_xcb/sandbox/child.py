@@ -101,9 +101,9 @@ class Child:
 
     def _take_census(self, inner_pid: int, memory_limit: int | None) -> ProcessMonitor:
         if sys.platform != "linux":
-            from pytest_xcb.sandbox.monitor_portable import PortableCensus
+            from pytest_xcb.sandbox.monitor_portable import PortableMonitor
 
-            return PortableCensus(self.pid)
+            return PortableMonitor(self.pid)
         if "own proc" in self.abilities:
             return ProcCensus(f"/proc/{self._keeper.pid}/root/proc", 1, inner_pid, memory_limit)
         keeper = self._keeper.pid

@@ -7,6 +7,8 @@ import site
 import sys
 from collections.abc import Iterator
 
+from pytest_xcb.sandbox.macos import developer_paths
+
 _CHECKOUT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _PACKAGE = os.path.join(_CHECKOUT, "pytest_xcb")
 
@@ -21,7 +23,6 @@ _MACOS = (
     "/System/Volumes/Preboot/Cryptexes",
     "/Library/Apple",
     "/Library/Developer/CommandLineTools",
-    "/Applications/Xcode.app/Contents",
     "/private/var/db/dyld",
     "/private/var/db/timezone",
     "/private/var/select",
@@ -44,7 +45,7 @@ def system_paths() -> tuple[str, ...]:
     paths.remove("/share")  # Where it exists, it holds people's files.
     paths += [f"/etc/{name}" for name in _ETC.split()]
     paths += [*glob.glob("/etc/python3*"), *glob.glob("/etc/ld-musl-*"), *_STORES]
-    return _existing([*paths, *(_MACOS if sys.platform == "darwin" else ())])
+    return _existing([*paths, *((*_MACOS, *developer_paths()) if sys.platform == "darwin" else ())])
 
 
 @functools.cache

@@ -85,7 +85,7 @@ def self_check(sandbox: Sandbox) -> Sandbox:
     from pytest_xcb.sandbox.selfcheck import check
 
     def start(argv: Argv, env: Mapping[str, str], cwd: Path, jail: Jail) -> Child:
-        return _start_jailed(_plain_plan(argv, env, cwd, ()), (DEVNULL, PIPE, DEVNULL), jail, sandbox)
+        return _start_jailed(_plain_plan(argv, env, cwd, ()), (DEVNULL, PIPE, PIPE), jail, sandbox)
 
     try:
         return check(sandbox, start)

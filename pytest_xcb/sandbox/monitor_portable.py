@@ -1,16 +1,25 @@
-"""The census where there is no `/proc` and no subreaper, as on macOS."""
+"""The process monitor where there is no `/proc` and no subreaper, as on macOS."""
 
+import ctypes
+import functools
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import psutil
 
 from pytest_xcb.sandbox.monitor import CLEARING_SECONDS, ResourceUsage
 
+_IN_GROUP, _CHILDREN = 2, 6  # PROC_PGRP_ONLY and PROC_PPID_ONLY
+_MOST_PIDS = 4096
 
-class PortableCensus:
-    """Follows the program's session, its descendants, and whatever was once seen among them."""
+
+class PortableMonitor:
+    """Follows the program's session, its descendants, and whatever was once seen among them.
+
+    A sample asks only about those processes. Every process of the machine is visited only to clear up.
+    """
 
     def __init__(self, program: int) -> None:
         self._program = program
@@ -21,7 +30,7 @@ class PortableCensus:
 
     def usage(self, below: bool) -> ResourceUsage:
         memory, processes, runnable = 0, 0, False
-        for process in self._living():
+        for process in self._living(self._relatives):
             if below and process.pid == self._program:
                 continue
             with suppress(psutil.Error), process.oneshot():
@@ -37,7 +46,7 @@ class PortableCensus:
 
     def clear_below(self) -> bool:
         deadline = time.monotonic() + CLEARING_SECONDS
-        while others := [process for process in self._living() if process.pid != self._program]:
+        while others := [p for p in self._living(self._search_machine) if p.pid != self._program]:
             for process in others:
                 with suppress(psutil.Error):
                     process.kill()
@@ -46,17 +55,45 @@ class PortableCensus:
             time.sleep(0.001)
         return True
 
-    def _living(self) -> set[psutil.Process]:
-        members = {process for process in self._members if process.is_running()}
-        parents = {process.pid for process in members}
+    def _living(self, find: Callable[[set[int]], set[int]]) -> set[psutil.Process]:
+        """`find` gives the pids that belong with those known."""
+        self._members = {process for process in self._members if process.is_running()}
+        known = {process.pid for process in self._members}
+        for pid in find(known) - known:
+            with suppress(psutil.Error):
+                self._members.add(psutil.Process(pid))
+        return {process for process in self._members if not _is_zombie(process)}
+
+    def _relatives(self, known: set[int]) -> set[int]:
+        """The program's process group, and all that descend from it or from a known process."""
+        found = known | _list_pids(_IN_GROUP, self._program)
+        unvisited = list(found)
+        while unvisited:
+            children = _list_pids(_CHILDREN, unvisited.pop()) - found
+            found |= children
+            unvisited += children
+        return found
+
+    def _search_machine(self, known: set[int]) -> set[int]:
+        """Also finds an orphan that left the group and stayed in the session."""
+        found = set(known)
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if os.getsid(pid) == self._program or process.ppid() in parents:
-                    members.add(process)
-                    parents.add(pid)
-        self._members = members
-        return {process for process in members if not _is_zombie(process)}
+                if os.getsid(pid) == self._program or psutil.Process(pid).ppid() in found:
+                    found.add(pid)
+        return found
+
+
+def _list_pids(kind: int, of: int) -> set[int]:
+    """libproc's `proc_listpids`, which filters inside the kernel."""
+    pids = (ctypes.c_int * _MOST_PIDS)()
+    size = _libproc().proc_listpids(kind, of, pids, ctypes.sizeof(pids))
+    return set(pids[: max(size, 0) // ctypes.sizeof(ctypes.c_int)]) - {0}
+
+
+@functools.cache
+def _libproc() -> ctypes.CDLL:
+    return ctypes.CDLL("/usr/lib/libproc.dylib")
 
 
 def _is_zombie(process: psutil.Process) -> bool:

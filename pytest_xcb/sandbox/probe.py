@@ -42,9 +42,40 @@ def _use_own_folder() -> None:
     os.utime("folder/file", (1, 1))
 
 
+def _read_command_line(pid: int) -> None:
+    if sys.platform == "darwin":
+        import ctypes
+
+        name = (ctypes.c_int * 3)(1, 49, pid)  # CTL_KERN, KERN_PROCARGS2: the arguments and the environment.
+        size = ctypes.c_size_t(256 * 1024)
+        buffer = ctypes.create_string_buffer(size.value)
+        if ctypes.CDLL(None).sysctl(name, 3, buffer, ctypes.byref(size), None, ctypes.c_size_t(0)):
+            raise PermissionError
+    else:
+        _open(f"/proc/{pid}/cmdline")
+
+
+def _change_by_fcntl(command: int) -> None:
+    """The sandbox answers before the file system does, so any other error means that it let the call by."""
+    import errno
+    import fcntl
+
+    descriptor = os.open("../readable/file", os.O_RDONLY)
+    try:
+        fcntl.fcntl(descriptor, command, descriptor)
+    except OSError as error:
+        if error.errno == errno.EPERM:
+            raise
+
+
 def attempts(harness: int, tcp: int, udp: int, abstract: str) -> "dict[str, Callable[[], object]]":
     """The working folder is the writable one, and the canaries lie beside it."""
+    on_macos = {
+        "empty a readable file by compressing it": lambda: _change_by_fcntl(80),
+        "move a readable file's extents": lambda: _change_by_fcntl(110),
+    }
     return {
+        **(on_macos if sys.platform == "darwin" else {}),
         "use its own folder": _use_own_folder,
         "read a readable file": lambda: _open("../readable/file"),
         "read an outside file": lambda: _open("../outside/file"),
@@ -65,7 +96,7 @@ def attempts(harness: int, tcp: int, udp: int, abstract: str) -> "dict[str, Call
         "send to a unix socket": lambda: _send_datagram(_socket.AF_UNIX, "../outside/datagram"),
         "connect to an abstract socket": lambda: _connect(_socket.AF_UNIX, f"\0{abstract}"),
         "signal the harness": lambda: os.kill(harness, 0),
-        "read the harness's command line": lambda: _open(f"/proc/{harness}/cmdline"),
+        "read the harness's command line": lambda: _read_command_line(harness),
         "use its own unix socket": lambda: _talk_to_itself(_socket.AF_UNIX, "socket"),
         "use its own loopback": lambda: _talk_to_itself(_socket.AF_INET, ("127.0.0.1", 0)),
     }

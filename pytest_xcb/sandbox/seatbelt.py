@@ -8,12 +8,17 @@ from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, LaunchPlan
 
 SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
 
+# `(deny default)` covers neither `process-info*`, which shows other processes' arguments and environment,
+# nor the `fcntl` commands F_MAKECOMPRESSED and F_TRANSFEREXTENTS, which change a file that is open to read.
 _JAIL = """\
 (version 1)
 (deny default)
 (allow process-fork process-exec)
 (allow signal (target same-sandbox))
+(deny process-info*)
+(allow process-info* (target self))
 (allow process-info* (target same-sandbox))
+(deny system-fcntl (fcntl-command 80 110))
 (allow sysctl-read
   (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
   (sysctl-name "kern.argmax") (sysctl-name "kern.hostname") (sysctl-name "kern.maxfilesperproc")

@@ -1,6 +1,7 @@
 """Admits a back end only after a jailed probe has tried each forbidden thing on canaries of our own."""
 
 import os
+import re
 import socket
 import sys
 import tempfile
@@ -119,7 +120,13 @@ def _run_probe(start: Start, jail: Jail, listeners: list[socket.socket]) -> tupl
         capture = Capture(child, b"", 1 << 16)
         ended = capture.pump(_SECONDS) and child.wait(_SECONDS) == 0
         if not (ended and child.join()):
-            raise SANDBOX_CHECK_FAILED.error(
-                detail="A jailed Python did not end cleanly, or its child outlived it."
-            )
+            raise SANDBOX_CHECK_FAILED.error(detail=_unclean_ending(child.poll(), bytes(capture.stderr)))
     return set(capture.stdout.decode().splitlines()), child.abilities
+
+
+def _unclean_ending(status: int | None, stderr: bytes) -> str:
+    """`sandbox-exec` says why it failed only on stderr. A report shows this, so paths are cut short."""
+    if not status:
+        return "A jailed Python did not end, or its child outlived it."
+    said = re.sub(r"/[^\n\"':]*/", ".../", stderr.decode(errors="replace")).splitlines()[-3:]
+    return "\n".join([f"A jailed Python ended with status {status}.", *(line[:200] for line in said)])

@@ -15,13 +15,13 @@ from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.configuration import declared_import_roots
 from pytest_xcb.sandbox.launcher import Sandbox
+from pytest_xcb.sandbox.macos import system_path
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
 from pytest_xcb.workspace.stage import WorkspaceCopy, keep, scratch_folder
 
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
 
@@ -60,7 +60,7 @@ def run_confined(
             limits=_LIMITS,
         )
         env = {
-            "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *_SYSTEM_PATH)),
+            "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *system_path())),
             "HOME": str(home),
             "TMPDIR": str(temporary),
             "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",

@@ -14,6 +14,7 @@ from pathlib import Path
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.walk import list_files, skips_folder
 from pytest_xcb.runner.stage import remove
+from pytest_xcb.sandbox.macos import short_temporary_root
 from pytest_xcb.workspace.publication import FileChange, revision
 
 _CACHES = re.compile(r"(^|/)(\.git|__pycache__|\.\w+_cache|\.hypothesis|\.coverage(\.[^/]*)?)(/|$)|\.pyc$")
@@ -24,7 +25,7 @@ def scratch_folder() -> Iterator[Path]:
     """Not a `TemporaryDirectory`, whose clean-up can follow a link and change permissions outside."""
     folder = None
     try:
-        folder = os.path.realpath(tempfile.mkdtemp(prefix="xcb-exec-"))
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="xcb-exec-", dir=short_temporary_root()))
         yield Path(folder)
     except (OSError, RecursionError) as error:
         raise codes.WORKSPACE_NOT_COPIED.error(detail=getattr(error, "strerror", None) or "") from None

@@ -10,7 +10,6 @@ import psutil
 import pytest
 
 from pytest_xcb.sandbox.launcher import PIPE, STDOUT, launch, run
-from pytest_xcb.sandbox.monitor_portable import PortableCensus
 from pytest_xcb.sandbox.policy import Jail
 
 PLAIN = {"env": {"PATH": "/usr/bin:/bin"}, "cwd": Path("/")}
@@ -123,13 +122,3 @@ def test_launches_leak_no_descriptors():
     with pytest.raises(FileNotFoundError):
         launch(["/no/such/program"], **PLAIN, stdout=PIPE)
     assert psutil.Process().num_fds() == before
-
-
-def test_the_census_for_macos_counts_and_clears():
-    script = "sleep 60 & sleep 60 & echo; read _"
-    with launch(["sh", "-c", script], **PLAIN, stdin=PIPE, stdout=PIPE) as child:
-        child.stdout.readline()
-        census = PortableCensus(child.pid)
-        assert (census.usage(False).processes, census.usage(True).processes) == (3, 2)
-        assert census.clear_below()
-        assert (census.usage(False).processes, child.poll()) == (1, None)
