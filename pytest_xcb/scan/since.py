@@ -55,7 +55,7 @@ class _Hunters:
 def scan_change(scan: ScanState, subject: Subject) -> None:
     revision = Revision(subject, scan.ref or "")
     scan.notes += revision.cautions
-    scan.findings += weakened_contracts(subject.root, revision)
+    scan.findings += weakened_contracts(subject.root, revision.diff)
     change = find_change(scan.runner(), subject, revision) if may_change_tests(subject, revision) else None
     if change is None or not (change.new or change.gone):
         scan.notes.append("No test was added, edited or removed, so there is nothing to measure.")
