@@ -60,6 +60,8 @@ AnyFact = Planned | Expected | Withheld | Closed | AttemptFact | ScanFact
 
 
 class Receipt(msgspec.Struct, frozen=True):
+    """The content of one receipt file: a fact, and its link in the chain."""
+
     format: int
     previous: str
     """The SHA-256 of the receipt before this one; empty in the first."""
@@ -69,6 +71,8 @@ class Receipt(msgspec.Struct, frozen=True):
 
 
 class Recorder(Protocol):
+    """Takes the facts of a run: its `Journal`, or a worker's connection to that."""
+
     def record(self, fact: AnyFact, attempt: str = "") -> None: ...
 
 

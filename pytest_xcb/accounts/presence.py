@@ -71,7 +71,8 @@ def hold_witness(state: Path | None, name: str) -> int:
     path = _witness(state, name)
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o400)
+        # On NFS, an exclusive lock needs a descriptor that can write.
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     except OSError as error:
         raise codes.STATE_UNUSABLE.error(_WITNESSES, detail=error.strerror or "") from None

@@ -51,6 +51,7 @@ def _author(turn: Turn) -> Reply:
             options.author_pythonpath,
             hidden=(options.project, *options.hidden),
             env={"PYTEST_ADDOPTS": "-p no:xcb"},
+            disposable=True,
         )
         performed: list[Performed] = []
         tools = CommandTools(supervisor.lease, workspace, policy, performed.append)

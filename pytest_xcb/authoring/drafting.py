@@ -10,10 +10,10 @@ from pathlib import Path
 
 import tomli_w
 
-from pytest_xcb.authoring.writing import changed
-from pytest_xcb.contracts.load import definitions, load
+from pytest_xcb.authoring.writing import write_files
+from pytest_xcb.contracts.load import definitions, interpret
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.snapshot import reference_in
+from pytest_xcb.contracts.snapshot import reference_in, take_snapshot
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
@@ -29,11 +29,13 @@ _MIN_DETECTION = """\
 # and reports keep this contract apart from strict ones.
 min_detection = 1.0
 """
-_IGNORE_RUNS = "# Runs hold private receipts, faults and generated tests.\n/*/\n"
+_IGNORE_RUNS = b"# Runs hold private receipts, faults and generated tests.\n/*/\n"
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A contract that `xcb init` has just written."""
+
     contract: LoadedContract
     files: list[str]
     """What was written."""
@@ -64,10 +66,12 @@ def init(
     files = {
         f"{folder}/{catalog.SETTINGS}": _settings(keys),
         f"{folder}/{catalog.REQUIREMENTS}": "\n".join(_requirements(trees, pythonpath, functions)),
-        **ignore_runs(project),
     }
-    with changed(project, {path: text.encode(errors="backslashreplace") for path, text in files.items()}):
-        return Draft(load(project, name), list(files))
+    drafts = {path: text.encode(errors="backslashreplace") for path, text in files.items()}
+    contract = interpret(take_snapshot(project, name, drafts))
+    drafts |= ignore_runs(project)
+    write_files(project, drafts)
+    return Draft(contract, list(drafts))
 
 
 def require_free(project: Path, name: str) -> None:
@@ -78,12 +82,13 @@ def require_free(project: Path, name: str) -> None:
         raise codes.CONTRACT_EXISTS.error(folder)
 
 
-def ignore_runs(project: Path) -> dict[str, str]:
+def ignore_runs(project: Path) -> dict[str, bytes]:
     """Nothing where `reports/` has the project's own folders. Each run also ignores itself."""
     file = f"{catalog.REPORTS}/.gitignore"
     reports = project / catalog.REPORTS
-    in_use = os.path.lexists(reports) and (reports.is_file() or list_files(project, under=catalog.REPORTS))
-    return {} if in_use else {file: _IGNORE_RUNS}
+    if reports.is_symlink() or reports.is_file() or list_files(project, under=catalog.REPORTS):
+        return {}
+    return {file: _IGNORE_RUNS}
 
 
 def suggested_timeout_ms(contract: LoadedContract) -> int:

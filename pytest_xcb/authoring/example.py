@@ -1,5 +1,16 @@
 """`xcb init --example`: a small contract to learn from."""
 
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from pytest_xcb.authoring.drafting import Draft, ignore_runs, require_free
+from pytest_xcb.authoring.freeze import freeze
+from pytest_xcb.authoring.selection import FaultSelection
+from pytest_xcb.authoring.writing import write_files
+from pytest_xcb.contracts.lock import load_locked, lock_path
+from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
 from pytest_xcb.source.patches import unified_diff
 
@@ -49,6 +60,21 @@ _FAULTS = {
     "no-upper-limit": ("min(value, high)", "value"),
     "refuses-equal-limits": ("low > high", "low >= high"),
 }
+
+
+def init_example(project: Path, name: str, select: Callable[[Path, str], FaultSelection]) -> Draft:
+    require_free(project, name)
+    files = {path: text.encode() for path, text in example_files(name).items()} | ignore_runs(project)
+    if taken := [path for path in files if os.path.lexists(project / path)]:
+        raise codes.CONTRACT_EXISTS.error(*taken)
+    # Frozen elsewhere, so that the project gets the files and their lock in one transaction.
+    with tempfile.TemporaryDirectory(prefix="xcb-example-") as folder:
+        scratch = Path(folder).resolve()
+        write_files(scratch, files)
+        freeze(select(scratch, name))
+        files[lock_path(name)] = (scratch / lock_path(name)).read_bytes()
+    write_files(project, files)
+    return Draft(load_locked(project, name), list(files))
 
 
 def example_files(name: str) -> dict[str, str]:

@@ -4,10 +4,10 @@ from pytest_xcb.authoring.selection import FaultSelection, Frozen
 from pytest_xcb.contracts.lock import require_faults
 
 
-def freeze(bench: FaultSelection) -> Frozen:
-    if not bench.snapshot.faults:
-        require_faults(bench.bare)
-    for path, data in bench.snapshot.faults.items():
-        bench.admit(path, data)
-    bench.require_demonstrated(bench.judge())
-    return bench.freeze()
+def freeze(selection: FaultSelection) -> Frozen:
+    if not selection.snapshot.faults:
+        require_faults(selection.bare)
+    for path, data in selection.snapshot.faults.items():
+        selection.admit(path, data)
+    selection.require_demonstrated(selection.judge())
+    return selection.freeze()

@@ -40,40 +40,42 @@ class _Commit:
         return f"git-{self.sha[:10]}"
 
 
-def from_git(bench: FaultSelection, revisions: Sequence[str], depth: int) -> Frozen:
+def from_git(selection: FaultSelection, revisions: Sequence[str], depth: int) -> Frozen:
     """With no `revisions`, it looks at the last `depth` commits that changed a source."""
-    history = _History(bench.bare)
+    history = _History(selection.bare)
     commits = history.named(revisions) if revisions else history.recent(depth)
-    for path, data in bench.snapshot.faults.items():
-        bench.admit(path, data)
-    written = list(bench.files)
+    for path, data in selection.snapshot.faults.items():
+        selection.admit(path, data)
+    written = list(selection.files)
     reasons, offered = {}, {}
     for commit in commits:
-        path = bench.path_for(f"{commit.fault}.patch")
+        path = selection.path_for(f"{commit.fault}.patch")
         try:
             patch = history.reversal(commit, chosen=bool(revisions))
         except _PassedOver as reason:
             reasons[commit] = str(reason)
             continue
-        if refusal := bench.offer(path, f"Reverses {commit.sha}: {commit.subject}\n\n{patch}".encode()):
+        if refusal := selection.offer(path, f"Reverses {commit.sha}: {commit.subject}\n\n{patch}".encode()):
             reasons[commit] = "it is a fault already" if refusal.endswith(commit.fault) else refusal
         else:
             offered[path] = commit
-    verdicts = bench.judge() if bench.files else {}
-    bench.require_demonstrated({path: verdicts[path] for path in written})
+    verdicts = selection.judge() if selection.files else {}
+    selection.require_demonstrated({path: verdicts[path] for path in written})
     for path, commit in offered.items():
-        if verdicts[path].outcome == ("caught" if bench.bare.reference_tests else "missed"):
-            bench.file_as(path, verdicts[path])
+        if verdicts[path].outcome == ("caught" if selection.bare.reference_tests else "missed"):
+            selection.file_as(path, verdicts[path])
         else:
-            del bench.files[path]
+            del selection.files[path]
             reasons[commit] = why(verdicts[path])
     passed_over = [Note(f"{c.sha[:10]} {c.subject}", reasons[c]) for c in commits if c in reasons]
-    known = set(map(fault_id, bench.files))
+    known = set(map(fault_id, selection.files))
     present = (c.fault in known or reasons[c].removeprefix(SAME_AS) in known for c in commits)
-    if not bench.files or (revisions and not any(present)):
+    if not selection.files or (revisions and not any(present)):
         detail = "\n".join(f"{note.id}: {note.reason}" for note in passed_over)
-        raise codes.NO_FAULT_FOUND.error(*bench.snapshot.sources, detail=detail or "No commit changes them.")
-    frozen = bench.freeze()
+        raise codes.NO_FAULT_FOUND.error(
+            *selection.snapshot.sources, detail=detail or "No commit changes them."
+        )
+    frozen = selection.freeze()
     frozen.passed_over = passed_over
     frozen.recovered = [Note(commit.fault, commit.subject) for commit in commits if commit not in reasons]
     return frozen
@@ -191,7 +193,7 @@ def _unbound(text: str) -> set[str]:
         with warnings.catch_warnings(action="ignore"):
             tables = [symtable.symtable(text, "", "exec")]
     except SyntaxError:
-        return set()  # The bench says that it does not compile.
+        return set()  # `FaultSelection.offer` reports that it does not compile.
     bound = {symbol.get_name() for symbol in tables[0].get_symbols() if symbol.is_local()}
     used = set()
     for table in tables:
@@ -219,4 +221,4 @@ def _touches_functions(contract: LoadedContract, faulted: Mapping[str, str]) -> 
     try:
         return not contract.functions or chosen(faulted) != chosen(contract.sources)
     except XcbError:
-        return True  # The bench says that it does not compile.
+        return True  # `FaultSelection.offer` reports that it does not compile.

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_xcb import limits
-from pytest_xcb.authoring.writing import change
+from pytest_xcb.authoring.writing import write_files
 from pytest_xcb.contracts.load import definitions
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
@@ -57,7 +57,7 @@ def import_humanevalfix(project: Path, file: Path) -> list[str]:
     present = [path for path in files if (project / path).exists()]
     if taken := [path for path in present if digest(read_file(project / path, path)) != digest(files[path])]:
         raise codes.CONTRACT_EXISTS.error(*taken)
-    change(project, {path: files[path] for path in sorted(files.keys() - present)})
+    write_files(project, {path: files[path] for path in sorted(files.keys() - present)})
     return list(contracts)
 
 

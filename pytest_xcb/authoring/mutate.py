@@ -13,39 +13,39 @@ from pytest_xcb.verdict.rules import FaultVerdict
 _SHOWN = 60
 
 
-def mutate(bench: FaultSelection, sampling: Sampling, *, arid: bool = False) -> Frozen:
+def mutate(selection: FaultSelection, sampling: Sampling, *, arid: bool = False) -> Frozen:
     """Replaces the generated faults of an earlier run, and keeps all others."""
-    for path, data in bench.snapshot.faults.items():
+    for path, data in selection.snapshot.faults.items():
         if sampling_of(path, data) is None:
-            bench.admit(path, data)
-    written = list(bench.files)
-    mutants = Mutants(bench, sampling, arid=arid)
-    if not bench.files:
-        raise codes.NO_FAULT_FOUND.error(*bench.snapshot.sources, detail="There is no code to mutate.")
-    verdicts = bench.judge()
-    bench.require_demonstrated({path: verdicts[path] for path in written})
+            selection.admit(path, data)
+    written = list(selection.files)
+    mutants = Mutants(selection, sampling, arid=arid)
+    if not selection.files:
+        raise codes.NO_FAULT_FOUND.error(*selection.snapshot.sources, detail="There is no code to mutate.")
+    verdicts = selection.judge()
+    selection.require_demonstrated({path: verdicts[path] for path in written})
     gaps, unusable = mutants.sort(verdicts)
-    if bench.bare.reference_tests and not any(v.outcome == "caught" for v in verdicts.values()):
+    if selection.bare.reference_tests and not any(v.outcome == "caught" for v in verdicts.values()):
         detail = f"They catch none of {len(verdicts)} mutants."
-        raise codes.NO_FAULT_FOUND.error(*bench.snapshot.tests, detail=detail)
-    frozen = bench.freeze()
+        raise codes.NO_FAULT_FOUND.error(*selection.snapshot.tests, detail=detail)
+    frozen = selection.freeze()
     frozen.gaps, frozen.passed_over = gaps, unusable
     frozen.lost = mutants.lost(frozen, unusable)
     return frozen
 
 
 class Mutants:
-    """Puts a sample of the source's mutants on the bench."""
+    """A sample of the source's mutants, offered to a selection as faults."""
 
     def __init__(
-        self, bench: FaultSelection, sampling: Sampling, keep: Collection[str] = (), *, arid: bool = False
+        self, selection: FaultSelection, sampling: Sampling, keep: Collection[str] = (), *, arid: bool = False
     ) -> None:
         """The mutants named in `keep` come first, so that a small edit does not draw a new sample.
 
         Arid mutants are left out, unless `arid` asks for them or `keep` has one.
         """
-        self._bench = bench
-        contract = bench.bare
+        self._selection = selection
+        contract = selection.bare
         every = [
             mutant
             for path, text in contract.sources.items()
@@ -57,11 +57,11 @@ class Mutants:
         count = sampling.count or len(every)
         if min(count, len(every)) > limits.FAULTS:
             detail = f"They have {len(every)} mutants, and the limit is {limits.FAULTS} faults."
-            raise codes.CONTRACT_TOO_LARGE.error(*bench.snapshot.sources, detail=detail)
+            raise codes.CONTRACT_TOO_LARGE.error(*selection.snapshot.sources, detail=detail)
         self._admitted: dict[str, Mutant] = {}
         for mutant in sorted(sample(every, len(every), sampling.seed), key=lambda m: m.id not in keep):
-            path = bench.path_for(f"{mutant.id}.patch")
-            if not bench.offer(path, stamp(mutant.patch(contract.sources[mutant.edit.path]), sampling)):
+            path = selection.path_for(f"{mutant.id}.patch")
+            if not selection.offer(path, stamp(mutant.patch(contract.sources[mutant.edit.path]), sampling)):
                 self._admitted[path] = mutant
             if len(self._admitted) == count:
                 break
@@ -74,11 +74,11 @@ class Mutants:
         ):
             verdict = verdicts[path]
             if verdict.outcome in ("caught", "missed"):
-                self._bench.file_as(path, verdict)
+                self._selection.file_as(path, verdict)
             else:
-                del self._bench.files[path]
+                del self._selection.files[path]
                 unusable.append(Note(mutant.id, why(verdict)))
-            if verdict.outcome == "missed" and self._bench.bare.reference_tests:
+            if verdict.outcome == "missed" and self._selection.bare.reference_tests:
                 gaps.append(Note(mutant.id, self._describe(mutant)))
         return gaps, unusable
 
@@ -86,19 +86,19 @@ class Mutants:
         """The generated faults that were in the denominator, or in the contract at all, and are no more."""
         reasons = {note.id: note.reason for note in unusable}
         reasons |= dict.fromkeys(frozen.open_faults, "the reference tests no longer catch it")
-        outside = ", or is not among `functions`" if self._bench.bare.functions else ""
+        outside = ", or is not among `functions`" if self._selection.bare.functions else ""
         absent = f"its code has changed or is gone{outside}"
         lost = []
-        for path, data in self._bench.snapshot.faults.items():
+        for path, data in self._selection.snapshot.faults.items():
             fault = fault_id(path)
-            if sampling_of(path, data) and path not in self._bench.files and fault not in frozen.faults:
+            if sampling_of(path, data) and path not in self._selection.files and fault not in frozen.faults:
                 gone = "it is not in the sample" if fault in self._ids else absent
                 lost.append(Note(fault, reasons.get(fault, gone)))
         return lost
 
     def _describe(self, mutant: Mutant) -> str:
         edit = mutant.edit
-        before = self._bench.bare.sources[edit.path][edit.start : edit.end]
+        before = self._selection.bare.sources[edit.path][edit.start : edit.end]
         return f"{edit.path}:{mutant.line}: {_brief(before)} -> {_brief(edit.replacement)}"
 
 

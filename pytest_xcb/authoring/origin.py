@@ -13,6 +13,8 @@ _FIELDS = re.compile(rb"max=(\d+|all) seed=(-?\d+) check=(\w+)\r?\n")
 
 @dataclass(frozen=True)
 class Sampling:
+    """The `--max` and `--seed` with which mutants are drawn."""
+
     count: int | None = None
     seed: int = 0
 

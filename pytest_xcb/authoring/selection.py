@@ -11,23 +11,24 @@ from pathlib import Path
 import msgspec
 
 from pytest_xcb import limits
-from pytest_xcb.authoring.writing import change
+from pytest_xcb.authoring.writing import write_files
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.faults import fault_id, is_open, read_fault
 from pytest_xcb.contracts.load import interpret
-from pytest_xcb.contracts.lock import Lock, encode_lock, lock_of, lock_path, read_lock, require_faults
+from pytest_xcb.contracts.lock import Lock, decode_lock, encode_lock, lock_of, lock_path, require_faults
 from pytest_xcb.contracts.model import Fault, LoadedContract
 from pytest_xcb.contracts.snapshot import take_snapshot
 from pytest_xcb.diagnostics import XcbError, judging
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
 from pytest_xcb.diagnostics.exercise import OPTIONS_INVALID
+from pytest_xcb.diagnostics.workspace import WORKSPACE_CONFLICT
 from pytest_xcb.project import catalog
 from pytest_xcb.project.configuration import pytest_setting
 from pytest_xcb.project.layout import module_name
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import RunLimits
-from pytest_xcb.source.text import parse_source
+from pytest_xcb.source.text import parse_source, read_file
 from pytest_xcb.verdict.rules import FaultVerdict
 
 Progress = Callable[[int, int], None]
@@ -59,21 +60,29 @@ class Frozen(msgspec.Struct):
     """Where each open mutant is, and what it changes."""
     lost: list[Note] = msgspec.field(default_factory=list)
     passed_over: list[Note] = msgspec.field(default_factory=list)
+    kept: str | None = None
+    """The folder with the replaced and removed files that Git does not have."""
 
 
 class FaultSelection:
-    def __init__(self, project: Path, name: str, runner: Runner, progress: Progress) -> None:
+    """A contract as it was read, and the faults that it is to be frozen with."""
+
+    def __init__(
+        self, project: Path, name: str, runner: Runner, progress: Progress, state: Path | None = None
+    ) -> None:
+        """Files that freezing replaces are saved under the `state` folder."""
         self.snapshot = take_snapshot(project, name)
         self.bare = interpret(dataclasses.replace(self.snapshot, faults={}))
         """The contract without its faults."""
-        self.lock = _earlier_lock(project, name)
+        self._lock_file = _lock_file(project, name)
+        self.lock = _earlier_lock(self._lock_file)
         self.files: dict[str, bytes] = {}
         """The fault files that the contract is to have, by their paths in the project."""
         self._faults: dict[str, Fault] = {}
         self._paths: dict[str, str] = {}
         self._shapes: dict[str, str] = {}
         self._correct = {path: _shape(text, path) for path, text in self.bare.sources.items()}
-        self._runner, self._progress = runner, progress
+        self._runner, self._progress, self._state = runner, progress, state
 
     def path_for(self, file_name: str, *, open: bool = False) -> str:
         return posixpath.join(catalog.FAULTS, self.bare.name, catalog.OPEN if open else "", file_name)
@@ -144,11 +153,10 @@ class FaultSelection:
         require_faults(contract)
         lock = lock_of(contract)
         before = self.snapshot.faults
-        # In this order, a kill at any point leaves each fault in at least one place.
-        files: dict[str, bytes | None] = {**(set_aside or {})}
-        files |= {path: data for path, data in self.files.items() if before.get(path) != data}
-        files |= dict.fromkeys(path for path in before if path not in self.files)
-        change(contract.project, files | {lock_path(contract.name): encode_lock(lock)})
+        files: dict[str, bytes | None] = {**dict.fromkeys(before), **(set_aside or {}), **self.files}
+        files[lock_path(contract.name)] = encode_lock(lock)
+        self._require_unchanged()
+        kept = write_files(contract.project, files, {**before, **self._lock_file}, self._state)
         known = {fault_id(path): is_open(path) for path in before}
         return Frozen(
             contract=contract.name,
@@ -157,7 +165,14 @@ class FaultSelection:
             open_faults=lock.open_faults,
             added=[fault.id for fault in contract.faults if fault.id not in known],
             promoted=[fault for fault in lock.faults if known.get(fault)],
+            kept=str(self._state / kept) if self._state and kept else None,
         )
+
+    def _require_unchanged(self) -> None:
+        """An edit of a file that is not rewritten counts too: it would make the new lock stale at once."""
+        now = take_snapshot(self.snapshot.project, self.snapshot.name)
+        if edited := {path for path, _ in now.digests().items() ^ self.snapshot.digests().items()}:
+            raise WORKSPACE_CONFLICT.error(*sorted(edited))
 
     def _judge_imports(self, contract: LoadedContract) -> tuple[FaultVerdict, ...]:
         modules = [module_name(source, contract.pythonpath) for source in contract.sources]
@@ -215,9 +230,16 @@ def _shape(text: str, name: str) -> str:
     ).hexdigest()
 
 
-def _earlier_lock(project: Path, name: str) -> Lock | None:
+def _lock_file(project: Path, name: str) -> dict[str, bytes]:
+    """The lock's bytes by its path; empty if there is none."""
+    path = lock_path(name)
+    return {path: read_file(project / path, path, limits.LOCKED_BYTES)} if (project / path).exists() else {}
+
+
+def _earlier_lock(file: Mapping[str, bytes]) -> Lock | None:
+    """A damaged lock counts as none, since freezing is how it is mended."""
     try:
-        return read_lock(project, name)
+        return next((decode_lock(data, path) for path, data in file.items()), None)
     except XcbError as error:
         if error.diagnostic.code == FORMAT_TOO_NEW.name:
             raise

@@ -1,50 +1,58 @@
-"""Changes to a project's files that are undone together if the command fails."""
+"""How the commands that make and freeze contracts write their files."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+import os
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from pytest_xcb.atomic import write_atomically
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.diagnostics.workspace import WORKSPACE_UNWRITABLE
+from pytest_xcb.project import catalog
+from pytest_xcb.sandbox.git import git
+from pytest_xcb.transaction import Backup, FileChange, commit, recover, revision, taking_turns
 
 
-@contextlib.contextmanager
-def changed(project: Path, files: Mapping[str, bytes | None]) -> Iterator[None]:
-    """Writes each file in order, or removes it for None, and undoes all of it if anything raises."""
-    with contextlib.ExitStack() as undo:
-        for name, data in files.items():
-            try:
-                _change(project / name, data, undo)
-            except OSError as error:
-                raise codes.CONTRACT_UNWRITABLE.error(name, detail=f"{error.strerror}.") from None
+@contextmanager
+def contract_turn(project: Path, name: str, say: Callable[[str], object]) -> Iterator[None]:
+    """Waits until no other command works on this contract, and keeps the others waiting."""
+    folder = catalog.CONTRACTS + f"/{name}"
+    if name not in catalog.contract_names(project):
+        raise codes.CONTRACT_NOT_FOUND.error(f"{folder}/{catalog.SETTINGS}")
+    with taking_turns(project / folder, lambda: say(f"Waiting for another command on {name} to end.")):
+        for note in recover(project):  # The one that we waited for may have been killed.
+            say(note)
         yield
-        undo.pop_all()
 
 
-def change(project: Path, files: Mapping[str, bytes | None]) -> None:
-    with changed(project, files):
-        pass
+def write_files(
+    project: Path,
+    files: Mapping[str, bytes | None],
+    read: Mapping[str, bytes] | None = None,
+    state: Path | None = None,
+) -> str | None:
+    """Writes all of `files` or none; `None` removes one. Each must still be as `read`, or else not exist.
+
+    Returns the folder of `state` with the replaced files that Git does not have.
+    """
+    before = read or {}
+    changes = [
+        FileChange(_without_links(project, path), revision(before[path]) if path in before else None, data)
+        for path, data in files.items()
+        if data != before.get(path)
+    ]
+    try:
+        return commit(project, changes, Backup(state, partial(git, project)) if state else None)
+    except XcbError as error:
+        if (problem := error.diagnostic).code == WORKSPACE_UNWRITABLE.name:
+            raise codes.CONTRACT_UNWRITABLE.error(*problem.subjects, detail=f"{problem.detail}.") from None
+        raise
 
 
-def _change(path: Path, data: bytes | None, undo: contextlib.ExitStack) -> None:
-    before = path.read_bytes() if path.is_file() else None
-    if data == before:
-        return
-    for folder in reversed(path.parents):
-        if not folder.is_dir():
-            folder.mkdir()
-            undo.callback(_remove_if_empty, folder)
-    _put(path, data)
-    undo.callback(_put, path, before)
-
-
-def _put(path: Path, data: bytes | None) -> None:
-    if data is None:
-        path.unlink(missing_ok=True)
-    else:
-        write_atomically(path, data)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()
+def _without_links(project: Path, path: str) -> str:
+    """A contract's folders may be links within the project, and a transaction follows none."""
+    folder, name = posixpath.split(path)
+    real = os.path.relpath(os.path.realpath(project / folder), os.path.realpath(project))
+    return posixpath.normpath(f"{real}/{name}")

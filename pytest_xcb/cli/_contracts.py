@@ -34,36 +34,44 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
 def current_project() -> Path:
     return catalog.find_project(Path.cwd())
 
 
 @contextmanager
-def benches(arguments: argparse.Namespace) -> Iterator[Callable[[str], "FaultSelection"]]:
-    """Opens contracts by name, all on one runner."""
+def selections(arguments: argparse.Namespace) -> Iterator[Callable[[Path, str], "FaultSelection"]]:
+    """Opens contracts by project and name, all on one runner."""
+    from pytest_xcb.accounts import state_folder
     from pytest_xcb.authoring.selection import FaultSelection, run_limits
     from pytest_xcb.runner.pool import Runner
 
-    project = current_project()
-    limits = run_limits(project)
+    limits, state = run_limits(current_project()), state_folder(arguments.state)
     with Runner(
         sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs, limits=limits
     ) as runner:
-        yield lambda name: FaultSelection(project, name, runner, _progress(name))
+        yield lambda project, name: FaultSelection(project, name, runner, _progress(name), state)
 
 
 def freeze_each(arguments: argparse.Namespace, names: Sequence[str], step: "Step") -> int:
     """Runs `step` on the named contracts, or on all. One that fails does not stop the others."""
+    from pytest_xcb.authoring.writing import contract_turn
+
+    project = current_project()
     # A shell completes a name to `contracts/NAME/`.
     chosen = [name.rstrip("/").removeprefix(f"{catalog.CONTRACTS}/") for name in names]
-    chosen = list(dict.fromkeys(chosen)) or catalog.contract_names(current_project())
+    chosen = list(dict.fromkeys(chosen)) or catalog.contract_names(project)
     if not chosen:
         raise codes.CONTRACT_NOT_FOUND.error(f"{catalog.CONTRACTS}/", detail="It has none at all.")
     frozen, failed = [], []
-    with benches(arguments) as open_bench:
+    with selections(arguments) as select:
         for name in chosen:
             try:
-                frozen.append(step(open_bench(name)))
+                with contract_turn(project, name, say):
+                    frozen.append(step(select(project, name)))
             except XcbError as error:
                 failed.append({"contract": name, "diagnostic": error.diagnostic})
                 print(f"{printable(name)}: not frozen\n{error}", file=sys.stderr)
@@ -89,6 +97,8 @@ def describe(frozen: "Frozen") -> Iterator[str]:
         yield f"Carried over: {', '.join(frozen.carried)}"
     if frozen.promoted:
         yield f"No longer open, as the reference now catches them: {', '.join(frozen.promoted)}"
+    if frozen.kept:
+        yield f"Earlier files that Git does not have are kept in {frozen.kept}"
     if frozen.observed_only:
         held = (
             f"{_count(frozen.open_faults, 'open fault')}; it has no reference, so results are observed only"

@@ -43,8 +43,9 @@ def _exec(arguments: argparse.Namespace) -> int:
             print(f"xcb: {change}", file=sys.stderr)
     if outcome.diagnostic:
         print(outcome.diagnostic, file=sys.stderr)
-        if outcome.kept:
-            print(f"Kept: {workspace.state / outcome.kept}", file=sys.stderr)
+    if outcome.kept:
+        label = "Kept" if outcome.diagnostic else "xcb: kept the earlier files that Git does not have"
+        print(f"{label}: {workspace.state / outcome.kept}", file=sys.stderr)
     if outcome.diagnostic or outcome.exit_code is None:
         return 1
     return outcome.exit_code if outcome.exit_code >= 0 else 128 - outcome.exit_code

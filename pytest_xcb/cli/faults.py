@@ -31,7 +31,7 @@ def _mutate(arguments: argparse.Namespace) -> int:
 
     sampling = Sampling(arguments.max, arguments.seed)
     return freeze_each(
-        arguments, [arguments.name], lambda bench: mutate(bench, sampling, arid=arguments.all_mutants)
+        arguments, [arguments.name], lambda selection: mutate(selection, sampling, arid=arguments.all_mutants)
     )
 
 
@@ -39,4 +39,4 @@ def _from_git(arguments: argparse.Namespace) -> int:
     from pytest_xcb.authoring.history import from_git
 
     revisions, depth = arguments.revisions, arguments.max
-    return freeze_each(arguments, [arguments.name], lambda bench: from_git(bench, revisions, depth))
+    return freeze_each(arguments, [arguments.name], lambda selection: from_git(selection, revisions, depth))

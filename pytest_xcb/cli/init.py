@@ -5,15 +5,10 @@ import functools
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._contracts import add_runner_options, benches, current_project
-from pytest_xcb.diagnostics import contracts as codes
+from pytest_xcb.cli._contracts import add_runner_options, current_project, selections
 from pytest_xcb.diagnostics.core import printable
-
-if TYPE_CHECKING:
-    from pytest_xcb.authoring.drafting import Draft
 
 _NAME_YOUR_PACKAGES = (
     "Warning: setuptools finds this project's packages by guessing, and `pip install` will stop at the new\n"
@@ -36,12 +31,14 @@ def register(commands: Commands) -> None:
 
 def _init(arguments: argparse.Namespace) -> int:
     from pytest_xcb.authoring.drafting import init, suggested_timeout_ms
+    from pytest_xcb.authoring.example import init_example
     from pytest_xcb.project.configuration import guesses_packages
 
     if arguments.example:
         if arguments.source or arguments.reference or arguments.function:
             arguments.usage_error("--example brings its own source and reference")
-        draft = _example(arguments, arguments.name or "example")
+        with selections(arguments) as select:
+            draft = init_example(current_project(), arguments.name or "example", select)
     else:
         if arguments.name is None or not arguments.source:
             arguments.usage_error("give a NAME and --source FILE, or --example")
@@ -63,20 +60,3 @@ def _init(arguments: argparse.Namespace) -> int:
     lines += ["Next:", *(f"  {step}" for step in steps), "Then commit, and have Codex write the tests:"]
     print("\n".join(map(printable, [*lines, f"  {native}"])))
     return 0
-
-
-def _example(arguments: argparse.Namespace, name: str) -> "Draft":
-    from pytest_xcb.authoring.drafting import Draft, ignore_runs, require_free
-    from pytest_xcb.authoring.example import example_files
-    from pytest_xcb.authoring.freeze import freeze
-    from pytest_xcb.authoring.writing import changed
-    from pytest_xcb.contracts.lock import load_locked, lock_path
-
-    project = current_project()
-    require_free(project, name)
-    files = example_files(name) | ignore_runs(project)
-    if taken := [path for path in files if os.path.lexists(project / path)]:
-        raise codes.CONTRACT_EXISTS.error(*taken)
-    with changed(project, {path: text.encode() for path, text in files.items()}), benches(arguments) as bench:
-        freeze(bench(name))
-    return Draft(load_locked(project, name), [*files, lock_path(name)])

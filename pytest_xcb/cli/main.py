@@ -11,6 +11,8 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from pytest_xcb import __version__, cli
 from pytest_xcb.cli._common import add_global_options, print_json
@@ -24,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if sys.platform == "win32":
             raise PLATFORM_UNSUPPORTED.error()
+        _recover()
         status: int = arguments.handler(arguments)
         sys.stdout.flush()
     except XcbError as error:
@@ -38,6 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     return status
+
+
+def _recover() -> None:
+    from pytest_xcb.transaction import recover
+
+    with suppress(FileNotFoundError):  # The current folder may have been removed.
+        for note in recover(Path.cwd()):
+            print(note, file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,13 +1,12 @@
 """`xcb publish`: copy judged tests into the project."""
 
 import argparse
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._contracts import add_runner_options
+from pytest_xcb.cli._contracts import add_runner_options, say
 from pytest_xcb.diagnostics import printable
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def _publish(arguments: argparse.Namespace) -> int:
         arguments.rename,
     )
     with Runner(sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs) as runner:
-        published = publish(request, runner, lambda step: print(step, file=sys.stderr))
+        published = publish(request, runner, say)
     if arguments.json:
         print_json(published)
     else:
@@ -69,6 +68,8 @@ def _lines(published: "Published") -> Iterator[str]:
         yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
     for file in published.not_collected:
         yield f"Plain `pytest` will not run {file}. Next: add it to `testpaths`, or match `python_files`."
+    for file in published.duplicates:
+        yield f"Plain `pytest` also finds the original, and the two names may clash. Next: remove {file}."
     if not published.lock_current:
         yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
 

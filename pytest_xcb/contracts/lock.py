@@ -24,6 +24,8 @@ class _Versioned(msgspec.Struct):
 
 
 class Lock(_Versioned):
+    """The content of `contract.lock`."""
+
     min_detection: float
     faults: list[str]
     """The ids of the demonstrated faults."""

@@ -14,6 +14,8 @@ from pytest_xcb.source.text import decode_text
 
 
 class ContractSettings(msgspec.Struct, frozen=True):
+    """The keys of `contract.toml`, as written."""
+
     sources: tuple[str, ...]
     root: str = "."
     pythonpath: tuple[str, ...] | None = None

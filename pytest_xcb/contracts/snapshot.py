@@ -49,13 +49,14 @@ class Snapshot:
         return path.removeprefix(f"{self.root}/")
 
 
-def take_snapshot(project: Path, name: str) -> Snapshot:
+def take_snapshot(project: Path, name: str, drafts: Mapping[str, bytes] | None = None) -> Snapshot:
+    """`drafts` has the settings and requirements of a contract that is not written yet."""
     project = project.resolve()
     folder = f"{catalog.CONTRACTS}/{name}"
-    if name in ("", ".", "..") or "/" in name or not catalog.is_contract(project / folder):
+    if name in ("", ".", "..") or "/" in name or not (drafts or catalog.is_contract(project / folder)):
         raise codes.CONTRACT_NOT_FOUND.error(f"{folder}/{catalog.SETTINGS}")
     file = f"{folder}/{catalog.SETTINGS}"
-    files = _read(project, [file])
+    files = dict(drafts) if drafts else _read(project, [file])
     settings = parse_settings(files[file], file)
     root = _Root(project, path_within(project, settings.root, file, "root", folder), file)
     sources = root.paths(settings.sources, "sources")
@@ -81,7 +82,7 @@ def take_snapshot(project: Path, name: str) -> Snapshot:
     sources, support = root.from_project(sources), root.from_project(p for p in support if p not in sources)
     reference = [path for path in reference if path in tests or path not in support]
     _refuse_leaks(project, [*sources, *support], tests)
-    files |= _read(project, [f"{folder}/{catalog.REQUIREMENTS}", *sources])
+    files |= _read(project, [p for p in (f"{folder}/{catalog.REQUIREMENTS}", *sources) if p not in files])
     files |= _read(project, [*support, *reference], limits.LOCKED_BYTES)
     faults = _read(project, fault_paths(project, name))
     parts = tuple(sources), tuple(support), tuple(reference), tuple(tests)

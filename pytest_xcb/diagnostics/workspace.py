@@ -4,8 +4,8 @@ from pytest_xcb.diagnostics.core import Code
 
 WORKSPACE_CONFLICT = Code(
     "WORKSPACE_CONFLICT",
-    "A file is no longer at the revision that was staged, so nothing was published and your edit stands.",
-    "Merge what you need from the kept result, or run the command again.",
+    "A file has changed since the command read it, so nothing was written and your edit stands.",
+    "Run the command again. If a result was kept, you can merge what you need from it instead.",
 )
 WORKSPACE_PATH_UNSAFE = Code(
     "WORKSPACE_PATH_UNSAFE",
@@ -21,6 +21,12 @@ WORKSPACE_UNWRITABLE = Code(
     "WORKSPACE_UNWRITABLE",
     "A file of the workspace cannot be written, so nothing was published.",
     "Check the folder's permissions and the free space, then run the command again.",
+)
+WRITE_UNFINISHED = Code(
+    "WRITE_UNFINISHED",
+    "A command stopped while it wrote your files, and what it left cannot be undone.",
+    "Correct the cause and run any `xcb` command. If the journal is damaged, check `git status` and delete "
+    "it; replaced files are beside their places, as `.xcb-*.old`.",
 )
 WORKSPACE_NOT_COPIED = Code(
     "WORKSPACE_NOT_COPIED",

@@ -3,6 +3,7 @@
 PYTEST_DONT_REWRITE
 """
 
+import os
 import sys
 from collections.abc import Generator
 from pathlib import Path
@@ -15,7 +16,7 @@ for _finder in sys.meta_path:
         _marked -= {name for name in _marked if name.partition(".")[0] == "pytest_xcb"}
 
 from pytest_xcb.plugin import fixtures, hookspecs, options  # noqa: E402
-from pytest_xcb.project.catalog import contract_names, find_project  # noqa: E402
+from pytest_xcb.project.catalog import JOURNAL, contract_names, find_project  # noqa: E402
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -62,9 +63,20 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.help or config.option.markers:
         return
     project = _project(config)
+    if os.path.lexists(project / JOURNAL):
+        _recover(project)
     asked = options.exercises(config.option) or options.scans(config.option)
     if asked or config.option.xcb_fail_under is not None or contract_names(project):
         _activate(config, project)
+
+
+def _recover(project: Path) -> None:
+    from pytest_xcb.plugin.activation import usage_errors
+    from pytest_xcb.transaction import recover
+
+    with usage_errors():
+        for note in recover(project):
+            print(f"xcb: {note}", file=sys.stderr)
 
 
 def _activate(config: pytest.Config, project: Path) -> None:

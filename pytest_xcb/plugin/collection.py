@@ -62,9 +62,7 @@ class Collection:
             collecting = (self._exercising or config.getini("xcb_collect")) and not ignored
             marker = _marker_file(self._contracts / name).name
             return not (collecting and name in self._wanted and below[1:] in ([], [marker]))
-        if top == catalog.REFERENCE_TESTS or (top == catalog.FAULTS and name in self._known):
-            return True
-        if top == catalog.REPORTS and not (self._project / top / "__init__.py").exists():
+        if top in (catalog.REFERENCE_TESTS, catalog.FAULTS) and name in self._known:
             return True
         if os.path.exists(collection_path / "receipts" / "000001-planned.json"):
             return True

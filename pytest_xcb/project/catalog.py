@@ -12,6 +12,8 @@ REQUIREMENTS = "requirements.md"
 LOCK = "contract.lock"
 OPEN = "open"
 LOST = "lost"
+JOURNAL = ".xcb-journal"
+"""Exists while a command writes into the project, and after one that was killed doing so."""
 
 PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", ".git")
 

@@ -25,7 +25,10 @@ _TOOL_FOLDERS = _any_of(
 )
 _CI_FOLDERS = (".github", ".gitlab", ".circleci", ".ci")
 BUILD_FOLDERS = ("build", "dist", "_build", "wheelhouse", "mutants")
-_CLUTTER = _any_of(f".git *.pyc *.pyo .coverage .coverage.* .DS_Store {catalog.SETTINGS} {catalog.LOCK}")
+_CLUTTER = _any_of(
+    f".git *.pyc *.pyo .coverage .coverage.* .DS_Store {catalog.SETTINGS} {catalog.LOCK} "
+    f"{catalog.JOURNAL} .xcb-*.new"
+)
 _SECRETS = _any_of(
     ".env .env.* *.env .envrc .netrc _netrc .pypirc .npmrc .pgpass .htpasswd .git-credentials *.key *.p12 "
     "*.pfx *.jks *.keystore *.kdbx *.ppk *.tfstate *.tfvars id_rsa id_dsa id_ecdsa id_ed25519 auth.json "

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_xcb.authoring.writing import contract_turn
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import LoadedContract
@@ -18,19 +19,21 @@ from pytest_xcb.ledger import new_run
 from pytest_xcb.project.catalog import contract_names, find_project
 from pytest_xcb.project.classify import is_collected
 from pytest_xcb.publish.drop_tests import misses, salvage
-from pytest_xcb.publish.placement import destinations, require_passing
+from pytest_xcb.publish.placement import copies_elsewhere, destinations, holds, require_passing
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import verdict_of
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.source.text import encode_source
+from pytest_xcb.transaction import FileChange, commit, conflicts
 from pytest_xcb.verdict.facts import Attempt
-from pytest_xcb.workspace import publication
 
 
 @dataclass(frozen=True)
 class PublishRequest:
+    """The arguments of `xcb publish`."""
+
     run: Path
     to: Path
     attempt: str | None = None
@@ -41,6 +44,8 @@ class PublishRequest:
 
 
 class Published(msgspec.Struct, frozen=True):
+    """What `xcb publish` did. `--json` prints this."""
+
     files: tuple[str, ...]
     """Relative to the project, as is `new_run`."""
     tests: int
@@ -57,16 +62,30 @@ class Published(msgspec.Struct, frozen=True):
     lock_current: bool
     not_collected: tuple[str, ...]
     """The files that plain `pytest` passes over."""
+    duplicates: tuple[str, ...]
+    """The candidate's own files elsewhere in the project, which plain `pytest` finds under the same name."""
 
 
 def publish(request: PublishRequest, runner: Runner, progress: Callable[[str], None]) -> Published:
     original = _choose(_checked_run(request.run), request)
-    contract = _unchanged_contract(request.run, original)
-    paths = destinations(contract.project, request.to, original.candidate or {}, request.rename)
-    _require_free(contract.project, paths)
+    name, project = original.started.contract, find_project(Path.cwd())
+    if name not in contract_names(project):
+        project = find_project(request.run)
+    with contract_turn(project, name, progress):
+        return _publish(project, original, request, runner, progress)
+
+
+def _publish(
+    project: Path, original: Attempt, request: PublishRequest, runner: Runner, progress: Callable[[str], None]
+) -> Published:
+    contract = _unchanged_contract(project, original)
+    candidate = {name: encode_source(text) for name, text in (original.candidate or {}).items()}
+    paths = destinations(project, request.to, candidate, request.rename)
+    prunes = request.sound_only or request.minimal
+    _new_files(project, {paths[name]: None if prunes else data for name, data in candidate.items()})
 
     attempt, run, dropped = original, None, list[str]()
-    if request.sound_only or request.minimal:
+    if prunes:
         attempt, dropped, run = _judged_again(contract, original, request, runner, progress)
     verdict = verdict_of(attempt)
     files = {paths[name]: encode_source(text) for name, text in (attempt.candidate or {}).items()}
@@ -76,11 +95,10 @@ def publish(request: PublishRequest, runner: Runner, progress: Callable[[str], N
     ]
 
     progress("Running the tests in their new place")
-    require_passing(contract, files, tests, runner)
-    _unchanged_contract(request.run, attempt)
-    publication.publish(
-        contract.project, [publication.FileChange(path, None, data) for path, data in files.items()]
-    )
+    copies = copies_elsewhere(contract, {paths[name]: data for name, data in candidate.items()})
+    require_passing(contract, files, tests, runner, without=copies)
+    _unchanged_contract(project, attempt)
+    commit(project, _new_files(project, files))
 
     counted = {fault.id for fault in verdict.faults or verdict.open_faults}
     return Published(
@@ -94,7 +112,8 @@ def publish(request: PublishRequest, runner: Runner, progress: Callable[[str], N
         dropped=tuple(dropped),
         not_caught={fault: outcome for fault, outcome in misses(verdict).items() if fault in counted},
         lock_current=_lock_is_current(contract),
-        not_collected=tuple(path for path in files if not is_collected(contract.project, path)),
+        not_collected=tuple(path for path in files if not is_collected(project, path)),
+        duplicates=tuple(path for path in copies if is_collected(project, path)),
     )
 
 
@@ -128,22 +147,21 @@ def _choose(run: RunRecord, request: PublishRequest) -> Attempt:
     return max(eligible, key=lambda attempt: (verdict_of(attempt).passed, -len(misses(verdict_of(attempt)))))
 
 
-def _unchanged_contract(run: Path, attempt: Attempt) -> LoadedContract:
-    name, project = attempt.started.contract, find_project(Path.cwd())
-    if name not in contract_names(project):
-        project = find_project(run)
-    contract = load(project, name)
+def _unchanged_contract(project: Path, attempt: Attempt) -> LoadedContract:
+    contract = load(project, attempt.started.contract)
     then, now = attempt.inputs.sources if attempt.inputs else {}, contract.sources
     if changed := [path for path in {**then, **now} if then.get(path) != now.get(path)]:
         raise codes.PUBLISH_SOURCE_CHANGED.error(*changed)
     return contract
 
 
-def _require_free(project: Path, paths: Mapping[str, str]) -> None:
-    if taken := publication.conflicts(
-        project, [publication.FileChange(path, None, b"") for path in paths.values()]
-    ):
+def _new_files(project: Path, files: Mapping[str, bytes | None]) -> list[FileChange]:
+    """Those that are not there yet. `None` is content that is not known yet, so its place must be free."""
+    changes = [FileChange(path, None, data) for path, data in files.items()]
+    present = conflicts(project, changes)
+    if taken := [path for path in present if not holds(project / path, files[path])]:
         raise codes.PUBLISH_WOULD_OVERWRITE.error(*taken)
+    return [change for change in changes if change.path not in present]
 
 
 def _judged_again(

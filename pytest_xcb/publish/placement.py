@@ -10,9 +10,10 @@ from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import publishing as codes
 from pytest_xcb.project.catalog import CONTRACTS
+from pytest_xcb.project.walk import list_files
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
-from pytest_xcb.source.text import encode_source
+from pytest_xcb.source.text import digest, encode_source
 
 
 def destinations(project: Path, to: Path, names: Collection[str], rename: str | None) -> dict[str, str]:
@@ -37,10 +38,34 @@ def _renamed(name: str, rename: str | None, *, alone: bool) -> PurePosixPath:
     return path.with_stem(stem if alone else f"{stem}_{path.stem.removeprefix('test_')}")
 
 
+def holds(file: Path, content: bytes | None) -> bool:
+    """Whether `file` has this content, whatever its line ends."""
+    try:
+        return content is not None and file.is_file() and digest(file.read_bytes()) == digest(content)
+    except OSError:
+        return False
+
+
+def copies_elsewhere(contract: LoadedContract, candidate: Mapping[str, bytes]) -> list[str]:
+    """The files that a candidate came from, known by name and content. `candidate` has its new paths."""
+    by_name = {posixpath.basename(path): content for path, content in candidate.items()}
+    return [
+        path
+        for path in list_files(contract.project, contract.exclude)
+        if path not in candidate
+        and path not in contract.digests
+        and holds(contract.project / path, by_name.get(posixpath.basename(path)))
+    ]
+
+
 def require_passing(
-    contract: LoadedContract, files: Mapping[str, bytes], tests: Sequence[str], runner: Runner
+    contract: LoadedContract,
+    files: Mapping[str, bytes],
+    tests: Sequence[str],
+    runner: Runner,
+    without: Collection[str] = (),
 ) -> None:
-    """`files` and the ids of the `tests` that must pass are relative to the project. Nothing is written."""
+    """Runs `tests` in a copy of the project with `files` and `without` those. Paths are the project's."""
     base, tree, pythonpath = _surroundings(contract, files)
 
     def staged(path: str) -> str:
@@ -48,6 +73,8 @@ def require_passing(
         return os.path.relpath(contract.project / file, base) + separator + rest
 
     new = {staged(path): content for path, content in files.items()}
+    for path in (*files, *without):
+        tree.pop(staged(path), None)
     # Outside packages, pytest cannot import two test modules of one name.
     names = set(map(posixpath.basename, new))
     namesakes = [path for path in tree if posixpath.basename(path) in names]

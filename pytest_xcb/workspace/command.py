@@ -45,7 +45,7 @@ class CommandResult(msgspec.Struct, frozen=True):
     """Those of them that are gone."""
     diagnostic: Diagnostic | None = None
     kept: str | None = None
-    """Where the result of a refused publication is, relative to the state folder."""
+    """Relative to the state folder: a refused result, or else replaced files that Git does not have."""
     discarded: tuple[str, ...] = ()
     """What the command made that is never published, apart from caches."""
 

@@ -10,17 +10,17 @@ from msgspec.structs import replace
 
 from pytest_xcb.accounts import accounts, reading
 from pytest_xcb.accounts.grants import Grant
-from pytest_xcb.accounts.runs import new_id
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.configuration import declared_import_roots
 from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.sandbox.macos import system_path
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
+from pytest_xcb.transaction import keep
 from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
-from pytest_xcb.workspace.stage import WorkspaceCopy, keep, scratch_folder
+from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
 
 _LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
@@ -35,6 +35,8 @@ class Workspace:
     """Relative to `root`; `None` to work it out."""
     hidden: tuple[Path, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    disposable: bool = False
+    """It holds none of the user's files, so nothing that a command replaces is saved."""
 
 
 def run_confined(
@@ -94,18 +96,12 @@ def _published(outcome: CommandResult, stage: WorkspaceCopy, workspace: Workspac
     changes = result.changes
     removed = [change.path for change in changes if change.content is None]
     try:
-        if result.unsafe:
-            raise codes.WORKSPACE_PATH_UNSAFE.error(*result.unsafe)
-        if removed and result.discarded:  # A move, perhaps, of which only the removal would arrive.
-            raise codes.WORKSPACE_WOULD_LOSE.error(*result.discarded)
-        publish(workspace.root, changes, result.new_folders, result.removed_folders)
+        saved = publish(workspace.root, result, None if workspace.disposable else workspace.state)
     except XcbError as error:
         refusal = replace(error.diagnostic, subjects=tuple(map(printable, error.diagnostic.subjects)))
         if not changes:
             return replace(outcome, diagnostic=refusal)
-        kept = f"kept/{new_id('result')}"
-        workspace.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        keep(changes, workspace.state / kept)
+        kept = keep(changes, workspace.state, "result")
         detail = f"{refusal.detail}\nThe result is kept in `{kept}` of the state folder.".strip()
         return replace(outcome, diagnostic=replace(refusal, detail=detail), kept=kept)
     published = [*(change.path for change in changes), *(f"{path}/" for path in result.new_folders)]
@@ -114,4 +110,5 @@ def _published(outcome: CommandResult, stage: WorkspaceCopy, workspace: Workspac
         published=tuple(map(printable, published)),
         removed=tuple(map(printable, removed)),
         discarded=tuple(map(printable, result.discarded)),
+        kept=saved,
     )

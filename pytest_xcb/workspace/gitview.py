@@ -16,8 +16,8 @@ from pathlib import Path
 from pytest_xcb.project.walk import list_files
 from pytest_xcb.sandbox.git import git
 from pytest_xcb.sandbox.launcher import Completed
+from pytest_xcb.transaction import stays_inside
 from pytest_xcb.workspace.helpers import find_helper
-from pytest_xcb.workspace.publication import stays_inside
 from pytest_xcb.workspace.stage import WorkspaceCopy, write_files
 
 _LINK, _SUBMODULE = b"120000", b"160000"
@@ -42,12 +42,17 @@ class _Git:
         return git(self.folder, *options, *args, input=input, check=check, program=self.program)
 
 
+def users_git(workspace: Path) -> _Git | None:
+    """A trusted Git for the workspace's own repository, if there are both."""
+    program = find_helper("git", os.environ, workspace)
+    return _Git(program, workspace) if program and _is_under_git(workspace) else None
+
+
 def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path) -> None:
     """Fills the folder `store` and points the copy at it, if the workspace is under Git."""
-    program = find_helper("git", os.environ, workspace)
-    if program is None or not _is_under_git(workspace):
+    if (users := users_git(workspace)) is None:
         return
-    users, ours = _Git(program, workspace), _Git(program, store, (f"--git-dir={store}",))
+    ours = _Git(users.program, store, (f"--git-dir={store}",))
     listing = users("ls-files", "--stage", "-t", "-z", check=False)
     if listing.returncode or not (listing.stdout or os.path.exists(workspace / ".git")):
         return

@@ -7,7 +7,7 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.walk import list_files, skips_folder
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.sandbox.macos import short_temporary_root
-from pytest_xcb.workspace.publication import FileChange, revision
+from pytest_xcb.transaction import FileChange, revision
 
 _CACHES = re.compile(r"(^|/)(\.git|__pycache__|\.\w+_cache|\.hypothesis|\.coverage(\.[^/]*)?)(/|$)|\.pyc$")
 
@@ -47,9 +47,13 @@ class StageChanges:
     """What it made that a copy leaves out, apart from caches. A folder ends with `/`."""
     unsafe: Sequence[str] = ()
     """The paths that forbid a publication."""
+    folder_modes: Mapping[str, int] = field(default_factory=dict)
+    """The permissions of every folder that it made."""
 
 
 class WorkspaceCopy:
+    """The files of a workspace that a command may see, with their permissions, in a folder of their own."""
+
     def __init__(self, workspace: Path, tree: Path, protected: Iterable[Path] = ()) -> None:
         """Copies `workspace` to `tree`. What is `protected` is neither copied nor ever changed."""
         self.tree = tree
@@ -61,16 +65,19 @@ class WorkspaceCopy:
         self._folders, left_out = self._survey(workspace)
         self._left_out = {path.lower() for path in left_out}
         self.revisions: dict[str, str] = {}
-        for path in (".", *sorted(self._folders)):
-            (tree / path).mkdir()
+        self._modes: dict[str, int] = {}
+        tree.mkdir()
+        for path in sorted(self._folders):
+            (tree / path).mkdir((workspace / path).stat().st_mode & 0o777 | 0o700)
         for path in list_files(workspace):
             file = workspace / path
             if self._protected and self._is_protected(os.path.relpath(file.resolve(), workspace)):
                 continue
             with suppress(PermissionError, FileNotFoundError):
-                content, executable = _read(file)
-                _write(tree / path, content, executable)
-                self.revisions[path] = revision(content, executable)
+                content, self._modes[path] = _read(file)
+                write_files(tree, {path: content})
+                (tree / path).chmod(self._modes[path])
+                self.revisions[path] = revision(content)
 
     def leaves_out(self, path: str) -> bool:
         """Whether `path` lies in a folder of the workspace that was not copied.
@@ -83,7 +90,7 @@ class WorkspaceCopy:
         """Only once every process is gone."""
         if self.tree.is_symlink():
             return StageChanges(unsafe=["."])
-        files, irregular = _disarm(self.tree)
+        files, irregular, folder_modes = _disarm(self.tree)
         listed = (
             path for path in list_files(self.tree) if self._is_protected(path) or not self.leaves_out(path)
         )
@@ -95,8 +102,12 @@ class WorkspaceCopy:
                 unsafe.append(path)
             elif not (self.tree / path).is_file():
                 changes.append(FileChange(path, base, None))
-            elif revision(*(file := _read(self.tree / path))) != base:
-                changes.append(FileChange(path, base, *file))
+            else:
+                content, mode = _read(self.tree / path)
+                # Permissions that the command left alone stay the user's to change meanwhile.
+                new_mode = None if mode == self._modes.get(path) else mode
+                if new_mode is not None or revision(content) != base:
+                    changes.append(FileChange(path, base, content, new_mode))
         folders, left_out = self._survey(self.tree)
         made = {path for path in folders - self._folders if not self.leaves_out(path)}
         return StageChanges(
@@ -105,6 +116,7 @@ class WorkspaceCopy:
             removed_folders=[path for path in self._folders if not (self.tree / path).is_dir()],
             discarded=_summary(files - paths, left_out | set(filter(self.leaves_out, folders))),
             unsafe=unsafe,
+            folder_modes={path: folder_modes[path] for path in made},
         )
 
     def _survey(self, root: Path) -> tuple[set[str], set[str]]:
@@ -140,38 +152,27 @@ def _summary(files: Iterable[str], folders: Collection[str]) -> list[str]:
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for path, content in files.items():
-        _write(folder / path, content, executable=False)
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
 
 
-def keep(changes: Iterable[FileChange], folder: Path) -> None:
-    """Saves a result that was not published: its files, and a list of those that it removed."""
-    folder.mkdir(mode=0o700, parents=True)
-    for change in changes:
-        if change.content is None:
-            with (folder / "removed.txt").open("ab") as removed:
-                removed.write(os.fsencode(change.path) + b"\n")
-        else:
-            _write(folder / "files" / change.path, change.content, change.executable)
-
-
-def _read(file: Path) -> tuple[bytes, bool]:
+def _read(file: Path) -> tuple[bytes, int]:
+    """The content and the permissions. The owner can always read a copy."""
     with file.open("rb") as stream:
-        return stream.read(), bool(os.fstat(stream.fileno()).st_mode & stat.S_IXUSR)
+        return stream.read(), os.fstat(stream.fileno()).st_mode & 0o777 | stat.S_IRUSR
 
 
-def _write(file: Path, content: bytes, executable: bool) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(content)
-    if executable:
-        file.chmod(0o755)
+def _disarm(tree: Path) -> tuple[set[str], set[str], dict[str, int]]:
+    """Makes the tree safe to read: each link or special file becomes an empty file.
 
-
-def _disarm(tree: Path) -> tuple[set[str], set[str]]:
-    """Makes each link or special file an empty file, safe to read. Returns all the files, and those."""
+    Returns all the files, those that were irregular, and the permissions that each folder had.
+    """
+    folder_modes = {}
     files, irregular = set(), set()
     folders = [tree]
     while folders:
         folder = folders.pop()
+        folder_modes[folder.relative_to(tree).as_posix()] = folder.stat().st_mode & 0o777
         folder.chmod(0o700)
         for entry in list(folder.iterdir()):
             mode = entry.lstat().st_mode
@@ -185,4 +186,4 @@ def _disarm(tree: Path) -> tuple[set[str], set[str]]:
                 irregular.add(path)
             elif not mode & stat.S_IRUSR:
                 entry.chmod(mode | stat.S_IRUSR)
-    return files, irregular
+    return files, irregular, folder_modes

@@ -81,7 +81,8 @@ def test_reference_tests_faults_and_runs_are_not_collected_whatever_testpaths_sa
     failing = "def test_never(): assert False\n"
     project.write(
         PASSING
-        | {"reports/old/test_written.py": failing, "faults/fees/open/test_like.py": failing}
+        | {"reports/old/receipts/000001-planned.json": "", "reports/old/test_written.py": failing}
+        | {"faults/fees/open/test_like.py": failing}
         | {"elsewhere/receipts/000001-planned.json": "", "elsewhere/test_written.py": failing}
     )
     items = ["contracts/fees/contract.toml::lock", "contracts/fees/contract.toml::demonstration"]
@@ -97,6 +98,17 @@ def test_reference_tests_faults_and_runs_are_not_collected_whatever_testpaths_sa
     assert project.collected(plugins=("no:xcb",), env={"PYTEST_ADDOPTS": "tests"}) == [
         "tests/test_own.py::test_own"
     ]
+
+
+def test_the_users_own_tests_beside_a_contracts_folders_are_collected(project):
+    own = [
+        "faults/test_a.py",
+        "reference_tests/spec/test_b.py",
+        "reference_tests/test_c.py",
+        "reports/test_d.py",
+    ]
+    project.write(dict.fromkeys(own, "def test_it(): ...\n"))
+    assert project.collected("-o", "xcb_collect=false") == [f"{file}::test_it" for file in own]
 
 
 def test_a_stale_lock_and_an_undemonstrated_fault_fail_their_own_items(tmp_path):

@@ -31,9 +31,9 @@ def history(tmp_path):
     return project, shas
 
 
-def test_a_search_recovers_the_bug_and_explains_every_other_commit(history, bench):
+def test_a_search_recovers_the_bug_and_explains_every_other_commit(history, select):
     project, shas = history
-    frozen = from_git(bench(project), [], 200)
+    frozen = from_git(select(project), [], 200)
     assert frozen.faults == [f"git-{shas['Let 100 go free'][:10]}"]
     contract = load_locked(project, "fees")
     source = contract.sources["src/fees.py"]
@@ -48,52 +48,52 @@ def test_a_search_recovers_the_bug_and_explains_every_other_commit(history, benc
         "Start": "it has no parent here: it is the first commit",
     }
     before = contents(project)
-    again = from_git(bench(project), [f"{shas['Tidy up']}..{shas['Fix a typo']}"], 200)
+    again = from_git(select(project), [f"{shas['Tidy up']}..{shas['Fix a typo']}"], 200)
     assert [note.reason for note in again.passed_over][1:] == ["it is a fault already"]
     assert contents(project) == before
 
 
 @pytest.mark.parametrize("revision", ["nonsense", "--all", "HEAD:app"])
-def test_an_unknown_revision_is_named(history, bench, revision):
+def test_an_unknown_revision_is_named(history, select, revision):
     with refused("REVISION_UNKNOWN", revision):
-        from_git(bench(history[0]), [revision], 200)
+        from_git(select(history[0]), [revision], 200)
 
 
-def test_a_named_commit_that_gives_no_fault_is_an_error_with_its_reason(history, bench):
+def test_a_named_commit_that_gives_no_fault_is_an_error_with_its_reason(history, select):
     project, shas = history
     before = contents(project)
     with refused("NO_FAULT_FOUND", "Fix a typo: it changes no code"):
-        from_git(bench(project), [shas["Fix a typo"]], 200)
+        from_git(select(project), [shas["Fix a typo"]], 200)
     assert contents(project) == before
 
 
-def test_a_named_commit_whose_bug_is_a_fault_under_another_name_is_no_error(history, bench):
+def test_a_named_commit_whose_bug_is_a_fault_under_another_name_is_no_error(history, select):
     project, shas = history
     source = (project / "src/fees.py").read_text()
     write(project, {"faults/fees/edge.patch": patch("> 100", ">= 100", source, "src/fees.py")})
-    frozen = from_git(bench(project), [shas["Let 100 go free"]], 200)
+    frozen = from_git(select(project), [shas["Let 100 go free"]], 200)
     assert frozen.faults == ["edge"]
     assert [note.reason for note in frozen.passed_over] == ["it is the same as the fault edge"]
 
 
-def test_old_code_that_needs_a_name_which_is_gone_is_not_brought_back(project, bench):
+def test_old_code_that_needs_a_name_which_is_gone_is_not_brought_back(project, select):
     source = "contracts/fees/fees.py"
     old = "LIMIT = 99\n" + SOURCE.replace("> 100", "> LIMIT")
     commit(project, "Start", {source: old})
     fix = commit(project, "Fix the limit", {source: "LIMIT = 99\n" + SOURCE})
     commit(project, "Tidy up", {source: SOURCE, "faults/fees/boundary.patch": None})
     with refused("NO_FAULT_FOUND", "`LIMIT`, which is gone"):
-        from_git(bench(project), [fix], 200)
+        from_git(select(project), [fix], 200)
 
 
-def test_a_shallow_clone_says_why_it_has_no_past(history, bench, tmp_path_factory):
+def test_a_shallow_clone_says_why_it_has_no_past(history, select, tmp_path_factory):
     clone = tmp_path_factory.mktemp("clone")
     git(clone, "clone", "-q", "--depth=1", history[0].parent.as_uri(), ".")
     write(clone / "app", {name: data for name, data in contents(history[0]).items() if data})
     with refused("NO_FAULT_FOUND", "shallow"):
-        from_git(bench(clone / "app"), [], 200)
+        from_git(select(clone / "app"), [], 200)
 
 
-def test_outside_a_repository_there_is_no_history(project, bench):
+def test_outside_a_repository_there_is_no_history(project, select):
     with refused("REVISION_UNKNOWN", "no repository"):
-        from_git(bench(project), [], 200)
+        from_git(select(project), [], 200)

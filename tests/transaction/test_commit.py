@@ -3,8 +3,7 @@ import os
 import pytest
 
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.workspace import publication
-from pytest_xcb.workspace.publication import FileChange, publish, revision
+from pytest_xcb.transaction import FileChange, commit, revision, writer
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def tree(root):
 
 def refused(root, changes):
     with pytest.raises(XcbError) as raised:
-        publish(root, changes)
+        commit(root, changes)
     return raised.value.diagnostic.code, raised.value.diagnostic.subjects
 
 
@@ -34,7 +33,7 @@ EVERY_KIND = [
 
 
 def test_files_are_added_edited_and_removed_and_nothing_else_is_left(root):
-    publish(root, EVERY_KIND)
+    commit(root, EVERY_KIND)
     assert tree(root) == {"a": None, "a/b": None, "a/b/new.txt": b"new", "kept.txt": b"edited"}
 
 
@@ -43,16 +42,16 @@ def test_a_file_system_without_hard_links_works_too(root, monkeypatch):
         raise PermissionError
 
     monkeypatch.setattr(os, "link", no_links)
-    publish(root, EVERY_KIND[1:])
+    commit(root, EVERY_KIND[1:])
     assert tree(root) == {"kept.txt": b"edited"}
 
 
 @pytest.mark.parametrize(
-    ("before", "executable", "after"), [(0o600, False, 0o600), (0o640, True, 0o750), (0o755, False, 0o644)]
+    ("before", "mode", "after"), [(0o600, None, 0o600), (0o755, None, 0o755), (0o640, 0o750, 0o750)]
 )
-def test_an_edit_keeps_the_permissions_but_for_the_executable_bit(root, before, executable, after):
+def test_an_edit_keeps_the_permissions_unless_it_has_its_own(root, before, mode, after):
     (root / "kept.txt").chmod(before)
-    publish(root, [FileChange("kept.txt", revision(b"kept", before == 0o755), b"edited", executable)])
+    commit(root, [FileChange("kept.txt", revision(b"kept"), b"edited", mode)])
     assert (root / "kept.txt").stat().st_mode & 0o777 == after
 
 
@@ -67,14 +66,14 @@ def test_one_edit_by_the_user_stops_every_change(root, edited):
 
 @pytest.mark.parametrize("edited", ["kept.txt", "old.txt", "late.txt"])
 def test_an_edit_saved_after_the_check_still_wins(root, monkeypatch, edited):
-    check = publication.conflicts
+    check = writer.conflicts
 
     def check_then_edit(*arguments):
         found = check(*arguments)
         (root / edited).write_bytes(b"mine")
         return found
 
-    monkeypatch.setattr(publication, "conflicts", check_then_edit)
+    monkeypatch.setattr(writer, "conflicts", check_then_edit)
     before = tree(root)
     assert refused(root, [*EVERY_KIND, FileChange("late.txt", None, b"x")]) == (
         "WORKSPACE_CONFLICT",
@@ -90,7 +89,16 @@ def test_a_file_that_the_user_removed_is_not_brought_back(root):
 
 @pytest.mark.parametrize(
     "path",
-    ["../out.txt", "a/../../out.txt", "{outside}/out.txt", ".git/hooks/x", "sub/.GIT/config", "", "a\0b"],
+    [
+        "../out.txt",
+        "a/../../out.txt",
+        "{outside}/out.txt",
+        ".git/hooks/x",
+        "sub/.GIT/config",
+        "",
+        "a\0b",
+        "a/.xcb-journal",
+    ],
 )
 def test_a_path_cannot_lead_out_or_into_git(root, tmp_path, path):
     before = tree(tmp_path)
@@ -122,5 +130,5 @@ def test_no_link_is_followed(root, tmp_path, change):
 
 def test_an_edit_does_not_write_through_a_hard_link(root, tmp_path):
     os.link(root / "kept.txt", tmp_path / "outside.txt")
-    publish(root, EVERY_KIND)
+    commit(root, EVERY_KIND)
     assert (tmp_path / "outside.txt").read_bytes() == b"kept"

@@ -53,7 +53,7 @@ RECORD = {
 }
 
 
-def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, run_xcb, bench):
+def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, run_xcb, select):
     project = tmp_path / "my shöp"
     commit(project, "Start", REAL_PROJECT)
     arguments = ["fees", "--source", "../src/shop/billing/fees.py", "--reference", "test_fees.py"]
@@ -71,7 +71,7 @@ def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, 
     assert load(project, "fees").requirements == (
         "# `shop.billing.fees`\n\nPrices.\n\n## `fee(amount)`\n\nNothing up to 100, and a tenth above.\n"
     )
-    assert mutate(bench(project), Sampling(2)).faults
+    assert mutate(select(project), Sampling(2)).faults
     write(project, {"reports/run/report.json": "{}"})
     assert git(project, "check-ignore", "reports/run/report.json")
     assert not git(project, "diff", "HEAD")
@@ -147,7 +147,7 @@ def test_the_example_is_frozen_and_ready(tmp_path, run_xcb):
     assert len(load_locked(tmp_path, "example").faults) == 2
 
 
-def test_an_imported_record_has_a_seeded_test_for_each_assertion_and_freezes(tmp_path, run_xcb, bench):
+def test_an_imported_record_has_a_seeded_test_for_each_assertion_and_freezes(tmp_path, run_xcb, select):
     write(tmp_path, {"setup.py": "", "set.jsonl": f"{json.dumps(RECORD)}\r\n\r\n".encode("utf-8-sig")})
     for _ in range(2):
         assert run_xcb(tmp_path, "import", "humanevalfix", "set.jsonl")[0] == 0
@@ -155,7 +155,7 @@ def test_an_imported_record_has_a_seeded_test_for_each_assertion_and_freezes(tmp
     [tests] = contract.reference.values()
     assert tests.count(b"def test_") == 2 and b"random.seed(0)" in tests
     assert "The next number." in contract.requirements
-    assert freeze(bench(tmp_path, "humanevalfix-007")).faults == ["bug"]
+    assert freeze(select(tmp_path, "humanevalfix-007")).faults == ["bug"]
 
     before = contents(write(tmp_path, {"contracts/humanevalfix-007/requirements.md": "Mine now."}))
     assert run_xcb(tmp_path, "import", "humanevalfix", "set.jsonl")[2].startswith("CONTRACT_EXISTS")

@@ -92,12 +92,21 @@ def refusal(project, *arguments, **others):
     return result.code, *result.json["diagnostic"]["subjects"]
 
 
-def test_a_qualified_candidate_is_copied_as_it_is_and_only_once(project):
+def test_a_qualified_candidate_is_copied_as_it_is_and_never_over_another_file(project):
     before = contents(project)
     result = xcb("publish", "reports/good", "--to", "tests")
     assert "Published 5 tests" in result.out and "Qualified on fees." in result.out
     assert contents(project) == before | {"tests/test_new.py": GOOD.encode()}
+    write(project, {"tests/test_new.py": GOOD + "# Mine.\n"})
     assert refusal(project, "good") == ("PUBLISH_WOULD_OVERWRITE", "tests/test_new.py")
+
+
+@pytest.mark.parametrize(("origin", "duplicates"), [("new_tests", ["new_tests/test_new.py"]), ("tests", [])])
+def test_a_candidate_does_not_collide_with_the_file_that_it_came_from(project, origin, duplicates):
+    before = contents(write(project, {f"{origin}/test_new.py": GOOD.replace("\n", "\r\n").encode()}))
+    result = publish("good").json
+    assert (result["files"], result["duplicates"]) == (["tests/test_new.py"], duplicates)
+    assert contents(project) == {"tests/test_new.py": GOOD.encode()} | before
 
 
 def test_a_file_that_plain_pytest_would_pass_over_is_pointed_out(project):
