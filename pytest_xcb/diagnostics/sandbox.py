@@ -10,7 +10,7 @@ PLATFORM_UNSUPPORTED = Code(
 SANDBOX_UNAVAILABLE = Code(
     "SANDBOX_UNAVAILABLE",
     "This system does not offer what the sandbox needs, so no test was run.",
-    "Use Linux 6.2 or later with Landlock on, or 5.14 or later with user namespaces allowed. "
+    "Use Linux 5.19 or later with Landlock on, or 5.14 or later with user namespaces allowed. "
     "Inside a disposable machine, `--xcb-sandbox none` runs tests unconfined.",
 )
 SANDBOX_CHECK_FAILED = Code(
@@ -25,10 +25,30 @@ LAUNCH_FAILED = Code(
     "Check that the machine has memory, processes and disk space to spare, and run again.",
     "host",
 )
+SERVICE_INVALID = Code(
+    "SERVICE_INVALID",
+    "This is not the address of a service.",
+    "Give HOST:PORT, such as localhost:5432, or the absolute path of a unix socket.",
+)
+SERVICE_UNREACHABLE = Code(
+    "SERVICE_UNREACHABLE",
+    "A service that the tests are to use does not answer.",
+    "Start it, or correct `--xcb-service` or `xcb_services`.",
+)
+SERVICE_UNSUPPORTED = Code(
+    "SERVICE_UNSUPPORTED",
+    "This system's sandbox cannot open one service and keep the rest closed.",
+    "Use Linux, outside gVisor. For your own tests, `--xcb-sandbox none` runs them unconfined.",
+)
 GIT_MISSING = Code(
     "GIT_MISSING",
     "This needs Git, and there is no `git` on PATH.",
     "Install Git, or add its folder to PATH.",
+)
+GIT_DISTRUSTS_OWNER = Code(
+    "GIT_DISTRUSTS_OWNER",
+    "Git refuses this repository, because it belongs to another user.",
+    "If you trust its owner, run `git config --global --add safe.directory FOLDER` for this folder.",
 )
 GIT_FAILED = Code(
     "GIT_FAILED",

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.sandbox import grants, seatbelt
-from pytest_xcb.sandbox.keeper.plan import WRITE, LaunchPlan
+from pytest_xcb.diagnostics.sandbox import SERVICE_UNSUPPORTED
+from pytest_xcb.sandbox import grants, installation, seatbelt
+from pytest_xcb.sandbox.keeper.plan import READ, WRITE, LaunchPlan
 from pytest_xcb.sandbox.policy import HiddenPaths, Jail, ResourceLimits
 
 NAMESPACES, LANDLOCK, SEATBELT, NONE = "namespaces", "landlock", "seatbelt", "none"
@@ -28,6 +29,8 @@ class Sandbox:
     gaps: tuple[str, ...] = ()
     """What stayed open, a sentence each."""
     landlock_abi: int = 0
+    borrows_sockets: bool = False
+    """Whether the keeper can get at a jailed program's sockets, which some containers forbid."""
 
 
 def candidates() -> Iterator[Sandbox]:
@@ -35,14 +38,17 @@ def candidates() -> Iterator[Sandbox]:
     if sys.platform == "darwin" and os.path.exists(seatbelt.SANDBOX_EXEC):
         yield Sandbox(SEATBELT)
     elif sys.platform == "linux":
-        from pytest_xcb.sandbox.keeper import landlock, syscalls
+        from pytest_xcb.sandbox.keeper import landlock, notification, syscalls
 
         if syscalls.known():
-            abi = landlock.abi()
+            abi, borrows = landlock.abi(), notification.can_borrow()
             # The first ABI forbids every move between folders, so the namespaces do without it.
-            yield Sandbox(NAMESPACES, landlock_abi=abi if abi >= landlock.ABI_REFER else 0)
-            if abi >= landlock.ABI_TRUNCATE:
-                yield Sandbox(LANDLOCK, landlock_abi=abi)
+            abi = abi if abi >= landlock.ABI_REFER else 0
+            if borrows:  # It also needs a seccomp listener and a `/proc` of its own.
+                yield Sandbox(NAMESPACES, landlock_abi=abi, borrows_sockets=True)
+            yield Sandbox(NAMESPACES, landlock_abi=abi)
+            if abi:
+                yield Sandbox(LANDLOCK, landlock_abi=abi, borrows_sockets=borrows)
 
 
 def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
@@ -52,18 +58,41 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
         return
     plan.jailed = True
     view = grants.jail_view(jail)
+    if jail.services and sandbox.backend != LANDLOCK and not sandbox.borrows_sockets:
+        raise SERVICE_UNSUPPORTED.error(*map(str, jail.services))
     if sandbox.backend == SEATBELT:
         seatbelt.wrap(plan, seatbelt.jail_profile(view))
         return
-    from pytest_xcb.sandbox.filters import jail_filter
-
     plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi
     plan.grants = [(os.fsencode(path), right) for path, right in view.grants]
     plan.links = [(os.fsencode(path), os.fsencode(target)) for path, target in view.links.items()]
     plan.tasks = jail.limits.tasks
-    plan.seccomp, plan.brokered = jail_filter(plan.namespaces, plan.landlock_abi)
+    _add_network(plan, jail, sandbox)
+    for path in map(os.fsencode, ("/proc", "/sys") if jail.sees_processes else installation.MACHINE_FACTS):
+        if path.startswith(b"/proc"):
+            plan.of_proc.append(path)
+        elif os.path.isdir(path):
+            plan.grants.append((path, READ))
     if jail.shared_memory:
         _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
+    if jail.temporary and all(path != "/tmp" for path, _ in view.grants):
+        folder = os.fsencode(jail.temporary.resolve(strict=True))
+        if plan.namespaces:
+            plan.temporary = folder
+        elif jail.emulate_tmp:
+            plan.grants.append((folder, WRITE))
+            plan.env[b"XCB_TMP"] = folder
+            plan.env[b"XCB_TMP_KEEPS"] = os.fsencode("/".join(sorted(grants.reserved_in_tmp(view))))
+
+
+def _add_network(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
+    from pytest_xcb.sandbox import filters
+
+    plan.borrows = sandbox.borrows_sockets
+    plan.services = [(service.host, service.addresses(), service.port) for service in jail.services]
+    sockets: filters.Sockets = "serve" if plan.borrows else "connect" if jail.services else "unwatched"
+    plan.seccomp, plan.brokered = filters.jail_filter(plan.namespaces, plan.landlock_abi, sockets)
+    plan.env[b"RES_OPTIONS"] = b"use-vc"  # glibc then asks for names by TCP, which the keeper answers.
 
 
 def _add_shared_memory(plan: LaunchPlan, folder: bytes) -> None:

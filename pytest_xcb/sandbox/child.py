@@ -15,6 +15,7 @@ from pytest_xcb.sandbox.keeper import plan as wire
 from pytest_xcb.sandbox.keeper import tree
 from pytest_xcb.sandbox.keeper.plan import LaunchPlan
 from pytest_xcb.sandbox.monitor import CLEARING_SECONDS, ProcCensus, ProcessMonitor, ResourceUsage
+from pytest_xcb.sandbox.services import worth_naming
 
 Stream = int | IO[bytes] | None
 Streams = tuple[Stream, Stream, Stream]
@@ -22,6 +23,7 @@ Streams = tuple[Stream, Stream, Stream]
 _IMPORT_ROOT = str(Path(__file__).parents[2])
 _INTERPRETER_NEEDS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _KILLED = -9
+_REFUSAL_BYTES = 1024 * 1024
 
 
 def python_command(module: str) -> list[str]:
@@ -66,7 +68,12 @@ class Child:
         # Their closing is the lifeline. A parent-death signal would fire when the launching thread ends.
         self._orders, their_orders = socket.socketpair()
         self._reports, their_reports = socket.socketpair()
-        with their_orders, their_reports:
+        self._refusals, their_refusals = socket.socketpair()
+        self._refusals.setblocking(False)
+        their_refusals.setblocking(False)
+        self._refused: tuple[str, ...] = ()
+        plan.refusals = their_refusals.fileno()
+        with their_orders, their_reports, their_refusals:
             channels = (their_orders.fileno(), their_reports.fileno())
             for channel in (self._orders, self._reports, their_orders, their_reports):
                 channel.setblocking(True)  # Whatever default timeout the host program has set.
@@ -79,12 +86,13 @@ class Child:
                     stdout=streams[1],
                     stderr=streams[2],
                     bufsize=0,
-                    pass_fds=(*channels, *plan.pass_fds),
+                    pass_fds=(*channels, plan.refusals, *plan.pass_fds),
                     start_new_session=True,
                 )
             except OSError as error:
                 self._orders.close()
                 self._reports.close()
+                self._refusals.close()
                 raise SetupFailed(error.strerror) from error
 
     def _await_start(self, plan: LaunchPlan) -> tuple[int, int, list[str]]:
@@ -167,6 +175,8 @@ class Child:
             self._keeper_ended, self._census = True, None
             self._orders.close()
             self._reports.close()
+            self._refused = self.refused_addresses()
+            self._refusals.close()
         return proven
 
     def _await_keeper(self, seconds: float) -> bool:
@@ -192,13 +202,24 @@ class Child:
         with self._counting:
             return self._census.clear_below() if self._census else bool(self._gone)
 
+    def refused_addresses(self) -> tuple[str, ...]:
+        """Where the jail tried in vain to connect since `scramble_pids`, as `--xcb-service` would name it."""
+        data = b""
+        with suppress(OSError):
+            data = self._refusals.recv(_REFUSAL_BYTES)
+        found = [name for name in os.fsdecode(data).split("\0")[:-1] if name.isprintable()]
+        self._refused = worth_naming([*self._refused, *found])
+        return self._refused
+
     def scramble_pids(self) -> None:
-        """In a pid namespace, makes the next pid say nothing of how many came before.
+        """Makes the next pid in a pid namespace, and the ports on loopback, say nothing of earlier runs.
 
         Call it only while the program is not forking: a fork at that moment can fail.
         """
-        if self._has_pid_namespace:
-            self._order(wire.REWIND_PIDS)
+        self.refused_addresses()
+        self._refused = ()
+        if self.enforced:
+            self._order(wire.NEXT_RUN)
             with suppress(OSError):
                 self._orders.recv(1)
 

@@ -2,11 +2,13 @@
 
 import errno
 import functools
+import os
 import socket
+from typing import Literal
 
 from pytest_xcb.sandbox.keeper import landlock, syscalls
 from pytest_xcb.sandbox.keeper.bpf import ALLOW, ASK_KEEPER, Code, answer, assemble, refuse, when
-from pytest_xcb.sandbox.keeper.broker import METADATA_CALLS
+from pytest_xcb.sandbox.keeper.broker import METADATA_CALLS, SERVER_CALLS
 from pytest_xcb.sandbox.nested import SIGNAL_CALLS, SIGNAL_OWNER_FCNTLS, SIGNAL_OWNER_IOCTLS
 
 _REACH_INTO_PROCESSES = "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp"
@@ -23,11 +25,19 @@ _TYPE_INTO_A_TERMINAL = [0x5412, 0x541C]  # TIOCSTI, TIOCLINUX
 # FS_IOC_SETFLAGS, FSSETXATTR, SETVERSION (two), ENABLE_VERITY and SET_ENCRYPTION_POLICY need no write access.
 _SET_FILE_FLAGS = [0x40086602, 0x401C5820, 0x40087602, 0x40086604, 0x40806685, 0x800C6613]
 
+_FAST_OPEN = 0x20000000  # With this flag, sending connects.
+_IP_OPTIONS, _IPV6_ROUTES = [4], [1, 6, 57]  # IPV6_ADDRFORM, IPV6_2292PKTOPTIONS, IPV6_RTHDR
+
+Sockets = Literal["unwatched", "connect", "serve"]
+"""How far the keeper takes part in a jail's TCP."""
+
 _ALLOWED, _REFUSED = answer(ALLOW), refuse()
 
 
 @functools.cache
-def jail_filter(namespaces: bool, abi: int, machine: str | None = None) -> tuple[bytes, dict[int, str]]:
+def jail_filter(
+    namespaces: bool, abi: int, sockets: Sockets, machine: str | None = None
+) -> tuple[bytes, dict[int, str]]:
     """The program, and the calls that it hands to the keeper."""
     rules = _always()
     brokered: list[str] = []
@@ -36,9 +46,14 @@ def jail_filter(namespaces: bool, abi: int, machine: str | None = None) -> tuple
         rules["socket"] = rules["socketpair"] = when(0, [*families], _ALLOWED, refuse(errno.EAFNOSUPPORT))
     else:
         rules |= _without_namespaces(abi)
-        brokered += METADATA_CALLS
-        brokered += ["connect"] if abi < landlock.ABI_UNIX else []
+        brokered += [name for name in METADATA_CALLS if name != "truncate" or abi < landlock.ABI_TRUNCATE]
+        if sockets != "unwatched":
+            rules |= _with_tcp(rules["socket"])
+            rules["listen"] = refuse(errno.EACCES)
+        brokered += SERVER_CALLS if sockets == "serve" else []
         brokered += SIGNAL_CALLS if abi < landlock.ABI_SCOPES else []
+    if sockets != "unwatched" or not (namespaces or abi >= landlock.ABI_UNIX):
+        brokered.append("connect")
     rules |= dict.fromkeys(brokered, answer(ASK_KEEPER))
     numbers = syscalls.numbers(machine)
     return assemble(rules, machine), {number: name for name in brokered if (number := numbers[name])}
@@ -69,9 +84,26 @@ def _without_namespaces(abi: int) -> dict[str, Code]:
     if abi < landlock.ABI_UNIX:  # A datagram names its receiver without `connect`.
         unix = when(1, [socket.SOCK_STREAM, socket.SOCK_SEQPACKET], _ALLOWED, _REFUSED, mask=0xF)
     rules["socket"] = rules["socketpair"] = when(0, [socket.AF_UNIX], unix, refuse(errno.EACCES))
+    if abi < landlock.ABI_TRUNCATE:  # Opening for writing is Landlock's to refuse, but not this.
+        unwritten, mask = [os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE], os.O_TRUNC | os.O_ACCMODE
+        rules["open"] = when(1, unwritten, refuse(errno.EACCES), _ALLOWED, mask)
+        rules["openat"] = when(2, unwritten, refuse(errno.EACCES), _ALLOWED, mask)
+        rules["openat2"] = refuse(errno.ENOSYS)
     if abi < landlock.ABI_SCOPES:
         rules["pidfd_send_signal"] = refuse(errno.ENOSYS)
         rules["fcntl"] = when(1, SIGNAL_OWNER_FCNTLS, _REFUSED, _ALLOWED)
         ioctls = _TYPE_INTO_A_TERMINAL + _SET_FILE_FLAGS + SIGNAL_OWNER_IOCTLS
         rules["ioctl"] = when(1, ioctls, _REFUSED, _ALLOWED)
+    return rules
+
+
+def _with_tcp(other_sockets: Code) -> dict[str, Code]:
+    """TCP sockets on the machine's own network, with no way to name a peer but `connect`."""
+    denied = refuse(errno.EACCES)
+    tcp = when(1, [socket.SOCK_STREAM], when(2, [0, socket.IPPROTO_TCP], _ALLOWED, denied), denied, mask=0xF)
+    rules = {"socket": when(0, [socket.AF_INET, socket.AF_INET6], tcp, other_sockets)}
+    for name, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
+        rules[name] = when(flags, [0], _ALLOWED, refuse(errno.ENOTSUP), mask=_FAST_OPEN)
+    of_ipv6 = when(1, [socket.IPPROTO_IPV6], when(2, _IPV6_ROUTES, denied, _ALLOWED), _ALLOWED)
+    rules["setsockopt"] = when(1, [socket.IPPROTO_IP], when(2, _IP_OPTIONS, denied, _ALLOWED), of_ipv6)
     return rules

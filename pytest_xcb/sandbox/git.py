@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_xcb.diagnostics.sandbox import GIT_FAILED, GIT_MISSING, NOT_COMMITTED
+from pytest_xcb.diagnostics.sandbox import GIT_DISTRUSTS_OWNER, GIT_FAILED, GIT_MISSING, NOT_COMMITTED
 from pytest_xcb.sandbox.launcher import Completed, run_trusted
 
 _TIMEOUT_SECONDS = 120
@@ -23,21 +23,32 @@ _OF_ANOTHER_REPOSITORY = {
 }
 # The pytest that runs us makes these before we can look.
 _UNTRACKED_CACHE = re.compile(rb"\?\? (.*/)?(__pycache__/|\.pytest_cache/|[^/]*\.pyc$)")
+_OTHER_OWNER = re.compile(
+    rb"fatal: (?:detected dubious ownership in repository at|unsafe repository) \(?'(.*)'"
+)
 
 
 def git(
-    cwd: Path, *args: str, input: bytes = b"", check: bool = True, program: Path | None = None
+    cwd: Path,
+    *args: str,
+    input: bytes = b"",
+    check: bool = True,
+    program: Path | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> Completed:
-    """With `check`, a failure is an error. A missing Git is one in any case."""
+    """With `check`, a failure is an error. So are a missing Git and a refused owner, in any case."""
     found = program or shutil.which("git")
     if found is None:
         raise GIT_MISSING.error()
     env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
+    env.update(variables or {})
     argv = [os.path.abspath(found), *args]
     try:
         done = run_trusted(argv, env=env | _UNATTENDED, cwd=cwd, input=input, timeout=_TIMEOUT_SECONDS)
     except OSError as error:
         raise GIT_FAILED.error(detail=f"Git could not be started: {error.strerror}.") from error
+    if done.returncode and (refused := _OTHER_OWNER.match(done.stderr)):
+        raise GIT_DISTRUSTS_OWNER.error(os.fsdecode(refused[1]))
     if done.timed_out or (check and done.returncode):
         command = next((word for word in args if word.replace("-", "").isalpha() and word[0] != "-"), "")
         ending = "did not end in time" if done.timed_out else f"ended with status {done.returncode}"

@@ -18,6 +18,8 @@ Links = dict[str, str]
 
 @dataclass(frozen=True)
 class View:
+    """The file system as one jail sees it."""
+
     grants: list[tuple[str, str]]
     links: Links
     """Symbolic links on the way to the grants, which a new root must have too."""
@@ -49,7 +51,17 @@ def jail_view(jail: Jail) -> View:
     grants += [(path, WRITE) for path in writable]
     grants += [(path, LIST) for path in sorted(listed - whole) if not _is_below(path, whole)]
     grants += [(path, DEVICE) for path in installation.DEVICES if os.path.exists(path)]
+    # A link can stand only where nothing else has to be.
+    taken = {place for path in (*whole, *links) for place in (path, *_ancestors(path))}
+    aliases = {str(path): str(target) for path, target in jail.aliases if str(path) not in taken}
+    links |= {path: aliases[path] for path in _outermost(aliases)}
     return View(grants, {path: target for path, target in links.items() if not _is_below(path, whole)})
+
+
+def reserved_in_tmp(view: View) -> set[str]:
+    """The entries of the real `/tmp` that lead to granted paths. A private one must have them too."""
+    paths = [*(path for path, _ in view.grants), *view.links]
+    return {path.split("/")[2] for path in paths if path.startswith("/tmp/")}
 
 
 def all_but(hidden: Iterable[str]) -> list[str]:

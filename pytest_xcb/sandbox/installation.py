@@ -36,6 +36,14 @@ _MACOS = (
 _OF_A_PREFIX = """bin lib lib64 libexec include pyvenv.cfg share/zoneinfo share/terminfo share/git-core
     ssl/cacert.pem ssl/openssl.cnf Python Resources"""
 
+MACHINE_FACTS = (
+    *(f"/proc/{name}" for name in ("cpuinfo", "meminfo", "stat", "uptime", "version", "vmstat")),
+    "/sys/devices/system/cpu",
+    "/sys/devices/system/node",
+    "/sys/kernel/mm/transparent_hugepage",
+)
+"""What libraries such as psutil, numba and NumPy read as they are imported."""
+
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 
 

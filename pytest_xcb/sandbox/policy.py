@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pytest_xcb.sandbox.services import Service
+
 SandboxChoice = Literal["auto", "none"]
 
 
 @dataclass(frozen=True)
 class ResourceLimits:
+    """The most that a jailed program and its descendants may use."""
+
     memory_bytes: int = 1024 * 1024 * 1024
     file_bytes: int = 256 * 1024 * 1024
     processes: int = 128
@@ -24,7 +28,7 @@ class ResourceLimits:
 
 @dataclass(frozen=True)
 class Jail:
-    """For untrusted code: no network, and no files but the system's, Python's and those named here."""
+    """For untrusted code: no servers and no files but its own, the system's and those named here."""
 
     writable: tuple[Path, ...]
     """They must exist. Empty them between runs, but never replace them: the jail holds the folder itself."""
@@ -36,6 +40,16 @@ class Jail:
     shared_memory: Path | None = None
     """A folder to stand as `/dev/shm`. The caller empties it between runs."""
     limits: ResourceLimits = ResourceLimits()
+    temporary: Path | None = None
+    """A folder to stand as `/tmp`. The caller empties it between runs, but for `grants.reserved_in_tmp`."""
+    emulate_tmp: bool = False
+    """Where it cannot be mounted, have Python's own functions put it in the place of `/tmp`."""
+    aliases: tuple[tuple[Path, Path], ...] = ()
+    """Hidden paths that lead to another place instead, where the jail has a file system of its own."""
+    services: tuple[Service, ...] = ()
+    sees_processes: bool = False
+    """All of `/proc` and `/sys` can be read, and not only what describes the machine. Their counters tell
+    what earlier runs did, so this is not for a candidate."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ _GAPS = {
     NAMESPACES: (),
     LANDLOCK: (
         "There is no `/dev/shm`. Python's `multiprocessing` gets a private folder; other users of it fail.",
+        "There is no `/tmp`. Python's own functions get a private folder; C libraries that name it fail.",
+        "Other programs on this machine can connect to a test's loopback server.",
         "Reading a file may change its access time, which a later run can see.",
     ),
     SEATBELT: (
@@ -67,6 +69,8 @@ def _gaps(sandbox: Sandbox, worked: set[str], abilities: list[str]) -> Iterator[
     yield from (gap for name, gap in _GAP_IF_POSSIBLE.items() if name in worked)
     yield from (gap for name, gap in _GAP_IF_IMPOSSIBLE.items() if name not in worked)
     yield from _GAPS[sandbox.backend]
+    if sandbox.backend == NAMESPACES and not sandbox.borrows_sockets:
+        yield "No service can be opened, and a refused connection goes unnamed."
     if "forgetting" not in abilities:
         yield _PIDS_COUNT
         if sandbox.backend == NAMESPACES:

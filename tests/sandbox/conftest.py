@@ -17,6 +17,7 @@ VARIANTS = {
     "linux_5_15": (backends.NAMESPACES, 0),
     "container": (backends.LANDLOCK, 99),
     "linux_6_8_container": (backends.LANDLOCK, 4),
+    "linux_6_1_container": (backends.LANDLOCK, 2),
 }
 
 

@@ -61,7 +61,7 @@ def test_none_is_unconfined_and_says_so(tmp_path):
 
 @pytest.mark.parametrize("host", [host for host in HOSTS if host != Host(ordinary=False)], ids=str)
 def test_the_jail_holds_on_other_hosts(host, tmp_path):
-    names = ("jail_walls", "jail_processes", "blindfold")
+    names = ("jail_walls", "jail_processes", "jail_network", "blindfold")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     options = ["-q", "-p", "no:cacheprovider", "--assert=plain", "--disable-plugin-autoload"]
     argv = [sys.executable, "-m", "pytest", *files, *options, "-k", "auto", f"--basetemp={tmp_path}/t"]
@@ -75,7 +75,15 @@ def test_without_namespaces_landlock_is_admitted_with_its_gaps(sandbox, namespac
     code = "from pytest_xcb.sandbox.launcher import select_sandbox; print(select_sandbox('auto'))"
     said = subprocess.check_output(Host(True, namespaces).command([sys.executable, "-c", code]), text=True)
     assert said == f"{sandbox}\n"
-    assert "no loopback" in said
+    assert "sizes and times of outside files" in said
+
+
+@pytest.mark.parametrize("ordinary", [False, True])
+@pytest.mark.parametrize("sandbox", ["linux_5_15"], indirect=True)
+def test_namespaces_hold_without_the_calls_that_gvisor_lacks(sandbox, ordinary):
+    code = "from pytest_xcb.sandbox import launcher as l; print(l.self_check(l.Sandbox('namespaces')))"
+    said = subprocess.check_output(Host(ordinary, "gvisor").command([sys.executable, "-c", code]), text=True)
+    assert "No service can be opened" in said
 
 
 @pytest.mark.parametrize(
@@ -93,7 +101,7 @@ def test_system_call_numbers_are_the_kernels(machine, header):
     assert {name: n for name, n in ours.items() if n and n <= 448} == {
         name: n for name, n in theirs.items() if name in ours and n <= 448
     }
-    assert filters.jail_filter(False, 3, machine)[1][ours["connect"]] == "connect"
+    assert filters.jail_filter(False, 3, "serve", machine)[1][ours["connect"]] == "connect"
 
 
 def test_a_misspelt_system_call_is_never_left_open():

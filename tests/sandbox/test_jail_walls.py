@@ -221,3 +221,48 @@ def test_the_environment_and_descriptors_are_only_those_given(cell, monkeypatch)
         cell, [*(f"os.fstat({fd})" for fd in range(3, 32)), "os.getenv('CANARY_TOKEN') or open('')"]
     )
     assert opened == []
+
+
+@linux_only
+def test_tmp_is_the_folder_that_was_given(cell):
+    private = cell.root / "tmp"
+    private.mkdir()
+    name = f"xcb-{cell.root.name}"
+    with tempfile.NamedTemporaryFile(dir="/tmp") as outside:
+        code = f"""if True:
+            import os, pathlib, sqlite3, subprocess, tempfile
+            with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+                pathlib.Path(folder, "file").write_text("text")
+                assert subprocess.check_output(["cat", folder + "/file"]) == b"text"
+                sqlite3.connect(folder + "/db").execute("create table t (c)")
+            open("/tmp/{name}", "w").close()
+            assert not os.path.exists({outside.name!r})
+            open("own", "w").close()
+        """
+        done = cell.run(sys.executable, "-c", code, temporary=private, emulate_tmp=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert ((private / name).exists(), Path("/tmp", name).exists()) == (True, False)
+    assert os.listdir(cell.own) == ["own"]
+
+
+@linux_only
+def test_only_the_users_own_tests_read_more_of_proc_than_the_machines_facts(cell):
+    own = [
+        "open('/proc/self/status').read()",
+        "open('/proc/self/net/dev').read()",
+        "os.listdir('/sys/class')",
+    ]
+    facts = [
+        "open('/proc/cpuinfo').read()",
+        "open('/proc/stat').read()",
+        "os.listdir('/sys/devices/system/cpu')",
+    ]
+    never = [f"open('/proc/{os.getpid()}/environ').read()", "open('/proc/self/comm', 'w')"]
+    assert succeeding(cell, facts + own + never, sees_processes=True) == facts + own
+    if cell.sandbox.landlock_abi:
+        assert succeeding(cell, facts + own + never) == facts
+
+
+def test_a_file_inside_the_writable_folder_can_be_truncated(cell):
+    cell.python("import os; open('a', 'w').write('text'); os.truncate('a', 1)")
+    assert (cell.own / "a").read_text() == "t"

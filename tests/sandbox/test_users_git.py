@@ -71,3 +71,12 @@ def test_a_missing_git_has_its_own_code(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project))
     assert refusal(git, project, "status").code == "GIT_MISSING"
     assert head_commit(project) is None
+
+
+@pytest.mark.parametrize("call", [head_commit, require_clean_commit])
+def test_a_repository_of_another_user_is_named_with_the_command_that_trusts_it(project, monkeypatch, call):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    diagnostic = refusal(call, project)
+    assert (diagnostic.code, diagnostic.subjects) == ("GIT_DISTRUSTS_OWNER", (str(project.parent),))
+    assert "safe.directory" in diagnostic.next_action

@@ -6,6 +6,7 @@
 `owned` folders are handed to the ordinary user, and the first is also its home.
 """
 
+import errno
 import json
 import os
 import stat
@@ -18,6 +19,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 ORDINARY_ID = 54321
 # Containers refuse the namespace. Ubuntu 24.04 grants it and then refuses its use.
 REFUSED_CALLS = {"allowed": [], "forbidden": ["unshare"], "useless": ["mount"]}
+REFUSED_CALLS["gvisor"] = ["mount_setattr", "pidfd_getfd"]
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,11 @@ def _open_the_way_to(needed):
     os.chdir(cwd if os.path.isdir(cwd) else "/")
 
 
-def _refuse(calls):
+def _refuse(calls, error):
     from pytest_xcb.sandbox.keeper import bpf, kernel
 
     kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
-    bpf.install(bpf.assemble(dict.fromkeys(calls, bpf.refuse())))
+    bpf.install(bpf.assemble(dict.fromkeys(calls, bpf.refuse(error))))
 
 
 if __name__ == "__main__":
@@ -95,5 +97,5 @@ if __name__ == "__main__":
     if ordinary and os.geteuid() == 0:
         _become_ordinary([Path(folder).resolve() for folder in owned])
     if REFUSED_CALLS[namespaces]:
-        _refuse(REFUSED_CALLS[namespaces])
+        _refuse(REFUSED_CALLS[namespaces], errno.ENOSYS if namespaces == "gvisor" else errno.EPERM)
     os.execvp(sys.argv[2], sys.argv[2:])

@@ -54,6 +54,8 @@ def assemble(rules: dict[str, Code], machine: str | None = None) -> bytes:
 def install(program: bytes, *, listen: bool = False) -> int:
     """With `listen`, returns the descriptor on which `ASK_KEEPER` calls arrive."""
     code = bytearray(program)
-    flags = _NEW_LISTENER | _WAIT_KILLABLE if listen else 0
+    flags = _NEW_LISTENER if listen else 0
+    if listen and kernel.version() >= (5, 19):
+        flags |= _WAIT_KILLABLE
     header = kernel.words(len(code) // 8, kernel.address_of(code))
     return kernel.call("syscall", syscalls.numbers()["seccomp"], _SET_MODE_FILTER, flags, header)

@@ -37,10 +37,16 @@ def jail(plan: LaunchPlan, hand_over: "Callable[[int], None] | None") -> None:
         _reopen_null_streams()
     if plan.shared_memory:
         allowed.append((b"/dev/shm", _RIGHTS[WRITE]))
+    if plan.temporary:
+        allowed.append((b"/tmp", _RIGHTS[WRITE]))
+    allowed += [(path, _RIGHTS[READ]) for path in plan.of_proc]
     if plan.landlock_abi:
         scopes = landlock.SCOPE_SIGNALS | landlock.SCOPE_ABSTRACT_SOCKETS
         has_scopes = plan.landlock_abi >= landlock.ABI_SCOPES
-        landlock.restrict(landlock.known_rights(plan.landlock_abi), allowed, scopes if has_scopes else 0)
+        # On the machine's own network, only the keeper binds and connects.
+        shares_network = not plan.namespaces and plan.landlock_abi >= landlock.ABI_TCP
+        tcp = landlock.BIND_AND_CONNECT if shares_network else 0
+        landlock.restrict(landlock.known_rights(plan.landlock_abi), allowed, scopes if has_scopes else 0, tcp)
     kernel.drop_capabilities()
     listener = bpf.install(plan.seccomp, listen=hand_over is not None)
     if hand_over:

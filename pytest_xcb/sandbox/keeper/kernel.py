@@ -66,3 +66,8 @@ def drop_capabilities(dropped: range | tuple[int, ...] = range(64)) -> None:
         for field in range(3):
             sets[12 * half + 4 * field + bit // 8] &= ~(1 << bit % 8)
     call("capset", header, sets)
+
+
+def version() -> tuple[int, ...]:
+    parts = os.uname().release.replace("-", ".").split(".")[:2]
+    return tuple([int(part) if part.isdigit() else 0 for part in parts])

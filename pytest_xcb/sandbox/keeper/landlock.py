@@ -15,9 +15,10 @@ EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_FILE, MAKE_REG = 1, 1 << 1, 1 <
 MAKE_DEVICES, REFER, TRUNCATE, IOCTL_DEV, RESOLVE_UNIX = 1 << 6 | 1 << 11, 1 << 13, 1 << 14, 1 << 15, 1 << 16
 _OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV | RESOLVE_UNIX
 SCOPE_ABSTRACT_SOCKETS, SCOPE_SIGNALS = 1, 2
+BIND_AND_CONNECT = 3
 
 # The ABI version from which Landlock knows each thing.
-ABI_REFER, ABI_TRUNCATE, ABI_IOCTL, ABI_SCOPES, ABI_UNIX = 2, 3, 5, 6, 9
+ABI_REFER, ABI_TRUNCATE, ABI_TCP, ABI_IOCTL, ABI_SCOPES, ABI_UNIX = 2, 3, 4, 5, 6, 9
 
 
 def abi() -> int:
@@ -33,15 +34,20 @@ def known_rights(version: int) -> int:
     return REFER - 1 | sum([right for right, since in later.items() if version >= since])
 
 
-def restrict(handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0) -> None:
-    """From now on, of the `handled` rights this thread has only those `allowed` beneath each path."""
+def restrict(handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0, tcp: int = 0) -> None:
+    """From now on, of the `handled` rights this thread has only those `allowed` beneath each path.
+
+    Of the rights in `tcp` it has none.
+    """
     kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
-    restriction(handled, allowed, scopes)()
+    restriction(handled, allowed, scopes, tcp)()
 
 
-def restriction(handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0) -> "Callable[[], None]":
+def restriction(
+    handled: int, allowed: list[tuple[bytes, int]], scopes: int = 0, tcp: int = 0
+) -> "Callable[[], None]":
     """`restrict` for later: once in this process, or once in each of its forks."""
-    ruleset = kernel.call("syscall", _CREATE, kernel.words(handled, 0, scopes), 24, 0)
+    ruleset = kernel.call("syscall", _CREATE, kernel.words(handled, tcp, scopes), 24, 0)
     for path, rights in allowed:
         _allow(ruleset, path, rights & handled)
     take_on = kernel.prepared("syscall", _RESTRICT, ruleset, 0)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import signal
     from collections.abc import Callable
     from typing import NoReturn
+
+    from pytest_xcb.sandbox.keeper.broker import Broker
 else:
     import _signal as signal  # `signal` itself imports `enum`
 
@@ -44,29 +46,50 @@ def main() -> "NoReturn":
 
 
 class Keeper:
+    """Carries out one plan: confines the program, starts it, and reaps all that it starts."""
+
     def __init__(self, plan: LaunchPlan, orders: int, reports: int) -> None:
         self.plan, self.orders, self.reports = plan, orders, reports
         self.is_init = plan.jailed and plan.namespaces
         self.program = 0
+        self.broker: Broker | None = None
         self.terminating = self.killing = False
         self.poller = select.poll()
         self.handlers: dict[int, Callable[[], None]] = {}
 
     def start(self) -> None:
+        os.set_inheritable(self.plan.refusals, False)
         if self.is_init:
-            from pytest_xcb.sandbox.keeper.namespaces import Namespaces
-
-            self.namespaces = Namespaces(self.plan)
-            if init := os.fork():  # Only a child can enter the new pid namespace.
-                self._let_go(self.orders, self.reports)
-                os._exit(os.waitpid(init, 0)[1] != 0)
-            self.namespaces.furnish()
+            self._become_init()
         elif LINUX:
             kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
+        # A Landlock rule holds for an inode, and `/proc` makes a new one for a file that nobody has open.
+        for path in self.plan.of_proc:
+            if os.path.exists(path):
+                os.open(path, os.O_PATH)
         self._listen(self.orders, self._obey)
         self._catch_signals()
         self._spawn()
         self._let_go()
+
+    def _become_init(self) -> None:
+        from pytest_xcb.sandbox.keeper.namespaces import Namespaces
+        from pytest_xcb.sandbox.keeper.relay import Relay
+
+        def let_go() -> None:
+            self._let_go(self.orders, self.reports)
+
+        relay = Relay(self.plan.services, let_go) if self.plan.services else None
+        self.namespaces = Namespaces(self.plan)
+        if relay:
+            relay.listen()
+        if init := os.fork():  # Only a child can enter the new pid namespace.
+            let_go()
+            status = os.waitpid(init, 0)[1]
+            if relay:
+                relay.stop()
+            os._exit(status != 0)
+        self.namespaces.furnish()
 
     def _listen(self, fd: int, handler: "Callable[[], None]") -> None:
         self.poller.register(fd, select.POLLIN)
@@ -95,7 +118,7 @@ class Keeper:
         if self.plan.brokered:
             from pytest_xcb.sandbox.keeper.broker import Broker
 
-            broker = Broker(self.plan)
+            broker = self.broker = Broker(self.plan)
         heard, tell = os.pipe()
         self.program = os.fork()
         if not self.program:
@@ -179,9 +202,8 @@ class Keeper:
     def _obey(self) -> None:
         try:
             order = os.read(self.orders, 1)
-            if order == wire.REWIND_PIDS:
-                self._reap()  # A zombie would keep its number.
-                self.namespaces.rewind_pids()
+            if order == wire.NEXT_RUN:
+                self._forget()
                 os.write(self.orders, order)
         except OSError:
             order = b""
@@ -191,6 +213,13 @@ class Keeper:
         elif not order:
             self.poller.unregister(self.orders)
             self.killing = True
+
+    def _forget(self) -> None:
+        if self.is_init:
+            self._reap()  # A zombie would keep its number.
+            self.namespaces.rewind_pids()
+        elif self.broker:
+            self.broker.network.forget()
 
     def _signal_all(self, number: int) -> None:
         if self.is_init and os.getpid() == 1:

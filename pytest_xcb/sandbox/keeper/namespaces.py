@@ -1,5 +1,6 @@
 """Linux namespaces: a file system that holds only what was granted, and private pids, loopback and IPC."""
 
+import errno
 import os
 
 from pytest_xcb.sandbox.keeper import kernel
@@ -8,6 +9,7 @@ from pytest_xcb.sandbox.keeper.plan import LIST, WRITE, LaunchPlan
 MOUNTS, _IPC, _USER, _PIDS, _NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 _READ_ONLY, _NO_SUID, _NO_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 2, 4, 8, 0x1000, 0x4000, 0x40000
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _DETACH = 442, -100, 0x8000, 2
+_REMOUNT = 0x20
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 FIRST_PID = 300
@@ -58,7 +60,7 @@ class Namespaces:
         if self._set("net/ipv4/tcp_max_tw_buckets", 0) and self._set("kernel/ns_last_pid", FIRST_PID - 1):
             self.abilities.append("forgetting")
         # Before Linux 6.14, `pid_max` belongs to the whole machine. It is the only limit that binds root.
-        if _kernel_version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.tasks):
+        if kernel.version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.tasks):
             self.abilities.append("pid limit")
         self._build_root()
 
@@ -86,27 +88,35 @@ class Namespaces:
         if plan.shared_memory:
             binds.append((plan.shared_memory, b"/dev/shm", True))
         _make_skeleton(binds, plan.links)
+        if plan.temporary:
+            os.makedirs(b"tmp", exist_ok=True)
         for source, target, writable in binds:
             if not writable:
-                _bind(source, target)
+                _bind(source, target, read_only=True)
         self._mount_proc()
         _restrict_mount(b".", _READ_ONLY | _NO_SUID)
         for source, target, writable in binds:
             if writable:
                 _bind(source, target)
+        if plan.temporary:
+            _mount_tmp(plan.temporary)
         _mount_terminals()
         kernel.call("pivot_root", b".", b".")
         kernel.call("umount2", b".", _DETACH)
         os.chdir("/")
 
     def _mount_proc(self) -> None:
-        """The loader reads the link /proc/self/exe to find `$ORIGIN`. Landlock grants no file here."""
+        """The loader reads the link /proc/self/exe to find `$ORIGIN`. Landlock guards the files."""
+        plan = self._plan
+        subset = b"" if plan.landlock_abi or b"/proc" in plan.of_proc else b"subset=pid"
         try:
-            _mount(b"proc", b"proc", b"proc", _NO_SUID | _NO_DEV | _NO_EXEC, b"subset=pid")
+            _mount(b"proc", b"proc", b"proc", _READ_ONLY | _NO_SUID | _NO_DEV | _NO_EXEC, subset)
             self.abilities.append("own proc")
         except PermissionError:  # A container that masks parts of its own.
-            if self._plan.landlock_abi:
-                _bind(b"/proc", b"/proc")
+            if plan.brokered:  # The broker finds a caller by its pid in this namespace.
+                raise
+            if plan.landlock_abi:
+                _bind(b"/proc", b"/proc", read_only=True)
 
 
 def _make_skeleton(binds: list[tuple[bytes, bytes, bool]], links: list[tuple[bytes, bytes]]) -> None:
@@ -132,11 +142,31 @@ def _make_skeleton(binds: list[tuple[bytes, bytes, bool]], links: list[tuple[byt
         os.symlink(target, path[1:])
 
 
-def _bind(source: bytes, target: bytes) -> None:
+def _bind(source: bytes, target: bytes, read_only: bool = False) -> None:
+    """Unless `mount_setattr` is missing, `read_only` is left to one later call for the whole tree."""
+    one_by_one = read_only and not _has_mount_setattr()
     try:
-        _mount(source, target[1:], None, _BIND | _RECURSIVE)
+        _mount(source, target[1:], None, _BIND if one_by_one else _BIND | _RECURSIVE)
     except FileNotFoundError:  # Removed since the plan was made.
         return
+    if one_by_one:
+        _restrict_mount(target[1:], _READ_ONLY | _NO_SUID)
+
+
+def _mount_tmp(folder: bytes) -> None:
+    """Mounts `folder` as `/tmp`, and carries over what was granted in the real one."""
+    for name in os.listdir(b"tmp"):
+        granted, place = b"tmp/" + name, folder + b"/" + name
+        if os.path.islink(granted):
+            if not os.path.lexists(place):
+                os.symlink(os.readlink(granted), place)
+            continue
+        if os.path.isdir(granted):
+            os.makedirs(place, exist_ok=True)
+        else:
+            os.close(os.open(place, os.O_CREAT | os.O_NOFOLLOW, 0o644))
+        _mount(granted, place, None, _BIND | _RECURSIVE)
+    _bind(folder, b"/tmp")
 
 
 def _mount_terminals() -> None:
@@ -151,9 +181,22 @@ def _mount(source: bytes | None, target: bytes, kind: bytes | None, flags: int, 
 
 
 def _restrict_mount(path: bytes, attributes: int) -> None:
-    kernel.call(
-        "syscall", _MOUNT_SETATTR, _AT_FDCWD, path, _AT_RECURSIVE, kernel.words(attributes, 0, 0, 0), 32
-    )
+    """With the mounts below it, if there is `mount_setattr`."""
+    if _has_mount_setattr():
+        changes = kernel.words(attributes, 0, 0, 0)
+        kernel.call("syscall", _MOUNT_SETATTR, _AT_FDCWD, path, _AT_RECURSIVE, changes, len(changes))
+    else:
+        locked = os.statvfs(path).f_flag & (_NO_SUID | _NO_DEV | _NO_EXEC)
+        _mount(None, path, None, _REMOUNT | _BIND | attributes | locked)
+
+
+def _has_mount_setattr() -> bool:
+    """gVisor lacks it."""
+    try:
+        kernel.call("syscall", _MOUNT_SETATTR, -1, None, 0, None, 0)
+    except OSError as error:
+        return error.errno != errno.ENOSYS
+    return True
 
 
 def _raise_loopback() -> None:
@@ -162,11 +205,6 @@ def _raise_loopback() -> None:
         "ioctl", handle, _SIOCSIFFLAGS, bytearray(b"lo".ljust(16, b"\0") + kernel.words(_IFF_UP, 0, 0))
     )
     os.close(handle)
-
-
-def _kernel_version() -> tuple[int, ...]:
-    parts = os.uname().release.replace("-", ".").split(".")[:2]
-    return tuple([int(part) if part.isdigit() else 0 for part in parts])
 
 
 def _write(path: str, text: str, folder: int | None = None) -> None:

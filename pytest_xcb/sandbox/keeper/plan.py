@@ -7,8 +7,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    Services = list[tuple[str, list[str], int]]
+    """The name, the addresses and the port of each. A unix socket has paths for addresses, and port 0."""
+
 # Orders, one byte each. The end of the stream is the order to kill.
-TERMINATE, REWIND_PIDS = b"T", b"R"
+TERMINATE, NEXT_RUN = b"T", b"R"
 
 # Reports.
 STARTED, EXITED, SETUP_FAILED, EXEC_FAILED = "started", "exited", "setup failed", "exec failed"
@@ -36,6 +39,15 @@ class LaunchPlan:
         self.hidden: list[bytes] = []
         self.shared_memory: bytes | None = None
         """The folder to mount as `/dev/shm`."""
+        self.temporary: bytes | None = None
+        """The folder to mount as `/tmp`."""
+        self.of_proc: list[bytes] = []
+        """What may be read in `/proc`. It is not among the grants, because it is not bound from outside."""
+        self.services: Services = []
+        self.refusals = -1
+        """The pipe on which the keeper names each address that it refused."""
+        self.borrows = True
+        """Whether the keeper can get at the program's sockets."""
         self.tasks = 0
         self.seccomp = b""
         self.brokered: dict[int, str] = {}

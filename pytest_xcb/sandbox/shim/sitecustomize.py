@@ -119,4 +119,8 @@ def _run_the_one_we_shadow() -> None:
 if __name__ == "sitecustomize":
     if _FOLDER:
         sys.meta_path.insert(0, _Redirector())
+    if _FOLDER and os.environ.get("XCB_TMP"):
+        private_tmp = __import__("xcb_private_tmp")
+        private_tmp.redirect_files()
+        _REDIRECTS.update(_sqlite3=private_tmp.redirect_databases, subprocess=private_tmp.redirect_commands)
     _run_the_one_we_shadow()
