@@ -14,7 +14,13 @@ class Vendor(NamedTuple):
     home_variable: str
     """Names another login folder."""
     login_file: str
+    token_variable: str | None
+    """Holds a subscription's token, as in CI. Only the account `NAME-token` uses it."""
     efforts: tuple[str, ...]
+    model_api: str
+    """The last part of the path that it posts to, by which the stand-in picks its wire format."""
+    answer_tool: str | None
+    """The tool that a model must call to give a structured answer, if it cannot just write one."""
     tested_builds: tuple[str, ...]
     oldest_build: str
     version_pattern: str
@@ -33,7 +39,10 @@ _CODEX = Vendor(
     name="codex",
     home_variable="CODEX_HOME",
     login_file="auth.json",
+    token_variable=None,
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
+    model_api="responses",
+    answer_tool=None,
     tested_builds=("0.169.0",),
     oldest_build="0.155.1",  # An older one may offer tools despite our settings.
     version_pattern="codex-cli {version}",
@@ -46,7 +55,10 @@ _CLAUDE = Vendor(
     name="claude",
     home_variable="CLAUDE_CONFIG_DIR",
     login_file=".credentials.json",
+    token_variable="CLAUDE_CODE_OAUTH_TOKEN",
     efforts=("low", "medium", "high", "xhigh", "max"),
+    model_api="messages",
+    answer_tool="StructuredOutput",
     tested_builds=("2.1.358",),
     oldest_build="2.1.248",  # An older one obeys a prompt's leading `/`.
     version_pattern=r"{version} \(Claude Code\)",

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection, Row
 
@@ -18,22 +19,47 @@ _RESERVED = re.compile(rf"(({'|'.join(VENDORS)})-)?default|endpoint-.*")
 
 @dataclass(frozen=True)
 class Account:
+    """A login and the name that it goes by. With neither a folder nor a token, it stands for an endpoint."""
+
     id: str
     provider: str
-    home: Path | None
-    """The vendor's configuration folder. `None` for the stand-in account of an endpoint: it has no login."""
+    spelled_home: str | None
+    """The vendor's configuration folder: absolute, and otherwise as the user wrote it.
+
+    On macOS Claude Code names its keychain item after this text, so even a trailing slash matters.
+    """
     login: str
+    """A digest that identifies the login, however its folder is named."""
     leases: int = 1
     """How many runs may hold it at once."""
     is_default: bool = False
+    """It is built in, and cannot be removed."""
+    token: str | None = field(default=None, repr=False)
+    """From the environment. It is never stored."""
+
+    @property
+    def home(self) -> Path | None:
+        return None if self.spelled_home is None else Path(self.spelled_home)
+
+    @property
+    def is_endpoint(self) -> bool:
+        return self.spelled_home is None and self.token is None
 
 
 def default_account(database: Connection, provider: str) -> Account:
     """The login that the vendor's CLI would use in this environment."""
-    home = Path(os.environ.get(VENDORS[provider].home_variable) or Path.home() / f".{provider}").absolute()
+    home = _absolute(os.environ.get(VENDORS[provider].home_variable) or Path.home() / f".{provider}")
     login = _login(provider, os.path.realpath(home))
     named = database.execute("SELECT leases FROM accounts WHERE login = ?", (login,)).fetchone()
     return Account(f"{provider}-default", provider, home, login, named[0] if named else 1, is_default=True)
+
+
+def _token_accounts() -> Iterator[Account]:
+    """One for each vendor whose token is in the environment. A new token is a new login, with no stop."""
+    for vendor in VENDORS.values():
+        if vendor.token_variable and (token := os.environ.get(vendor.token_variable, "").strip()):
+            login = _login(vendor.name, f"token {token}")
+            yield Account(f"{vendor.name}-token", vendor.name, None, login, is_default=True, token=token)
 
 
 def endpoint_account(named: Account, endpoint: str) -> Account:
@@ -47,24 +73,30 @@ def endpoint_account(named: Account, endpoint: str) -> Account:
 
 def all_accounts(database: Connection) -> list[Account]:
     added = [_account(row) for row in database.execute("SELECT * FROM accounts ORDER BY id")]
-    return [default_account(database, provider) for provider in VENDORS] + added
+    tokens = [token for token in _token_accounts() if all(token.id != account.id for account in added)]
+    return [*(default_account(database, provider) for provider in VENDORS), *tokens, *added]
 
 
 def find_account(database: Connection, name: str) -> Account:
     for account in all_accounts(database):
         if account.id == name:
             return account
+    for vendor in VENDORS.values():
+        if vendor.token_variable and name == f"{vendor.name}-token":
+            raise codes.ACCOUNT_UNKNOWN.error(
+                name, detail=f"{vendor.token_variable} is not set, or is empty."
+            )
     raise codes.ACCOUNT_UNKNOWN.error(*([name] if _NAME.fullmatch(name) else []))
 
 
-def add_account(database: Connection, name: str, provider: str, home: Path, leases: int = 1) -> Account:
+def add_account(database: Connection, name: str, provider: str, home: Path | str, leases: int = 1) -> Account:
     if not _NAME.fullmatch(name):
         raise codes.ACCOUNT_INVALID.error(
             detail="An id is 1 to 64 letters, digits, dots, dashes or underscores."
         )
     if _RESERVED.fullmatch(name):
         raise codes.ACCOUNT_INVALID.error(name, detail="This id is reserved.")
-    if not home.is_dir():
+    if not os.path.isdir(home):
         raise codes.ACCOUNT_INVALID.error(name, detail="--home must be the folder of a login that exists.")
     login = _login(provider, os.path.realpath(home))
     if taken := database.execute(
@@ -75,7 +107,7 @@ def add_account(database: Connection, name: str, provider: str, home: Path, leas
         )
     database.execute(
         "INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?)",
-        (name, provider, os.fsencode(home.absolute()), login, leases, time.time()),
+        (name, provider, os.fsencode(_absolute(home)), login, leases, time.time()),
     )
     return find_account(database, name)
 
@@ -92,7 +124,11 @@ def remove_account(database: Connection, name: str) -> None:
 
 
 def _account(row: Row) -> Account:
-    return Account(row["id"], row["provider"], Path(os.fsdecode(row["home"])), row["login"], row["leases"])
+    return Account(row["id"], row["provider"], os.fsdecode(row["home"]), row["login"], row["leases"])
+
+
+def _absolute(folder: Path | str) -> str:
+    return os.fspath(folder) if os.path.isabs(folder) else os.path.join(os.getcwd(), folder)
 
 
 def _login(provider: str, place: str) -> str:

@@ -231,7 +231,7 @@ def _stopped(database: Connection, account: Account) -> Diagnostic | None:
     stop = login_status.active_stop(database, account)
     if stop is None:
         return None
-    if account.home is None:
+    if account.is_endpoint:
         detail = "This is an endpoint's stop: it ends with the present command."
     elif stop.ends_at:
         detail = time.strftime("The stop ends by %Y-%m-%d %H:%M UTC.", time.gmtime(stop.ends_at))

@@ -113,9 +113,9 @@ def judge_quota(windows: tuple[Window, ...], read_at: float) -> Quota:
 
 
 def _condition(account: Account, category: Category) -> str | None:
-    if account.home is None:
+    if account.is_endpoint:
         return os.environ.get("PYTEST_XDIST_TESTRUNUID", _command)
-    if category != "authentication":
+    if category != "authentication" or account.home is None:
         return None
     try:
         file = (account.home / VENDORS[account.provider].login_file).stat()

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import msgspec
+
 from pytest_xcb.accounts import leases
 from pytest_xcb.agents import author
-from pytest_xcb.agents.common.builds import Build, probe_build, require_subscription, require_supported
+from pytest_xcb.agents.common.builds import Build, require_subscription, require_supported
 from pytest_xcb.agents.common.drift import DriftCheck
 from pytest_xcb.agents.common.environment import private_environment
 from pytest_xcb.agents.common.exchange import Reply, Turn
@@ -17,9 +19,16 @@ from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import providers as codes
+from pytest_xcb.diagnostics.roles import ANSWER_INVALID
 from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.sandbox.policy import HiddenPaths
 from pytest_xcb.verdict.facts import Answered, Role
+
+_CHECK_THE_SERVER = (
+    "The server at your endpoint probably does not enforce the answer's JSON schema, and the model did not "
+    "keep to it unaided. Use a server with structured output, or a larger model. "
+    "The role's private receipt holds the reply."
+)
 
 
 @dataclass
@@ -73,7 +82,7 @@ class NativeSession:
             role=request.role,
             seconds=0.0 if progress.started is None else time.monotonic() - progress.started,
             answer=outcome.answer,
-            rejection=outcome.rejection,
+            rejection=outcome.rejection and self._advised(outcome.rejection),
             tokens=outcome.tokens,
             build=build.version if build else None,
             build_tested=build.tested if build else None,
@@ -81,6 +90,11 @@ class NativeSession:
             audit={"timeout_ms": self._timeout_ms(request), "digests": self._drift_check.digests}
             | outcome.receipt,
         )
+
+    def _advised(self, rejection: Diagnostic) -> Diagnostic:
+        if self._endpoint and rejection.code in (ANSWER_INVALID.name, codes.ANSWER_MISSING.name):
+            return msgspec.structs.replace(rejection, next_action=_CHECK_THE_SERVER)
+        return rejection
 
     def _timeout_ms(self, request: RoleRequest) -> int:
         longer = self._options.author_timeout_ms if request.role == "author" else None
@@ -117,11 +131,11 @@ class NativeSession:
         deadline = progress.started + self._timeout_ms(request) / 1000
         policy = HiddenPaths(options.hidden) if options.sandbox == "auto" else None
         with private_environment(self._drift_check.binary, self._endpoint) as environment:
-            adapter.prepare(environment, self._account.home)
+            adapter.prepare(environment, self._account)
             supervisor = Supervisor(environment, lease, policy, deadline, progress.enforced)
-            progress.build = probe_build(provider, supervisor.ask)
+            progress.build = supervisor.build
             require_supported(provider, progress.build)
             if self._endpoint is None:
-                require_subscription(provider, adapter.probe_login(supervisor.ask))
+                require_subscription(provider, adapter.probe_login(supervisor))
             exchange = self._exchanges.get(request.role, adapter.exchange)
             return exchange(Turn(request, options, progress.build, supervisor, launch_unless_drifted))

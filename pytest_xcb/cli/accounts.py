@@ -1,7 +1,6 @@
 """`xcb accounts`."""
 
 import argparse
-from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
 from pytest_xcb.cli._custody import add_connection_options, count_up_to, print_table, print_usage, target_of
@@ -13,7 +12,7 @@ def register(commands: Commands) -> None:
     add = add_command(group, "add", "Name a login that you made with the vendor's own CLI.", _add)
     add.add_argument("--provider", choices=VENDORS, required=True)
     variables = " or ".join(vendor.home_variable for vendor in VENDORS.values())
-    add.add_argument("--home", type=Path, required=True, metavar="DIR", help=f"its {variables}")
+    add.add_argument("--home", required=True, metavar="DIR", help=f"its {variables}")
     add.add_argument("--leases", type=count_up_to(64), default=1, metavar="N", help="runs at once (1)")
     add_command(group, "list", "Show the accounts, their stops and their stored quota.", _list)
     remove = add_command(group, "remove", "Forget an account. Its login is left as it is.", _remove)

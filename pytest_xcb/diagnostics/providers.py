@@ -36,7 +36,9 @@ CLI_TOO_OLD = Code(
 NOT_SIGNED_IN = Code(
     "NOT_SIGNED_IN",
     "The provider's CLI has no stored subscription login for this account.",
-    'Sign in with `codex login` (with `cli_auth_credentials_store = "file"`) or `claude auth login`.',
+    'Sign in with `codex login` (with `cli_auth_credentials_store = "file"`) or `claude auth login`. '
+    "In CI, put a token from `claude setup-token` in `CLAUDE_CODE_OAUTH_TOKEN` and choose the account "
+    "`claude-token`.",
     "host",
 )
 LOGIN_IS_API_KEY = Code(
@@ -122,7 +124,7 @@ ITEM_UNKNOWN = Code(
 )
 EVENT_TOO_LARGE = Code(
     "EVENT_TOO_LARGE",
-    "One event, not counting its copies of the answer, is over the size limit.",
+    "One event, not counting copies of the answer or encrypted thinking, is over the size limit.",
     "Ask for less. In an exercise, raise the setting `xcb_max_answer_bytes` or lower `--xcb-effort`.",
     "format",
 )

@@ -11,7 +11,6 @@ from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.builds import (
     Build,
     Login,
-    probe_build,
     require_subscription,
     require_supported,
 )
@@ -40,6 +39,8 @@ class CliTarget:
 
 @dataclass(frozen=True)
 class CliSession:
+    """A CLI whose account is leased and whose build and login have been probed."""
+
     provider: str
     supervisor: Supervisor
     build: Build
@@ -70,10 +71,10 @@ def open_cli(
     ) as lease:
         try:
             with private_environment(binary, endpoint) as environment:
-                ADAPTERS[provider].prepare(environment, account.home)
+                ADAPTERS[provider].prepare(environment, account)
                 supervisor = Supervisor(environment, lease, None, time.monotonic() + target.timeout_ms / 1000)
-                build = probe_build(provider, supervisor.ask)
-                login = None if endpoint else ADAPTERS[provider].probe_login(supervisor.ask)
+                build = supervisor.build
+                login = None if endpoint else ADAPTERS[provider].probe_login(supervisor)
                 yield CliSession(provider, supervisor, build, login)
         except OSError as error:
             raise codes.CLI_UNUSABLE.error(provider, detail=error.strerror or "") from None

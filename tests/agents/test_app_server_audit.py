@@ -79,3 +79,25 @@ def test_no_loss_or_reordering_of_a_turns_events_is_accepted():
     events = (BEGIN, ANSWER, END)
     orders = [order for size in range(4) for order in itertools.permutations(events, size)]
     assert [order for order in orders if verdict(*order) is None] == [events]
+
+
+BUBBLEWRAP = "Codex could not find Bubblewrap on PATH."
+
+
+@pytest.mark.parametrize(
+    ("events", "code"),
+    [
+        ([notice("configWarning", summary=BUBBLEWRAP), BEGIN], None),
+        ([notice("configWarning", summary=BUBBLEWRAP.lower()), BEGIN], None),
+        ([BEGIN, notice("configWarning", summary=BUBBLEWRAP.lower())], "HOST_ERROR"),
+        ([notice("warning", summary=BUBBLEWRAP.lower()), BEGIN], "HOST_ERROR"),
+    ],
+)
+def test_only_the_start_up_warning_about_codexs_own_sandbox_is_excused(events, code):
+    assert verdict(*events, ANSWER, END) == code
+
+
+def test_a_renewed_login_passes_and_a_late_notice_does_not():
+    renewal = [notice(f"modelProvider/authRecovery{stage}") for stage in ("Started", "Completed")]
+    assert verdict(BEGIN, *renewal, ANSWER, END) is None
+    assert verdict(BEGIN, ANSWER, END, notice("model/verification")) == "EVENT_AFTER_TERMINAL"

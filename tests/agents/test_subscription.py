@@ -4,11 +4,15 @@ import json
 
 import pytest
 
+from pytest_xcb.accounts import state_folder
 from pytest_xcb.cli.main import main
 from tests.agents.roleplay import GOOD, invoke, session_for
+from tests.agents.scripted import script
 from tests.support import vendors
+from tests.support.custody import raises, xcb
 from tests.support.standin import Answer, Failure, StandIn
 from tests.support.standin_service import ServiceStandIn
+from tests.support.workspace import files_holding
 
 HOSTS = {"codex": "chatgpt.com", "claude": "api.anthropic.com"}
 PERSONAL = "CANARY-personal-90be"
@@ -136,3 +140,48 @@ def test_a_model_that_codex_does_not_list_costs_no_invocation(home, service):
     vendors.sign_in("codex", home / ".codex")
     played = invoke(session_for("codex", model="no-such-model"))
     assert (played.code, played.launches) == ("MODEL_UNAVAILABLE", 0)
+
+
+TOKEN = f"sk-ant-oat01-{vendors.SECRET}"
+
+
+def test_a_token_is_used_only_by_its_own_account_and_is_never_stored(home, service, monkeypatch):
+    with raises("ACCOUNT_UNKNOWN"):
+        session_for("claude", account="claude-token")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", f"{TOKEN}\n")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", PERSONAL)
+    assert invoke(session_for("claude")).code == "NOT_SIGNED_IN"
+    before = set(home.rglob("*"))
+    played = invoke(session_for("claude", account="claude-token"))
+    assert (played.code, service.requests[0].headers["authorization"]) == (None, f"Bearer {TOKEN}")
+    assert set(home.rglob("*")) == before
+    assert TOKEN not in repr(played.answered) + xcb("accounts", "list", "--json").out
+    assert files_holding(TOKEN, state_folder(None)) == []
+    with StandIn(Answer(GOOD)) as elsewhere:
+        assert invoke(session_for("claude", account="claude-token", endpoint=elsewhere.url)).code is None
+    assert TOKEN not in elsewhere.requests[0].text
+
+
+def test_a_refused_token_stays_stopped_until_it_is_replaced_but_not_by_an_api_key(service, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
+    service.play(Failure(401, kind="authentication_error"))
+    assert invoke(session_for("claude", account="claude-token")).code == "HOST_AUTHENTICATION"
+    monkeypatch.setenv("PYTEST_XDIST_TESTRUNUID", "a later command")
+    assert session_for("claude", account="claude-token").unavailable().code == "ACCOUNT_LOGIN_STOP"
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-api03-made-up")
+    played = invoke(session_for("claude", account="claude-token"))
+    assert (played.code, played.launches) == ("LOGIN_IS_API_KEY", 0)
+
+
+@pytest.mark.parametrize("account", [None, "work"])
+def test_claude_gets_its_folder_as_the_user_spelled_it(account, home, tmp_path, monkeypatch):
+    (home / "work").mkdir()
+    spelled, seen = f"{home}/./work/", tmp_path / "seen"
+    if account:
+        assert main(["accounts", "add", "work", "--provider", "claude", "--home", spelled]) == 0
+    else:
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", spelled)
+    note = f"open({str(seen)!r}, 'w').write(os.environ['CLAUDE_CONFIG_DIR'])"
+    executable = script(tmp_path, "claude", "pass", on_version=note)["executable"]
+    invoke(session_for("claude", account=account, executable=executable))
+    assert seen.read_text() == spelled

@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from pytest_xcb.agents.common import environment
+from pytest_xcb.agents.standin.server import Handler, StandIn
 from tests.support import vendors
 from tests.support.network import only_loopback
-from tests.support.standin import Handler, StandIn
 
 HOSTS = ("chatgpt.com", "auth.openai.com", "api.anthropic.com", "platform.claude.com")
 AUTHORITY_VARIABLES = ("CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
@@ -51,7 +51,7 @@ class ServiceStandIn(StandIn):
         plugin = self.authority.parent / "plugins" / "trust_the_stand_in.py"
         plugin.parent.mkdir()
         plugin.write_text(
-            f"import {environment.__name__} as site\nsite.INHERITED_ONLINE += {AUTHORITY_VARIABLES}\n"
+            f"import {environment.__name__} as module\nmodule.INHERITED_ONLINE += {AUTHORITY_VARIABLES}\n"
         )
         monkeypatch.setenv("PYTHONPATH", str(plugin.parent), prepend=":")
         return "-p", plugin.stem

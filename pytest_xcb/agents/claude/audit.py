@@ -31,7 +31,8 @@ _HARMLESS = (
     "system/session_state_changed",
     "system/informational",
 )
-_HARMLESS_BLOCKS = ("text", "thinking", "redacted_thinking")
+_ENCRYPTED_FIELDS = {"thinking": "signature", "redacted_thinking": "data"}
+"""Each holds a whole thought, however long, so it counts only against the stream's limit."""
 _FORBIDDEN = {
     "tool_progress": codes.TOOL_ATTEMPTED,
     "tool_use_summary": codes.TOOL_ATTEMPTED,
@@ -142,12 +143,14 @@ class ClaudeAudit(Audit):
         if _release(message.model) != _release(self.model):
             raise codes.MODEL_SWAPPED.error()
         self._model_spoke = True
-        return [copy for block in message.content for copy in self._read_block(block)]
+        return [exempt for block in message.content for exempt in self._read_block(block)]
 
     def _read_block(self, block: dict[str, Any]) -> list[Any]:
         kind = msgspec.convert(block, events.EventKind).type
-        if kind in _HARMLESS_BLOCKS:
+        if kind == "text":
             return []
+        if kind in _ENCRYPTED_FIELDS:
+            return [msgspec.convert(block.get(_ENCRYPTED_FIELDS[kind]) or "", str)]
         if kind != "tool_use":
             raise codes.TOOL_ATTEMPTED.error() if "tool" in kind else XcbError(unknown_kind(kind))
         call = msgspec.convert(block, events.ToolUse)

@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
-from pytest_xcb.agents.common.builds import Ask, Login
+from pytest_xcb.accounts.accounts import Account
+from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.agents.common.environment import CliEnvironment
+from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.diagnostics import providers as codes
 
 PLACEHOLDER_TOKEN = "xcb-placeholder"
@@ -33,24 +35,30 @@ class _Status(msgspec.Struct, rename="camel"):
     api_key_source: str | None = None
 
 
-def prepare(environment: CliEnvironment, login_home: Path | None) -> None:
-    """Point the CLI at the account's own folder, where it locks and rewrites the login on a refresh."""
-    environment.env.update(_SWITCHES)
+def prepare(environment: CliEnvironment, account: Account) -> None:
+    """Point the CLI at the account's own folder, where it locks and rewrites the login on a refresh.
+
+    An endpoint or a token has no such folder, and gets a private one.
+    """
+    env, home = environment.env, account.spelled_home
+    env.update(_SWITCHES)
     if environment.endpoint is not None:
-        environment.env.update(
-            ANTHROPIC_BASE_URL=environment.endpoint, CLAUDE_CODE_OAUTH_TOKEN=PLACEHOLDER_TOKEN
-        )
-    if environment.endpoint is not None or login_home is None:
-        environment.env["CLAUDE_CONFIG_DIR"] = str(environment.root / "claude")
+        env.update(ANTHROPIC_BASE_URL=environment.endpoint, CLAUDE_CODE_OAUTH_TOKEN=PLACEHOLDER_TOKEN)
+    elif account.token is not None:
+        if account.token.startswith("sk-ant-api"):  # The CLI would call it a subscription's token.
+            raise codes.LOGIN_IS_API_KEY.error(account.id)
+        env["CLAUDE_CODE_OAUTH_TOKEN"] = account.token
+    if environment.endpoint is not None or home is None:
+        env["CLAUDE_CONFIG_DIR"] = str(environment.root / "claude")
         return
     # The usual login is found only with the variable unset, and macOS finds its keychain through HOME.
-    usual = login_home == Path.home() / ".claude" and not os.environ.get("CLAUDE_CONFIG_DIR")
+    usual = Path(home) == Path.home() / ".claude" and not os.environ.get("CLAUDE_CONFIG_DIR")
     if usual or sys.platform == "darwin":
-        environment.env["HOME"] = str(Path.home())
+        env["HOME"] = str(Path.home())
     if not usual:
-        environment.env["CLAUDE_CONFIG_DIR"] = str(login_home.absolute())
-    _refuse_stored_environment((Path.home() if usual else login_home) / ".claude.json")
-    _refuse_stored_environment(login_home / ".config.json")
+        env["CLAUDE_CONFIG_DIR"] = home
+    _refuse_stored_environment((Path.home() if usual else Path(home)) / ".claude.json")
+    _refuse_stored_environment(Path(home, ".config.json"))
 
 
 def _refuse_stored_environment(state_file: Path) -> None:
@@ -63,9 +71,9 @@ def _refuse_stored_environment(state_file: Path) -> None:
         raise codes.LOGIN_SETS_ENVIRONMENT.error(state_file.name)
 
 
-def probe_login(ask: Ask) -> Login:
+def probe_login(supervisor: Supervisor) -> Login:
     """What the CLI says. It may renew an expired token first, and does not try one that looks valid."""
-    output = ask("--setting-sources", "", "auth", "status")
+    output = supervisor.ask("--setting-sources", "", "auth", "status")
     try:
         status = msgspec.json.decode(output.stdout, type=_Status)
     except (ValueError, RecursionError):
@@ -73,7 +81,9 @@ def probe_login(ask: Ask) -> Login:
     if output.returncode != 0 or not status.logged_in:
         return "none"
     found = (status.auth_method, status.api_provider, status.api_key_source)
-    return "subscription" if found == ("claude.ai", "firstParty", None) else "api_key"
+    # `oauth_token` is also what it says of ANTHROPIC_AUTH_TOKEN, so it counts only if we gave a token.
+    method = "oauth_token" if supervisor.lease.account.token else "claude.ai"
+    return "subscription" if found == (method, "firstParty", None) else "api_key"
 
 
 def tool_less_arguments(*, model: str | None = None, effort: str | None = None) -> list[str]:

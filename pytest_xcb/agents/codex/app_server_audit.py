@@ -36,10 +36,18 @@ _HARMLESS = (
     "rawResponse/completed",
     "serverRequest/resolved",
 )
+_NOTED = (
+    "turn/moderationMetadata",
+    "model/safetyBuffering/updated",
+    "model/verification",
+    "modelProvider/authRecoveryStarted",
+    "modelProvider/authRecoveryCompleted",
+)
+"""The service's remarks on a turn, and the renewal of a login. None is output, a tool or another model."""
 _WARNINGS = ("warning", "configWarning", "deprecationNotice")
 _OF_TURN = ("item/started", "item/completed", "rawResponseItem/completed", "thread/tokenUsage/updated")
 NOTICES = AMBIENT.union(
-    _HARMLESS, _WARNINGS, _OF_TURN, ("error", "model/rerouted", "turn/started", "turn/completed")
+    _HARMLESS, _NOTED, _WARNINGS, _OF_TURN, ("error", "model/rerouted", "turn/started", "turn/completed")
 )
 """Every notification that is understood. Any other rejects the turn."""
 
@@ -59,6 +67,8 @@ _ERROR_INFO = {
     "contextWindowExceeded": codes.HOST_CONTEXT_LIMIT,
     "unauthorized": codes.HOST_AUTHENTICATION,
     "modelNotFound": codes.MODEL_UNAVAILABLE,
+    "cyberPolicy": codes.MODEL_REFUSED,
+    "misalignmentPolicyViolation": codes.MODEL_REFUSED,
 }
 
 
@@ -99,11 +109,15 @@ class _TokenUsage(msgspec.Struct):
 
 
 class AppServerAudit(Audit):
+    """Allows calls of `tools` and of no other. With no schema the answer is `text`."""
+
     def __init__(self, limits: Limits, schema: Mapping[str, Any] | None, tools: Collection[str]) -> None:
         super().__init__(limits, schema)
         self.text: str | None = None
         self.begun = False
         self.resets_at: float | None = None
+        self.notices: set[str] = set()
+        """The notices that were let through and that the receipt names."""
         self._tools = tuple(tools)
         self._unfinished: set[str | None] = set()
 
@@ -124,9 +138,7 @@ class AppServerAudit(Audit):
         if method == "error":
             self._read_error(msgspec.convert(params.get("error"), _Error))
         elif method in _WARNINGS:
-            # Codex warns of its own command sandbox at start-up, though here it has no command to run.
-            if "bubblewrap" not in str(params.get("summary")):
-                self._observe(classify_codex(str(params.get("message"))))
+            self._read_warning(method, params)
         elif (method == "turn/started") == self.begun:
             raise codes.EVENT_OUT_OF_ORDER.error()
         else:
@@ -134,8 +146,21 @@ class AppServerAudit(Audit):
             self._read_turn(method, params)
         return []
 
+    def _read_warning(self, method: str, params: dict[str, Any]) -> None:
+        # At start-up Codex warns if its own command sandbox cannot work. Here it has no command to run.
+        if (
+            method == "configWarning"
+            and not self.begun
+            and "bubblewrap" in str(params.get("summary")).lower()
+        ):
+            self.notices.add(method)
+        else:
+            self._observe(classify_codex(str(params.get("message"))))
+
     def _read_turn(self, method: str, params: dict[str, Any]) -> None:
-        if method == "turn/completed":
+        if method in _NOTED:
+            self.notices.add(method)
+        elif method == "turn/completed":
             self._complete(msgspec.convert(params.get("turn"), _Turn))
         elif method == "thread/tokenUsage/updated":
             total = msgspec.convert(params.get("tokenUsage"), _TokenUsage).total

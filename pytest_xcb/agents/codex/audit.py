@@ -53,6 +53,8 @@ class _Text(msgspec.Struct):
 
 
 class CodexAudit(Audit):
+    """Passes one turn with no tool, whose last message is the answer."""
+
     def __init__(self, limits: Limits, schema: Mapping[str, Any]) -> None:
         super().__init__(limits, schema)
         self._opened = 0

@@ -10,12 +10,12 @@ def app_server_arguments(
     supervisor: Supervisor, model: str | None = None, effort: str | None = None
 ) -> list[str]:
     """It cannot be told to ignore the user's configuration, but its private home has none."""
-    catalog = setup.probe_catalog(supervisor.ask)
-    config = setup.tool_less_config(supervisor.environment, catalog, model=model, effort=effort)
-    return ["app-server", "--strict-config", *config]
+    return ["app-server", "--strict-config", *setup.tool_less_config(supervisor, model, effort)]
 
 
 class CodexConnection(Connection):
+    """A connection to `codex app-server`."""
+
     def initialize(self) -> None:
         self.request("initialize", clientInfo={"name": "pytest-xcb", "version": __version__})
         self._send({"method": "initialized", "params": self._allowed("initialized", {})})

@@ -20,7 +20,7 @@ def exchange(turn: Turn) -> Reply:
     request, options, environment = turn.request, turn.options, turn.supervisor.environment
     if len(request.prompt) > _MAX_PROMPT_CHARACTERS:
         raise SOURCE_TOO_LARGE.error(detail=f"Codex takes {_MAX_PROMPT_CHARACTERS} characters at most.")
-    catalog = setup.probe_catalog(turn.supervisor.ask)
+    config = setup.tool_less_config(turn.supervisor, options.model, options.effort)
     instructions, schema, response = (
         environment.root / name for name in ("role.md", "schema.json", "response.json")
     )
@@ -30,7 +30,7 @@ def exchange(turn: Turn) -> Reply:
         *("exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules", "--strict-config"),
         *("--skip-git-repo-check", "--sandbox", "read-only", "--color", "never"),
         *("--output-schema", str(schema), "-o", str(response)),
-        *setup.tool_less_config(environment, catalog, model=options.model, effort=options.effort),
+        *config,
         *setup.setting("model_instructions_file", str(instructions)),
         "-",
     ]

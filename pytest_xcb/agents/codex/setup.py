@@ -1,13 +1,14 @@
 """How Codex is started with no tools, none of the user's settings, and the right login."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from pytest_xcb.accounts.accounts import Account
 from pytest_xcb.agents.common.builds import Ask, Login
 from pytest_xcb.agents.common.environment import CliEnvironment
+from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.diagnostics import providers as codes
 
 _FEATURES_OFF = (
@@ -74,7 +75,7 @@ class _Model(msgspec.Struct):
     supported_reasoning_levels: tuple[_Effort, ...] = ()
 
 
-def prepare(environment: CliEnvironment, login_home: Path | None) -> None:
+def prepare(environment: CliEnvironment, account: Account) -> None:
     """Give Codex a private home, for it reads `AGENTS.md` and skills from its own whatever the flags say.
 
     The login is linked, not copied: a refresh writes through the link, and its token works only once.
@@ -82,20 +83,20 @@ def prepare(environment: CliEnvironment, login_home: Path | None) -> None:
     home = environment.root / "codex"
     home.mkdir()
     environment.env["CODEX_HOME"] = str(home)
-    if login_home is not None and environment.endpoint is None:
-        (home / "auth.json").symlink_to(login_home.absolute() / "auth.json")
+    if account.home is not None and environment.endpoint is None:
+        (home / "auth.json").symlink_to(account.home / "auth.json")
 
 
-def probe_login(ask: Ask) -> Login:
+def probe_login(supervisor: Supervisor) -> Login:
     """What the CLI says, which it does without asking its server."""
-    output = ask("login", "status")
+    output = supervisor.ask("login", "status")
     lines = (output.stderr + b"\n" + output.stdout).splitlines()
     if output.returncode != 0:
         return "none"
     return "subscription" if b"Logged in using ChatGPT" in lines else "api_key"
 
 
-def probe_catalog(ask: Ask) -> list[dict[str, Any]]:
+def _probe_catalog(ask: Ask) -> list[dict[str, Any]]:
     """The models that the build knows, with every tool taken from them."""
     output = ask("debug", "models", "--bundled")
     try:
@@ -109,16 +110,17 @@ def probe_catalog(ask: Ask) -> list[dict[str, Any]]:
 
 
 def tool_less_config(
-    environment: CliEnvironment,
-    catalog: list[dict[str, Any]],
-    *,
-    model: str | None = None,
-    effort: str | None = None,
+    supervisor: Supervisor, model: str | None = None, effort: str | None = None
 ) -> list[str]:
     """The `-c` arguments for `exec` or `app-server`. Writes the catalog that they name."""
+    environment, catalog = supervisor.environment, _probe_catalog(supervisor.ask)
     catalog_file = environment.root / "catalog.json"
     catalog_file.write_bytes(msgspec.json.encode({"models": _offer(environment, catalog, model, effort)}))
-    settings = _SETTINGS | _provider(environment) | {"model_catalog_json": str(catalog_file)}
+    settings = (
+        _SETTINGS
+        | _provider(environment, supervisor.build.version)
+        | {"model_catalog_json": str(catalog_file)}
+    )
     settings |= {"model": model} if model else {}
     settings |= {"model_reasoning_effort": effort} if effort else {}
     return [word for key, value in settings.items() for word in setting(key, value)]
@@ -129,13 +131,14 @@ def setting(key: str, value: str | int | bool) -> tuple[str, str]:
     return "-c", f"{key}={json.dumps(value, ensure_ascii=False)}"
 
 
-def _provider(environment: CliEnvironment) -> dict[str, Any]:
+def _provider(environment: CliEnvironment, version: str) -> dict[str, Any]:
     """The built-in provider's retries cannot be changed, so we define our own."""
     fields: dict[str, Any] = {"wire_api": "responses", "request_max_retries": 0, "stream_max_retries": 0}
     if environment.endpoint:
         fields |= {"name": "custom-endpoint", "base_url": f"{environment.endpoint}/v1"}
     else:
-        fields |= {"name": "OpenAI", "requires_openai_auth": True}
+        # The built-in provider sends this header too. Without it the service can refuse a newer model.
+        fields |= {"name": "OpenAI", "requires_openai_auth": True, "http_headers.version": version}
     return {"model_provider": "xcb"} | {f"model_providers.xcb.{key}": value for key, value in fields.items()}
 
 

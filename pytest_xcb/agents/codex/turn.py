@@ -69,7 +69,7 @@ def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], Non
         cut_short = error.diagnostic
     if prompt.schema is None:
         audit.answer = {"text": audit.text or ""}
-    return conclude(audit, cut_short, notes, audit.resets_at)
+    return conclude(audit, cut_short, notes | {"notices": sorted(audit.notices)}, audit.resets_at)
 
 
 def _open_thread(connection: CodexConnection, prompt: Prompt) -> _Opened:

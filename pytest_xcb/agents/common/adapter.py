@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from pytest_xcb.agents.common.builds import Ask, Login
+from pytest_xcb.accounts.accounts import Account
+from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.agents.common.environment import CliEnvironment
 from pytest_xcb.agents.common.exchange import Exchange, Reply
 from pytest_xcb.agents.common.metadata import ContextUsage, Offer, ServerState
@@ -16,9 +16,9 @@ from pytest_xcb.agents.common.prompting import Prompt
 class Adapter:
     """The functions that drive one vendor's CLI. `agents/registry.py` lists the adapters."""
 
-    prepare: Callable[[CliEnvironment, Path | None], None]
-    """Points the CLI at a login folder, or at the environment's endpoint."""
-    probe_login: Callable[[Ask], Login]
+    prepare: Callable[[CliEnvironment, Account], None]
+    """Points the CLI at the account's login, or at the environment's endpoint."""
+    probe_login: Callable[[Supervisor], Login]
     exchange: Exchange
     """Plays one role without tools."""
     converse: Callable[[Supervisor, Prompt, Callable[[], None]], Reply]

@@ -24,9 +24,11 @@ _USUAL_BYTES = 32 * 1024
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that a CLI may write in one turn."""
+
     answer_bytes: int
     event_bytes: int
-    """For one event, not counting the copies of the answer in it."""
+    """For one event, not counting copies of the answer or encrypted thinking."""
     stream_bytes: int
     stderr_bytes: int
 
@@ -101,13 +103,13 @@ class Audit(ABC):
     def _take(self, event: dict[str, Any], size: int) -> None:
         if self.ended:
             raise codes.EVENT_AFTER_TERMINAL.error()
-        copies = self._read_event(event)
-        if size - sum(len(msgspec.json.encode(copy)) for copy in copies) > self.limits.event_bytes:
+        exempt = self._read_event(event)
+        if size - sum(len(msgspec.json.encode(value)) for value in exempt) > self.limits.event_bytes:
             raise codes.EVENT_TOO_LARGE.error(detail=f"The limit is {self.limits.event_bytes} bytes.")
 
     @abstractmethod
     def _read_event(self, event: dict[str, Any]) -> list[Any]:
-        """Advance by one event, or raise `XcbError`. Returns the copies of the answer that it carries."""
+        """Advance by one event, or raise `XcbError`. Returns its values that `event_bytes` leaves out."""
 
     def _read_stderr(self, seen: int) -> Diagnostic | None:
         """Look at `stderr`, whose first `seen` bytes were there before."""

@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
+from pytest_xcb.agents.common.binary import Binary
+from pytest_xcb.agents.common.passes import has_passed
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.vendors import VENDORS
 
@@ -14,6 +17,8 @@ Login = Literal["subscription", "api_key", "none"]
 
 @dataclass(frozen=True)
 class Output:
+    """How a probe ended, and what it printed."""
+
     returncode: int
     stdout: bytes
     stderr: bytes
@@ -27,20 +32,25 @@ class Ask(Protocol):
 
 @dataclass(frozen=True)
 class Build:
+    """A CLI's version, and how far it is supported."""
+
     version: str
     tested: bool
+    """Its version is on our list, or this very executable has passed the self-test."""
     too_old: bool
 
 
-def probe_build(provider: str, ask: Ask) -> Build:
-    output = ask("--version")
+def probe_build(binary: Binary, ask: Ask, state: Path) -> Build:
+    provider, output = binary.provider, ask("--version")
     vendor = VENDORS[provider]
     match = re.fullmatch(vendor.version_pattern.format(version=_VERSION).encode(), output.stdout.rstrip())
     if output.returncode != 0 or match is None:
         raise codes.CLI_UNUSABLE.error(provider, detail="It did not print its version.")
     release = match[1].decode()
     version = release + (match[2] or b"").decode()
-    return Build(version, version in vendor.tested_builds, _numbers(release) < _numbers(vendor.oldest_build))
+    too_old = _numbers(release) < _numbers(vendor.oldest_build)
+    tested = version in vendor.tested_builds or (not too_old and has_passed(state, binary.digest()))
+    return Build(version, tested, too_old)
 
 
 def require_supported(provider: str, build: Build) -> None:

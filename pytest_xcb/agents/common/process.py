@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from subprocess import PIPE
 from typing import Literal
 
 from pytest_xcb.accounts.leases import Lease
-from pytest_xcb.agents.common.builds import Output
+from pytest_xcb.agents.common.builds import Build, Output, probe_build
 from pytest_xcb.agents.common.environment import CliEnvironment
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.sandbox.launcher import Child
@@ -84,6 +85,8 @@ class Pipes:
 
 @dataclass
 class Supervisor:
+    """Starts the processes of one use of a CLI, all under one lease and one deadline."""
+
     environment: CliEnvironment
     lease: Lease
     policy: HiddenPaths | None
@@ -91,6 +94,11 @@ class Supervisor:
     """On the clock of `time.monotonic`."""
     enforced: list[bool] = field(default_factory=list)
     """For each process started, whether the OS enforced the policy."""
+
+    @cached_property
+    def build(self) -> Build:
+        """Asked for once, at the first use."""
+        return probe_build(self.environment.binary, self.ask, self.lease.state)
 
     @contextmanager
     def start(self, args: Sequence[str]) -> Iterator[Pipes]:
