@@ -7,10 +7,11 @@ PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
 BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+VM_STATE := $(CURDIR)/.venv/share/vm
 STRYKER := .venv/share/stryker
 NEWEST_CLIS := .venv/share/newest-clis
 
-.PHONY: demo setup test test-slow test-newest-clis newest-clis lint format docs
+.PHONY: test-vm demo setup test test-slow test-newest-clis newest-clis lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -31,6 +32,14 @@ test-newest-clis: .venv/.test newest-clis
 newest-clis: | $(BIN)/pip
 	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix $(NEWEST_CLIS) \
 		@openai/codex@latest @anthropic-ai/claude-code@latest
+
+# Builds a guest from Debian's packages, once, and boots it under software emulation.
+test-vm: .venv/.test
+	@for program in qemu-system-$$(uname -m) mmdebstrap tar2sqfs; do command -v $$program >/dev/null || \
+		{ echo "Skipped: $$program is not installed (qemu-system, mmdebstrap, squashfs-tools-ng)."; exit; }; done; \
+	{ test $(VM_STATE)/vm/qemu.json -nt pytest_xcb/workspace/vm/qemu_boot.sh || \
+		$(BIN)/xcb --state $(VM_STATE) vm prepare qemu --emulate --pip six; } && \
+	XCB_TEST_VM=$(VM_STATE) $(BIN)/pytest tests/workspace/vm/test_guest.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_xcb.accounts import state_folder
 from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.common.prompting import Prompt
@@ -17,11 +18,14 @@ from pytest_xcb.verdict.facts import Role
 from pytest_xcb.workspace.confined import Workspace
 from pytest_xcb.workspace.rules import EXEC
 from pytest_xcb.workspace.stage import write_files
+from pytest_xcb.workspace.vm.bases import select_vm
 
 
 def exchanges(provider: str, options: NativeOptions) -> dict[Role, Exchange]:
     """What keeps the author from its tool is found before the architect's invocation is spent."""
-    if select_sandbox(options.sandbox).backend == "none":
+    if options.vm:
+        select_vm(state_folder(options.state), options.vm)
+    elif select_sandbox(options.sandbox).backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error(EXEC)
 
     def architect(turn: Turn) -> Reply:
@@ -41,6 +45,7 @@ def _author(turn: Turn) -> Reply:
         options.sandbox,
         supervisor.deadline,
         options.max_tool_calls,
+        options.vm,
     )
     with tempfile.TemporaryDirectory(prefix="xcb-author-") as folder:
         root = Path(folder).resolve()

@@ -1,4 +1,4 @@
-"""`xcb exec`: one command in the offline workspace sandbox."""
+"""`xcb exec`: one command on a copy of the workspace, in the offline sandbox or a virtual machine."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ from typing import TextIO
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.cli._custody import count_up_to
+from pytest_xcb.cli.vm import add_vm_option
 
 _JSON_BYTES = 1024 * 1024
 
@@ -19,6 +20,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--timeout-ms", type=count_up_to(2**31 - 1), default=600_000, metavar="MS", help="default 600000"
     )
+    add_vm_option(parser)
     parser.add_argument("argv", nargs="+", metavar="ARGV", help="the program and its arguments, after `--`")
 
 
@@ -27,6 +29,7 @@ def _exec(arguments: argparse.Namespace) -> int:
     from pytest_xcb.sandbox.launcher import DEVNULL, select_sandbox
     from pytest_xcb.workspace.command import Command, Unrecorded
     from pytest_xcb.workspace.confined import Workspace, run_confined
+    from pytest_xcb.workspace.vm.bases import select_vm
 
     workspace = Workspace(Path.cwd().resolve(), state_folder(arguments.state))
     echo = None if arguments.json else (partial(_echo, sys.stdout), partial(_echo, sys.stderr))
@@ -35,7 +38,8 @@ def _exec(arguments: argparse.Namespace) -> int:
     command = Command(
         arguments.argv, arguments.timeout_ms / 1000, stdin, echo, _JSON_BYTES if arguments.json else 0
     )
-    outcome = run_confined(workspace, command, select_sandbox("auto"), Unrecorded())
+    boundary = select_vm(workspace.state, arguments.vm) if arguments.vm else select_sandbox("auto")
+    outcome = run_confined(workspace, command, boundary, Unrecorded())
     if arguments.json:
         print_json(outcome)
     else:

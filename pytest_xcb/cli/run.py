@@ -5,6 +5,7 @@ import sys
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.cli._custody import add_connection_options, target_of
+from pytest_xcb.cli.vm import add_vm_option
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.vendors import VENDORS
 
@@ -20,6 +21,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--endpoint", metavar="URL", help="talk to this server, with none of your credentials"
     )
+    add_vm_option(parser)
     add_connection_options(parser, timeout_ms=600_000)
 
 
@@ -31,7 +33,9 @@ def _run(arguments: argparse.Namespace) -> int:
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="surrogateescape")
     target = target_of(arguments)
-    tools = session_tools(target, arguments.task, lambda command: print(command, file=sys.stderr))
+    tools = session_tools(
+        target, arguments.task, lambda command: print(command, file=sys.stderr), arguments.vm
+    )
     result = run_session(target, text, model=arguments.model, task=arguments.task, tools=tools)
     if arguments.json:
         print_json(result)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from pytest_xcb.diagnostics.exercise import CONSENT_MISSING
+from pytest_xcb.diagnostics.exercise import CONSENT_MISSING, OPTIONS_INVALID
 from pytest_xcb.vendors import VENDORS
 
 
@@ -21,6 +21,8 @@ def require_consent(config: pytest.Config) -> None:
     ):
         if is_set and (flag not in typed or flag in configured):
             raise CONSENT_MISSING.error(flag)
+    if option.xcb_vm and not (option.xcb_author_tools and f"--xcb-vm={option.xcb_vm}" in typed):
+        raise OPTIONS_INVALID.error("--xcb-vm", detail="Type it yourself, beside --xcb-author-tools.")
     if option.xcb_execute or option.xcb_dry_run:
         return
     for name in option.xcb_provider or ():

@@ -83,6 +83,7 @@ def declare(parser: pytest.Parser) -> None:
     flag("effort", "LEVEL", "the reasoning effort to ask for; repeatable", action="append")
     flag("prompts", "DIR", "architect.md, author.md, reviewer.md to use; repeatable", action="append")
     flag("author-tools", None, "let the author run commands in an offline workspace")
+    flag("vm", "DRIVER", "run those commands in a lima or qemu guest", choices=("lima", "qemu"))
     flag("account", "ID", "an account from `xcb accounts` (default: the usual login)")
     flag("endpoint", "URL", "point the CLI at this origin, without the user's login")
     flag("state", "DIR", "the state folder (default: XCB_STATE)")

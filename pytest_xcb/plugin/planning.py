@@ -144,6 +144,7 @@ def _setup(config: pytest.Config) -> Setup:
         sandbox=option.xcb_sandbox or "auto",
         runner=option.xcb_runner or "fork",
         limits=RunLimits(**limits),
+        vm=option.xcb_vm,
         account=option.xcb_account,
         endpoint=option.xcb_endpoint,
         prompts={found.label: found for found in prompts},

@@ -28,6 +28,7 @@ class Setup(msgspec.Struct, frozen=True):
     max_answer_bytes: int = 32 * 1024
     max_prompt_bytes: int = 200_000
     max_tool_calls: int = 20
+    vm: str | None = None
     account: str | None = None
     endpoint: str | None = None
     state: str | None = None

@@ -52,6 +52,7 @@ def session_for(
         author_pythonpath=contract.pythonpath,
         author_timeout_ms=setup.author_timeout_ms if arm.author_tools else None,
         max_tool_calls=setup.max_tool_calls,
+        vm=setup.vm,
     )
     return NativeSession(arm.provider, options)
 

@@ -1,5 +1,6 @@
 """Runs one command to its end, and says what came of it."""
 
+import math
 import os
 import selectors
 import time
@@ -24,6 +25,8 @@ Sink = Callable[[bytes], object]
 
 @dataclass(frozen=True)
 class Command:
+    """A program to run, with its input and the place for its output."""
+
     argv: Sequence[str]
     timeout: float
     stdin: int = launcher.DEVNULL
@@ -32,9 +35,13 @@ class Command:
     """Given all of stdout and stderr as they come."""
     kept_bytes: int = 12 * 1024
     """Of each stream in the outcome: half from its start and half from its end, where pytest's summary is."""
+    deadline: float = math.inf
+    """On `time.monotonic`. Unlike `timeout`, it counts the copying and a VM's boot too."""
 
 
 class CommandResult(msgspec.Struct, frozen=True):
+    """How a command ended, what it printed, and what became of its changes."""
+
     exit_code: int | None
     """Negative for a signal; `None` if the command did not end by itself."""
     stdout: str
@@ -87,7 +94,7 @@ def execute(
     **options: Any,
 ) -> CommandResult:
     """`options` are the launcher's. No output leaves this function before it is scrubbed of `secrets`."""
-    deadline = time.monotonic() + command.timeout
+    deadline = min(time.monotonic() + command.timeout, command.deadline)
     options |= {"stdin": command.stdin, "stdout": launcher.PIPE, "stderr": launcher.PIPE}
     try:
         child = custodian.launch(command.argv, policy=policy, **options)
@@ -98,7 +105,7 @@ def execute(
     with child, selectors.PollSelector() as selector:
         try:
             streams = [
-                _Stream(selector, pipe, Scrubber(secrets), echo, command.kept_bytes)
+                _Stream(selector, pipe, Scrubber(secrets), Output(command.kept_bytes, echo))
                 for pipe, echo in zip((child.stdout, child.stderr), command.echo or (None, None), strict=True)
             ]
             problem = _watch(child, selector, deadline, policy)
@@ -139,40 +146,44 @@ def _read_ready(selector: selectors.BaseSelector, timeout: float) -> bool:
     return bool(ready)
 
 
+class Output:
+    """Keeps the start and the end of a stream, and passes all of it on to `echo`."""
+
+    def __init__(self, room: int, echo: Sink | None = None) -> None:
+        self._room, self._echo = room, echo
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        if self._echo and data:
+            self._echo(data)
+        self._kept += data
+        if (excess := len(self._kept) - self._room) > 0:
+            del self._kept[self._room // 2 : self._room // 2 + excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        gap = b"\n[%d bytes left out]\n" % self._dropped if self._dropped else b""
+        return (self._kept[: self._room // 2] + gap + self._kept[self._room // 2 :]).decode(errors="replace")
+
+
 class _Stream:
     def __init__(
-        self,
-        selector: selectors.BaseSelector,
-        pipe: IO[bytes] | None,
-        scrubber: Scrubber,
-        echo: Sink | None,
-        room: int,
+        self, selector: selectors.BaseSelector, pipe: IO[bytes] | None, scrubber: Scrubber, output: Output
     ) -> None:
         assert pipe is not None
         self._descriptor = pipe.fileno()
-        self._scrubber, self._echo, self._room = scrubber, echo, room
+        self._scrubber, self._output = scrubber, output
         self._buffer = bytearray(_READ_BYTES)
-        self._kept = bytearray()
-        self._dropped = 0
         selector.register(self._descriptor, selectors.EVENT_READ, self)
 
     def read(self) -> bool:
         """Whether the pipe is still open. It reads into one buffer, so that raw output can be wiped."""
         count = os.readv(self._descriptor, [self._buffer])
-        self._take(self._scrubber.feed(memoryview(self._buffer)[:count]))
+        self._output.add(self._scrubber.feed(memoryview(self._buffer)[:count]))
         self._buffer[:count] = bytes(count)
         return count > 0
 
     def finish(self) -> str:
-        self._take(self._scrubber.finish())
-        if self._dropped:
-            self._kept[self._room // 2 : self._room // 2] = b"\n[%d bytes left out]\n" % self._dropped
-        return self._kept.decode(errors="replace")
-
-    def _take(self, clean: bytes) -> None:
-        if self._echo and clean:
-            self._echo(clean)
-        self._kept += clean
-        if (excess := len(self._kept) - self._room) > 0:
-            del self._kept[self._room // 2 : self._room // 2 + excess]
-            self._dropped += excess
+        self._output.add(self._scrubber.finish())
+        return self._output.text()

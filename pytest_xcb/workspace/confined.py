@@ -21,6 +21,8 @@ from pytest_xcb.workspace.command import Command, CommandResult, Custodian, exec
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
 from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
+from pytest_xcb.workspace.vm import protocol
+from pytest_xcb.workspace.vm.replay import VirtualMachine
 
 _LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
@@ -40,39 +42,75 @@ class Workspace:
 
 
 def run_confined(
-    workspace: Workspace, command: Command, sandbox: Sandbox, custodian: Custodian, grant: Grant | None = None
+    workspace: Workspace,
+    command: Command,
+    boundary: Sandbox | VirtualMachine,
+    custodian: Custodian,
+    grant: Grant | None = None,
 ) -> CommandResult:
     """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
-    if sandbox.backend == "none":
+    if isinstance(boundary, Sandbox) and boundary.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
     if Path.home().resolve().is_relative_to(workspace.root):
         raise codes.WORKSPACE_HOLDS_HOME.error()
     private = (workspace.state, *_logins(workspace.state))
     with scratch_folder() as folder:
-        git, home, temporary, shared = (folder / part for part in ("git", "home", "tmp", "shm"))
-        for part in (git, home, temporary, shared):
-            part.mkdir()
-        stage = WorkspaceCopy(workspace.root, folder / "work", protected=[*private, folder])
-        attach_git(workspace.root, stage, git)
-        jail = Jail(
-            writable=(stage.tree, home, temporary),
-            readable=(git, *map(Path, (*grant.roots, *grant.read) if grant else ())),
-            hidden=(workspace.root, *private, *workspace.hidden),
-            shared_memory=shared,
-            limits=_LIMITS,
-        )
-        env = {
-            "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *system_path())),
-            "HOME": str(home),
-            "TMPDIR": str(temporary),
-            "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
-            "PYTHONPATH": ":".join(str(stage.tree / entry) for entry in _pythonpath(workspace)),
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_OPTIONAL_LOCKS": "0",
-            **workspace.env,
-        }
-        outcome = execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=stage.tree)
+        (folder / protocol.GIT).mkdir()
+        stage = WorkspaceCopy(workspace.root, folder / protocol.WORK, protected=[*private, folder])
+        attach_git(workspace.root, stage, folder / protocol.GIT)
+        if isinstance(boundary, Sandbox):
+            outcome = _in_sandbox(workspace, command, boundary, custodian, folder, private, grant)
+        else:
+            outcome = _in_guest(workspace, command, boundary, custodian, folder)
         return _published(outcome, stage, workspace) if outcome.succeeded else outcome
+
+
+def _in_sandbox(
+    workspace: Workspace,
+    command: Command,
+    sandbox: Sandbox,
+    custodian: Custodian,
+    folder: Path,
+    private: Sequence[Path],
+    grant: Grant | None,
+) -> CommandResult:
+    tree, home, temporary, shared = (folder / part for part in (protocol.WORK, "home", "tmp", "shm"))
+    for part in (home, temporary, shared):
+        part.mkdir()
+    jail = Jail(
+        writable=(tree, home, temporary),
+        readable=(folder / protocol.GIT, *map(Path, (*grant.roots, *grant.read) if grant else ())),
+        hidden=(workspace.root, *private, *workspace.hidden),
+        shared_memory=shared,
+        limits=_LIMITS,
+    )
+    env = {
+        "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *system_path())),
+        "HOME": str(home),
+        "TMPDIR": str(temporary),
+        "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
+        **_environment(workspace, tree),
+    }
+    return execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=tree)
+
+
+def _in_guest(
+    workspace: Workspace, command: Command, machine: VirtualMachine, custodian: Custodian, folder: Path
+) -> CommandResult:
+    if (pointer := folder / protocol.WORK / ".git").exists():
+        pointer.write_text(f"gitdir: {protocol.ROOT}/{protocol.GIT}\n")
+    env = {"PATH": protocol.PATH, "HOME": "/home", "TMPDIR": "/tmp", "LANG": "C.UTF-8"}
+    env |= _environment(workspace, Path(protocol.ROOT, protocol.WORK))
+    return machine.replay(command, folder, env, custodian)
+
+
+def _environment(workspace: Workspace, tree: Path) -> dict[str, str]:
+    return {
+        "PYTHONPATH": ":".join(str(tree / entry) for entry in _pythonpath(workspace)),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        **workspace.env,
+    }
 
 
 def _logins(state: Path) -> list[Path]:

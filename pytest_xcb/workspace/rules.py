@@ -10,6 +10,7 @@ from typing import Final, Literal
 
 from pytest_xcb.diagnostics import Code
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.diagnostics.vm import VM_MISSING, VM_UNPREPARED
 from pytest_xcb.vendors import VENDORS
 
 EXEC: Final = "workspace_exec"
@@ -20,6 +21,8 @@ HOST_TASK_VARIABLE = "XCB_HOST_CREDENTIALS_TASK"
 
 @dataclass(frozen=True)
 class Conditions:
+    """What the host knows at the moment of a call."""
+
     provider: str
     caller: Literal["session", "author"]
     """An `xcb run` session, or the author of an exercise with `--xcb-author-tools`."""
@@ -34,6 +37,8 @@ class Conditions:
     host_task: str | None = None
     """The value of `XCB_HOST_CREDENTIALS_TASK`."""
     granted: bool = False
+    vm: Literal["missing", "unprepared", "ready"] | None = None
+    """The state of the driver that the user chose, if any."""
 
 
 Rule = tuple[Callable[[Conditions], bool], Code]
@@ -43,13 +48,17 @@ _EVERY_TOOL: tuple[Rule, ...] = (
     (lambda given: given.executable_unchanged, codes.TOOL_PROVIDER_CHANGED),
     (lambda given: given.in_custody, codes.TOOL_CUSTODY_LOST),
 )
-_SANDBOXED: Rule = (lambda given: given.sandbox_checked, codes.TOOL_NEEDS_SANDBOX)
 _MANAGED: tuple[Rule, ...] = (
     (lambda given: given.caller == "session", codes.TOOL_NOT_FOR_EXERCISES),
     (lambda given: bool(given.task), codes.TOOL_NEEDS_TASK),
 )
 RULES: Mapping[str, tuple[Rule, ...]] = {
-    EXEC: (*_EVERY_TOOL, _SANDBOXED),
+    EXEC: (
+        *_EVERY_TOOL,
+        (lambda given: given.vm is not None or given.sandbox_checked, codes.TOOL_NEEDS_SANDBOX),
+        (lambda given: given.vm != "missing", VM_MISSING),
+        (lambda given: given.vm != "unprepared", VM_UNPREPARED),
+    ),
     HOST_EXEC: (
         *_EVERY_TOOL,
         *_MANAGED,
@@ -59,7 +68,7 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
     NATIVE_EXEC: (
         *_EVERY_TOOL,
         *_MANAGED,
-        _SANDBOXED,
+        (lambda given: given.sandbox_checked, codes.TOOL_NEEDS_SANDBOX),
         (lambda given: given.task_requires_native, codes.NATIVE_NOT_REQUIRED),
         (lambda given: given.granted, codes.NATIVE_NOT_GRANTED),
     ),

@@ -71,9 +71,9 @@ def files_holding(text, *folders):
 class Session:
     """The tools of one run in the current folder, called as a model would call them."""
 
-    def __init__(self, lease, terms):
+    def __init__(self, lease, policy):
         self.lease = lease
-        self.tools = CommandTools(lease, Workspace(Path.cwd(), lease.state), terms, lambda _: None)
+        self.tools = CommandTools(lease, Workspace(Path.cwd(), lease.state), policy, lambda _: None)
 
     def call(self, tool, *argv, **others):
         return self.tools.call(tool, {"argv": list(argv), **others}, "call")
@@ -92,7 +92,7 @@ class Session:
 
 
 @contextmanager
-def session(provider="codex", task=None, **terms):
-    terms = {"caller": "session", "build_tested": True, "executable_unchanged": lambda: True} | terms
+def session(provider="codex", task=None, **policy):
+    policy = {"caller": "session", "build_tested": True, "executable_unchanged": lambda: True} | policy
     with leases.lease(None, leases.resolve_account(None, provider, None), purpose="run", task=task) as lease:
-        yield Session(lease, ToolPolicy(**terms))
+        yield Session(lease, ToolPolicy(**policy))

@@ -10,8 +10,10 @@ from pytest_xcb.accounts import state_folder, writing
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
+from pytest_xcb.workspace.vm.lima import Lima
 from tests.support.contracts import write
 from tests.support.custody import raises, xcb
+from tests.support.vm import install_limactl
 from tests.support.workspace import log_in_to_gh, new_task, require, session
 
 TOOLS = (EXEC, HOST_EXEC, NATIVE_EXEC)
@@ -24,6 +26,8 @@ REFUSALS = {
     "an account that is not stopped": ("ACCOUNT_USAGE_STOP",) * 3,
     "a run that this process owns": ("LEASE_LOST",) * 3,
     "a sandbox": ("TOOL_NEEDS_SANDBOX", None, "TOOL_NEEDS_SANDBOX"),
+    "the chosen VM's program": ("VM_MISSING", None, None),
+    "a prepared VM": ("VM_UNPREPARED", None, None),
     "a session, not an exercise": (None, "TOOL_NOT_FOR_EXERCISES", "TOOL_NOT_FOR_EXERCISES"),
     "a task": NO_TASK,
     "a stored task": NO_TASK,
@@ -70,13 +74,18 @@ def lacking(checkout, home, toolchain, monkeypatch):
             of_grant = "claude" if what == "a grant for this provider" else provider
             grant = ("native", "grant", "--provider", of_grant, "--root", toolchain)
             xcb_in(what == "a grant for this workspace", *grant)
-        terms = {
+        policy = {
             "caller": "author" if what == "a session, not an exercise" else "session",
             "build_tested": what != "a tested build",
             "executable_unchanged": lambda: what != "the checked executable",
             "sandbox": "none" if what == "a sandbox" else "auto",
+            "vm": "lima" if "VM" in what else None,
         }
-        with session(provider, task, **terms) as opened:
+        if what == "the chosen VM's program":
+            monkeypatch.setattr(Lima, "program", "made-up-limactl")
+        if what == "a prepared VM":
+            install_limactl(home.parent / "bin")
+        with session(provider, task, **policy) as opened:
             if what == "an account that is not held":
                 opened.lease.settle_effect(opened.lease.begin_effect(HOST_EXEC, "earlier"), "uncertain")
             if what == "an account that is not stopped":
@@ -195,7 +204,7 @@ def test_a_grant_names_a_toolchain_and_nothing_wider(checkout, home, toolchain):
             )
 
 
-def test_tasks_are_listed_with_their_terms(checkout):
+def test_tasks_are_listed_with_their_policy(checkout):
     task = new_task("Build it", "--provider", "claude", "--requires-native")
     stored = {"id": task, "provider": "claude", "workspace": str(checkout), "title": "Build it"}
     assert xcb("tasks", "list", "--json").json == {"tasks": [stored | {"requires_native": True}]}

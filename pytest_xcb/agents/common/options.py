@@ -37,6 +37,8 @@ class NativeOptions:
     author_timeout_ms: int | None = None
     """The author's deadline, where it is not `timeout_ms`."""
     max_tool_calls: int = 20
+    vm: str | None = None
+    """The driver in whose guests the author's commands run."""
 
 
 def check_endpoint(endpoint: str) -> str:

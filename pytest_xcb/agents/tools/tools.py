@@ -19,12 +19,14 @@ from pytest_xcb.agents.common.host_tools import ToolReply, ToolSpec
 from pytest_xcb.agents.tools.specs import SPECS, Arguments, parse_arguments
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.diagnostics.vm import VM_MISSING
 from pytest_xcb.sandbox.launcher import Child, select_sandbox
 from pytest_xcb.sandbox.policy import SandboxChoice
 from pytest_xcb.workspace import rules
 from pytest_xcb.workspace.command import Command, CommandResult
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.host import run_on_host
+from pytest_xcb.workspace.vm.bases import select_vm
 
 _LINES_SHOWN = 20
 _PATHS_TOLD = 100
@@ -43,6 +45,8 @@ class ToolPolicy:
     deadline: float = math.inf
     """On `time.monotonic`. No command outlasts it."""
     max_calls: float = math.inf
+    vm: str | None = None
+    """The driver in whose guests `workspace_exec` runs, in place of the sandbox."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +86,9 @@ class CommandTools:
     """A `HostTools`. `report` is told of each call, refused ones too."""
 
     def __init__(
-        self, lease: Lease, workspace: Workspace, terms: ToolPolicy, report: Callable[[Performed], None]
+        self, lease: Lease, workspace: Workspace, policy: ToolPolicy, report: Callable[[Performed], None]
     ) -> None:
-        self._lease, self._workspace, self._terms, self._report = lease, workspace, terms, report
+        self._lease, self._workspace, self._policy, self._report = lease, workspace, policy, report
         self.calls = 0
 
     @cached_property
@@ -100,13 +104,13 @@ class CommandTools:
 
     def call(self, name: str, arguments: Mapping[str, Any], call_id: str) -> ToolReply:
         self.calls += 1
-        if self.calls > self._terms.max_calls + _REMINDERS:
+        if self.calls > self._policy.max_calls + _REMINDERS:
             raise codes.TOOL_CALLS_SPENT.error(name)
         effect = _Effect(self._lease, self._lease.begin_effect(name, call_id))
         outcome = None
         argv: Sequence[str] = ()
         try:
-            if self.calls > self._terms.max_calls:
+            if self.calls > self._policy.max_calls:
                 raise codes.TOOL_CALLS_SPENT.error(name)
             grant = self.require(name)
             parsed = parse_arguments(name, arguments)
@@ -134,10 +138,8 @@ class CommandTools:
     def _run(
         self, tool: str, arguments: Arguments, effect: "_Effect", grant: grants.Grant | None
     ) -> CommandResult:
-        command = Command(
-            arguments.argv, min(arguments.timeout_seconds, self._terms.deadline - time.monotonic())
-        )
-        if command.timeout <= 0:
+        command = Command(arguments.argv, arguments.timeout_seconds, deadline=self._policy.deadline)
+        if time.monotonic() >= command.deadline:
             raise codes.COMMAND_TIMED_OUT.error()
         if tool == rules.HOST_EXEC:
             return run_on_host(self._workspace.root, command, effect)
@@ -145,7 +147,9 @@ class CommandTools:
             stdin.write((arguments.stdin or "").encode())
             stdin.seek(0)
             command = replace(command, stdin=stdin.fileno())
-            return run_confined(self._workspace, command, select_sandbox(self._terms.sandbox), effect, grant)
+            vm = self._policy.vm if tool == rules.EXEC else None
+            boundary = select_vm(self._workspace.state, vm) if vm else select_sandbox(self._policy.sandbox)
+            return run_confined(self._workspace, command, boundary, effect, grant)
 
     def _conditions(self) -> tuple[rules.Conditions, grants.Grant | None]:
         lease, root = self._lease, self._workspace.root
@@ -157,22 +161,32 @@ class CommandTools:
         task = task if task and task.covers(provider, root) else None
         conditions = rules.Conditions(
             provider=provider,
-            caller=self._terms.caller,
-            build_tested=self._terms.build_tested,
-            executable_unchanged=self._terms.executable_unchanged(),
+            caller=self._policy.caller,
+            build_tested=self._policy.build_tested,
+            executable_unchanged=self._policy.executable_unchanged(),
             in_custody=lease.is_current(),
             sandbox_checked=self._sandbox_checked,
             task=task.id if task else None,
             task_requires_native=bool(task and task.requires_native),
             host_task=os.environ.get(rules.HOST_TASK_VARIABLE),
             granted=grant is not None,
+            vm=self._vm_state(),
         )
         return conditions, grant
+
+    def _vm_state(self) -> Literal["missing", "unprepared", "ready"] | None:
+        if self._policy.vm is None:
+            return None
+        try:
+            select_vm(self._workspace.state, self._policy.vm)
+        except XcbError as error:
+            return "missing" if error.diagnostic.code == VM_MISSING.name else "unprepared"
+        return "ready"
 
     @cached_property
     def _sandbox_checked(self) -> bool:
         try:
-            return select_sandbox(self._terms.sandbox).backend != "none"
+            return select_sandbox(self._policy.sandbox).backend != "none"
         except XcbError:
             return False
 
