@@ -32,6 +32,11 @@ class Sandbox:
     borrows_sockets: bool = False
     """Whether the keeper can get at a jailed program's sockets, which some containers forbid."""
 
+    @property
+    def shares_folders(self) -> bool:
+        """Whether it can withhold parts of a writable folder. Landlock's rules can only add rights."""
+        return self.backend in (NAMESPACES, SEATBELT)
+
 
 def candidates() -> Iterator[Sandbox]:
     """The back ends that might work here, strongest first."""
@@ -56,16 +61,19 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
     plan.env = _DEFAULT_ENVIRONMENT | plan.env
     if sandbox.backend == NONE:
         return
+    if (jail.network or jail.covered or jail.read_only) and not sandbox.shares_folders:
+        raise ValueError("this back end cannot enforce the jail")
     plan.jailed = True
     view = grants.jail_view(jail)
     if jail.services and sandbox.backend != LANDLOCK and not sandbox.borrows_sockets:
         raise SERVICE_UNSUPPORTED.error(*map(str, jail.services))
     if sandbox.backend == SEATBELT:
-        seatbelt.wrap(plan, seatbelt.jail_profile(view))
+        seatbelt.wrap(plan, seatbelt.jail_profile(view, jail.network))
         return
     plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi
     plan.grants = [(os.fsencode(path), right) for path, right in view.grants]
     plan.links = [(os.fsencode(path), os.fsencode(target)) for path, target in view.links.items()]
+    plan.inside = [(os.fsencode(path), right) for path, right in view.inside]
     plan.tasks = jail.limits.tasks
     _add_network(plan, jail, sandbox)
     for path in map(os.fsencode, ("/proc", "/sys") if jail.sees_processes else installation.MACHINE_FACTS):
@@ -88,6 +96,10 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
 def _add_network(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
     from pytest_xcb.sandbox import filters
 
+    if jail.network:
+        plan.network = True
+        plan.seccomp, plan.brokered = filters.jail_filter(plan.namespaces, plan.landlock_abi, "unwatched")
+        return
     plan.borrows = sandbox.borrows_sockets
     plan.services = [(service.host, service.addresses(), service.port) for service in jail.services]
     sockets: filters.Sockets = "serve" if plan.borrows else "connect" if jail.services else "unwatched"

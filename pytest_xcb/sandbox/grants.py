@@ -2,12 +2,12 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.sandbox import installation
-from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE
+from pytest_xcb.sandbox.keeper.plan import COVERED, DEVICE, LIST, PINNED, READ, WRITE
 from pytest_xcb.sandbox.policy import Jail
 
 _MOST_LINKS = 40
@@ -23,6 +23,8 @@ class View:
     grants: list[tuple[str, str]]
     links: Links
     """Symbolic links on the way to the grants, which a new root must have too."""
+    inside: Sequence[tuple[str, str]] = ()
+    """Exceptions inside the writable grants, each after those that hold it."""
 
 
 def jail_view(jail: Jail) -> View:
@@ -37,7 +39,8 @@ def jail_view(jail: Jail) -> View:
     def visible(paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path not in concealed and not _is_below(path, concealed)]
 
-    named = [path for path in _resolve(jail.readable, links) if path not in hidden]
+    for_network = installation.NETWORK_FILES if jail.network else ()
+    named = [path for path in _resolve([*jail.readable, *for_network], links) if path not in hidden]
     writable = _outermost(_carve(_resolve(jail.writable, links, missing_ok=False), hidden, links))
     roots = [*(set(system) - hidden), *visible(editable), *named]
     readable = _outermost(_carve(roots, hidden, links) + _carve(python, hidden - set(python), links))
@@ -55,7 +58,18 @@ def jail_view(jail: Jail) -> View:
     taken = {place for path in (*whole, *links) for place in (path, *_ancestors(path))}
     aliases = {str(path): str(target) for path, target in jail.aliases if str(path) not in taken}
     links |= {path: aliases[path] for path in _outermost(aliases)}
-    return View(grants, {path: target for path, target in links.items() if not _is_below(path, whole)})
+    links = {path: target for path, target in links.items() if not _is_below(path, whole)}
+    return View(grants, links, _exceptions(jail, writable))
+
+
+def _exceptions(jail: Jail, writable: list[str]) -> list[tuple[str, str]]:
+    covered, read_only = (_outermost(map(str, paths)) for paths in (jail.covered, jail.read_only))
+    rights = {folder: PINNED for path in read_only for folder in _ancestors(path)}
+    rights |= dict.fromkeys(read_only, READ) | dict.fromkeys(covered, COVERED)
+    hiding = set(covered)
+    return sorted(
+        item for item in rights.items() if _is_below(item[0], writable) and not _is_below(item[0], hiding)
+    )
 
 
 def reserved_in_tmp(view: View) -> set[str]:

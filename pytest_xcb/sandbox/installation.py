@@ -44,6 +44,7 @@ MACHINE_FACTS = (
 )
 """What libraries such as psutil, numba and NumPy read as they are imported."""
 
+NETWORK_FILES = ("/etc/resolv.conf", "/etc/gai.conf", "/etc/host.conf", "/etc/ca-certificates")
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 
 

@@ -50,6 +50,12 @@ class Jail:
     sees_processes: bool = False
     """All of `/proc` and `/sys` can be read, and not only what describes the machine. Their counters tell
     what earlier runs did, so this is not for a candidate."""
+    network: bool = False
+    """The machine's whole network, its loopback included. This and the next two need `shares_folders`."""
+    covered: tuple[Path, ...] = ()
+    """Real paths inside a writable folder that can be neither read, changed nor removed."""
+    read_only: tuple[Path, ...] = ()
+    """Real paths inside a writable folder that cannot be changed. Nor can their folders be moved."""
 
 
 @dataclass(frozen=True)

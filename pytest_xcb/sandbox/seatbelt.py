@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from pytest_xcb.sandbox.grants import View
-from pytest_xcb.sandbox.keeper.plan import DEVICE, LIST, READ, WRITE, LaunchPlan
+from pytest_xcb.sandbox.keeper.plan import COVERED, DEVICE, LIST, PINNED, READ, WRITE, LaunchPlan
 
 SANDBOX_EXEC = b"/usr/bin/sandbox-exec"
 
@@ -41,17 +42,38 @@ _ALLOWED = {
     ),
     DEVICE: ("file-read* file-write-data file-ioctl", "literal"),
 }
+_DENIED = {
+    COVERED: ("file-read* file-write* file-map-executable", "subpath"),
+    READ: ("file-write*", "subpath"),
+    PINNED: ("file-write-unlink", "literal"),
+}
+_NETWORK = """\
+(allow system-socket)
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip))
+(allow mach-lookup (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
+"""
 
 Profile = tuple[str, list[str]]
 """The text, and the paths that it refers to as parameters, so that no path is ever parsed as profile."""
 
 
-def jail_profile(view: View) -> Profile:
+def jail_profile(view: View, network: bool = False) -> Profile:
     rules = [
         f'(allow {_ALLOWED[right][0]} ({_ALLOWED[right][1]} (param "P{index}")))\n'
         for index, (_, right) in enumerate(view.grants)
     ]
-    return _JAIL + "".join(rules), [path for path, _ in view.grants]
+    # These rules go by path, so a covered one must not be moved away with its folder.
+    holders = {str(folder): PINNED for path, _ in view.inside for folder in Path(path).parents}
+    inside = list((holders | dict(view.inside)).items())
+    rules += [  # A later rule wins.
+        f'(deny {_DENIED[right][0]} ({_DENIED[right][1]} (param "P{index}")))\n'
+        for index, (_, right) in enumerate(inside, len(rules))
+    ]
+    paths = [path for path, _ in (*view.grants, *inside)]
+    return _JAIL + (_NETWORK if network else "") + "".join(rules), paths
 
 
 def blindfold_profile(hidden: Iterable[str]) -> Profile:

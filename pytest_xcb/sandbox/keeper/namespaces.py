@@ -4,7 +4,7 @@ import errno
 import os
 
 from pytest_xcb.sandbox.keeper import kernel
-from pytest_xcb.sandbox.keeper.plan import LIST, WRITE, LaunchPlan
+from pytest_xcb.sandbox.keeper.plan import COVERED, LIST, READ, WRITE, LaunchPlan
 
 MOUNTS, _IPC, _USER, _PIDS, _NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 _READ_ONLY, _NO_SUID, _NO_DEV, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 1, 2, 4, 8, 0x1000, 0x4000, 0x40000
@@ -49,20 +49,23 @@ class Namespaces:
 
     def __init__(self, plan: LaunchPlan) -> None:
         self._plan = plan
-        enter(MOUNTS | _IPC | _PIDS | _NETWORK)
+        enter(MOUNTS | _IPC | _PIDS | (0 if plan.network else _NETWORK))
         self._outer_proc = os.open("/proc", os.O_PATH)
         self.abilities: list[str] = []
         """What a container may refuse although it grants the namespaces."""
 
     def furnish(self) -> None:
-        _raise_loopback()
-        # A socket in TIME_WAIT would tell the next run that there was an earlier one.
-        if self._set("net/ipv4/tcp_max_tw_buckets", 0) and self._set("kernel/ns_last_pid", FIRST_PID - 1):
-            self.abilities.append("forgetting")
+        if not self._plan.network:  # Otherwise these settings would be the machine's.
+            _raise_loopback()
+            # A socket in TIME_WAIT would tell the next run that there was an earlier one.
+            if self._set("net/ipv4/tcp_max_tw_buckets", 0) and self._set("kernel/ns_last_pid", FIRST_PID - 1):
+                self.abilities.append("forgetting")
         # Before Linux 6.14, `pid_max` belongs to the whole machine. It is the only limit that binds root.
         if kernel.version() >= (6, 14) and self._set("kernel/pid_max", FIRST_PID + self._plan.tasks):
             self.abilities.append("pid limit")
         self._build_root()
+        for path, right in self._plan.inside:
+            _make_exception(path, right)
 
     def outer_pid(self) -> int:
         return int(os.readlink("self", dir_fd=self._outer_proc))
@@ -151,6 +154,16 @@ def _bind(source: bytes, target: bytes, read_only: bool = False) -> None:
         return
     if one_by_one:
         _restrict_mount(target[1:], _READ_ONLY | _NO_SUID)
+
+
+def _make_exception(path: bytes, right: str) -> None:
+    """A mount point can be neither removed nor renamed."""
+    if right == COVERED:
+        cover(path)
+        return
+    _mount(path, path, None, _BIND | _RECURSIVE)
+    if right == READ:
+        _restrict_mount(path, _READ_ONLY)
 
 
 def _mount_tmp(folder: bytes) -> None:

@@ -18,6 +18,8 @@ STARTED, EXITED, SETUP_FAILED, EXEC_FAILED = "started", "exited", "setup failed"
 
 # What a grant allows.
 LIST, READ, WRITE, DEVICE = "list", "read", "write", "device"
+# What else a path inside a writable grant can be, beside `READ`: out of reach, or only not to be moved.
+COVERED, PINNED = "covered", "pinned"
 
 
 class LaunchPlan:
@@ -35,6 +37,10 @@ class LaunchPlan:
         self.landlock_abi = 0
         """0 leaves Landlock out."""
         self.grants: list[tuple[bytes, str]] = []
+        self.inside: list[tuple[bytes, str]] = []
+        """Exceptions inside the writable grants."""
+        self.network = False
+        """Whether the jail is on the machine's own network."""
         self.links: list[tuple[bytes, bytes]] = []
         self.hidden: list[bytes] = []
         self.shared_memory: bytes | None = None
