@@ -18,7 +18,7 @@ WORK, GIT = "work", "git"
 """The two folders of the tree that the host sends, which the guest puts under `ROOT`."""
 PATH = "/opt/python/bin:/usr/local/bin:/usr/bin:/bin"
 
-# A tree. Each payload is a path, but `FILE` has a mode before it, and its content follows as `DATA`.
+# A tree. Each payload is a path, after a mode for `FOLDER` and `FILE`. A file's content follows as `DATA`.
 FOLDER, FILE, DATA, UNCHANGED, IRREGULAR = b"d", b"f", b"+", b"=", b"?"
 # From the host. An empty `INPUT` is the end of the command's input.
 RUN, INPUT = b"R", b"0"
@@ -32,6 +32,10 @@ CHUNK_BYTES = 64 * 1024
 
 def frame(kind: bytes, payload: bytes = b"") -> bytes:
     return kind + len(payload).to_bytes(HEADER_BYTES - 1) + payload
+
+
+def entry(kind: bytes, path: bytes, mode: int) -> bytes:
+    return frame(kind, (mode & 0o777).to_bytes(2) + path)
 
 
 def walk(root: bytes) -> Iterator[tuple[bytes, int]]:
@@ -48,12 +52,14 @@ def walk(root: bytes) -> Iterator[tuple[bytes, int]]:
 
 def tree_frames(root: bytes, unchanged: Callable[[bytes], bool] = lambda _: False) -> Iterator[bytes]:
     for path, mode in walk(root):
-        if not stat.S_ISREG(mode):
-            yield frame(FOLDER if stat.S_ISDIR(mode) else IRREGULAR, path)
+        if stat.S_ISDIR(mode):
+            yield entry(FOLDER, path, mode)
+        elif not stat.S_ISREG(mode):
+            yield frame(IRREGULAR, path)
         elif unchanged(path):
             yield frame(UNCHANGED, path)
         else:
-            yield frame(FILE, (mode & 0o777).to_bytes(2) + path)
+            yield entry(FILE, path, mode)
             with open(os.path.join(root, path), "rb") as file:
                 while chunk := file.read(CHUNK_BYTES):
                     yield frame(DATA, chunk)
@@ -75,11 +81,13 @@ class TreeWriter:
                 payload = payload[os.write(self._file, payload) :]
             return
         self.close()
+        mode = int.from_bytes(payload[:2]) & 0o777
         if kind == FOLDER:
-            os.mkdir(self.new_path(payload))
+            os.mkdir(folder := self.new_path(payload[2:]))
+            os.chmod(folder, mode | 0o700)
         elif kind == FILE:
             self._file = os.open(self.new_path(payload[2:]), os.O_WRONLY | os.O_CREAT | os.O_EXCL)
-            os.fchmod(self._file, int.from_bytes(payload[:2]) & 0o777)
+            os.fchmod(self._file, mode)
         elif kind == IRREGULAR:  # Publication treats a named pipe as it does a link, and it leads nowhere.
             os.mkfifo(self.new_path(payload))
         else:

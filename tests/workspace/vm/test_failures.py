@@ -31,7 +31,7 @@ def base(limactl):
 
 
 def file(path, content=b"x"):
-    return frame(wire.FILE, (0o644).to_bytes(2) + path) + frame(wire.DATA, content)
+    return wire.entry(wire.FILE, path, 0o644) + frame(wire.DATA, content)
 
 
 def guest_says(data, then="time.sleep(600)"):
@@ -163,6 +163,10 @@ def test_a_hostile_answer_is_refused_whole(base, checkout, monkeypatch):
 
 def test_a_guest_cannot_publish_what_the_sandbox_could_not(base, checkout):
     guest_says(
-        SUCCESS + frame(wire.FOLDER, b".git") + file(b".git/config") + file(b".env") + frame(wire.DONE)
+        SUCCESS
+        + wire.entry(wire.FOLDER, b".git", 0o755)
+        + file(b".git/config")
+        + file(b".env")
+        + frame(wire.DONE)
     )
     assert (run().json["discarded"], os.listdir()) == ([".env"], [])

@@ -72,7 +72,7 @@ def test_edits_are_published_with_piped_input_and_a_read_only_git(checkout):
     (checkout / "same.txt").write_text("unstaged")
     data = random.Random(0).randbytes(300_000)
     script = """set -e
-        cat > data.bin; echo new > 'edit é.txt'; rm remove.txt; chmod +x a/b.txt; mkdir empty
+        cat > data.bin; echo new > 'edit é.txt'; rm remove.txt; chmod +x a/b.txt; mkdir -m 700 empty
         git status --short -uno; git log --format=%an; git remote; echo said > /dev/stderr
         if git add . 2>/dev/null; then exit 1; fi
         sleep 600 &"""
@@ -82,6 +82,7 @@ def test_edits_are_published_with_piped_input_and_a_read_only_git(checkout):
     assert " D remove.txt\n M same.txt\n" in result["stdout"] and AUTHOR not in result["stdout"]
     assert result["stderr"] == "said\n"
     assert [(checkout / name).read_bytes() for name in ("data.bin", "edit é.txt")] == [data, b"new\n"]
+    assert os.stat("empty").st_mode & 0o777 == 0o700
     assert os.access("a/b.txt", os.X_OK) and not (checkout / "remove.txt").exists()
 
 
