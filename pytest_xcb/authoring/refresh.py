@@ -11,7 +11,6 @@ from pytest_xcb.authoring.origin import sampling_of
 from pytest_xcb.authoring.rebase import blocks_of, carry
 from pytest_xcb.authoring.selection import FaultSelection, Frozen, Note, why
 from pytest_xcb.contracts.faults import (
-    decode_patch,
     fault_between,
     fault_id,
     is_open,
@@ -23,7 +22,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
 from pytest_xcb.source.patches import parse_patch
-from pytest_xcb.source.text import digest, encode_source
+from pytest_xcb.source.text import decode_text, digest, encode_source
 
 _DIFF_START = re.compile(r"^(?:diff |--- .*\n\+\+\+ )", re.MULTILINE)
 
@@ -90,7 +89,7 @@ def _carried(selection: FaultSelection, path: str, data: bytes) -> bytes | None:
         read_fault(path, data, sources, selection.snapshot.root)
     except XcbError as error:
         if error.diagnostic.code in (codes.FAULT_DOES_NOT_APPLY.name, codes.FAULT_OUTSIDE_SOURCES.name):
-            text = decode_patch(path, data, sources)
+            text = decode_text(data, path)
             if (faulted := _faulted(selection, path, text)) is None:
                 return None
             preamble = _DIFF_START.split(text, maxsplit=1)[0]
@@ -114,9 +113,8 @@ def _faulted(selection: FaultSelection, path: str, patch: str) -> dict[str, str]
     for file in parse_patch(patch, path):
         try:
             sources = [patched_source(file, path, faulted, selection.snapshot.root)]
-        except (
-            XcbError
-        ):  # The file may have been renamed, so look in the sources that the lock does not know.
+        except XcbError:
+            # The file may have been renamed, so look in the sources that the lock does not know.
             locked = selection.lock.files if selection.lock else {}
             sources = [
                 selection.snapshot.from_root(path)

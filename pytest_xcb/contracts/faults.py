@@ -7,13 +7,12 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb import limits
 from pytest_xcb.contracts.model import Fault
-from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project.catalog import FAULTS, LOST, OPEN
 from pytest_xcb.project.walk import is_backup
 from pytest_xcb.source.edits import Edit
 from pytest_xcb.source.patches import FilePatch, apply_hunks, edits_between, parse_patch, unified_diff
-from pytest_xcb.source.text import decode_source, decode_text, source_encoding
+from pytest_xcb.source.text import decode_source, decode_text
 
 _SUFFIXES = (".patch", ".diff", ".py")
 _NOTES = (".md", ".rst")
@@ -47,7 +46,7 @@ def read_fault(path: str, data: bytes, sources: Mapping[str, str], root: str) ->
     """`root` is the contract's, relative to the project."""
     if not is_replacement(path):
         faulted = dict(sources)
-        for file in parse_patch(decode_patch(path, data, sources), path):
+        for file in parse_patch(decode_text(data, path), path):
             source = patched_source(file, path, sources, root)
             faulted[source] = apply_hunks(faulted[source], file.hunks, path)
     elif len(sources) == 1:
@@ -70,17 +69,6 @@ def fault_between(
             edits += edits_between(path, sources[path], text)
             patch += unified_diff(path, sources[path], text)
     return Fault(id, tuple(edits), patch, open)
-
-
-def decode_patch(path: str, data: bytes, sources: Mapping[str, str]) -> str:
-    try:
-        return decode_text(data, path)
-    except XcbError:
-        # git and diff copy a source's bytes, so their patch is in the encoding of its coding line.
-        declared = {source_encoding(source) for source in sources.values()} - {"utf-8"}
-        if len(declared) != 1:
-            raise
-        return decode_text(data, path, declared.pop())
 
 
 def patched_source(file: FilePatch, path: str, sources: Mapping[str, str], root: str) -> str:

@@ -57,3 +57,8 @@ PUBLISH_DETECTIONS_LOST = Code(
     "The smaller set of tests no longer catches these faults.",
     "Publish without `--minimal`.",
 )
+PUBLISH_NOT_EDITABLE = Code(
+    "PUBLISH_NOT_EDITABLE",
+    "Tests cannot be dropped from this file: its syntax is too new or too deeply nested for LibCST.",
+    "Upgrade LibCST, or remove the tests by hand and judge the rest with `--xcb-candidate`.",
+)

@@ -1,4 +1,8 @@
-"""Unified diffs: written, read and applied."""
+"""Unified diffs: written, read and applied.
+
+The reader is our own because unidiff, given a hunk with more lines than its header counts, silently drops the
+rest. It also refuses a patch whose last blank lines an editor has trimmed.
+"""
 
 import codecs
 import difflib
@@ -6,7 +10,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
 
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.source.edits import Edit
@@ -23,6 +26,8 @@ _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 @dataclass
 class Hunk:
+    """One `@@` section of a diff."""
+
     start: int
     """The index of its first line in the old file."""
     lines: list[tuple[str, str]] = field(default_factory=list)
@@ -35,50 +40,32 @@ class Hunk:
 
 @dataclass
 class FilePatch:
+    """The part of a diff that is about one file."""
+
     old_name: str
     new_name: str
     hunks: list[Hunk] = field(default_factory=list)
 
 
-class _Matcher(difflib.SequenceMatcher[str]):
-    """Compares only what lies between the common first and last lines, so a small edit is cheap."""
-
-    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
-        shared = min(len(old), len(new))
-        self.head = next((n for n in range(shared) if old[n] != new[n]), shared)
-        self.tail = next((n for n in range(shared - self.head) if old[~n] != new[~n]), shared - self.head)
-        self.ends = len(old) - self.tail, len(new) - self.tail
-        super().__init__(None, old[self.head : self.ends[0]], new[self.head : self.ends[1]])
-
-    def get_opcodes(self) -> list[Any]:
-        head, tail, (old_end, new_end) = self.head, self.tail, self.ends
-        middle = [(tag, *(n + head for n in span)) for tag, *span in super().get_opcodes()]
-        last = ("equal", old_end, old_end + tail, new_end, new_end + tail)
-        return [("equal", 0, head, 0, head), *middle, last]
-
-
 def unified_diff(path: str, before: str, after: str) -> str:
     """A diff that `git apply` and `patch -p1` accept; empty if the texts are equal."""
-    if before == after:
-        return ""
-    old, new = split_lines(before), split_lines(after)
-    end = "\t\n" if " " in path else "\n"  # `patch` otherwise ends the name at its first space
-    out = [f"--- a/{path}{end}", f"+++ b/{path}{end}"]
-    for group in _Matcher(old, new).get_grouped_opcodes(CONTEXT):
-        out.append(f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n")
-        for tag, old_start, old_end, new_start, new_end in group:
-            out += [(" " if tag == "equal" else "-") + line for line in old[old_start:old_end]]
-            out += ["+" + line for line in new[new_start:new_end] if tag != "equal"]
-    return "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in out)
+    name = f"{path}\t" if " " in path else path  # `patch` otherwise ends the name at its first space
+    lines = difflib.unified_diff(split_lines(before), split_lines(after), f"a/{name}", f"b/{name}", n=CONTEXT)
+    return "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)
 
 
 def edits_between(path: str, before: str, after: str) -> tuple[Edit, ...]:
     """The replacements of whole lines that turn `before` into `after`."""
     old, new = split_lines(before), split_lines(after)
-    offsets = [0, *accumulate(map(len, old))]
+    # Only what lies between the common first and last lines is compared, so that a small edit is cheap.
+    shared = min(len(old), len(new))
+    head = next((n for n in range(shared) if old[n] != new[n]), shared)
+    tail = next((n for n in range(shared - head) if old[~n] != new[~n]), shared - head)
+    offsets = [0, *accumulate(map(len, old))][head:]
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     return tuple(
-        Edit(path, offsets[old_start], offsets[old_end], "".join(new[new_start:new_end]))
-        for tag, old_start, old_end, new_start, new_end in _Matcher(old, new).get_opcodes()
+        Edit(path, offsets[start], offsets[end], "".join(new[new_start:new_end]))
+        for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes()
         if tag != "equal"
     )
 
@@ -140,10 +127,6 @@ def places_of(wanted: Sequence[str], lines: Sequence[str], near: int) -> Iterato
         yield from sorted(
             (at for at in starts if at != near and stands_at(at)), key=lambda at: abs(at - near)
         )
-
-
-def _span(start: int, end: int) -> str:
-    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def _starts_file(lines: Sequence[str], at: int) -> bool:

@@ -3,18 +3,22 @@
 import ast
 import codecs
 import hashlib
+import importlib.util
 import io
 import re
 import stat
 import tokenize
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import webencodings
 
 from pytest_xcb import limits
 from pytest_xcb.diagnostics import Code
 from pytest_xcb.diagnostics import contracts as codes
 
-_UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINE_END = re.compile(rb"\r\n?")
 
 
@@ -33,29 +37,37 @@ def read_file(path: Path, name: str, limit: int = limits.TEXT_BYTES) -> bytes:
         raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=f"{error.strerror}.") from None
 
 
-def decode_text(data: bytes, name: str, encoding: str = "utf-8") -> str:
-    """Also reads UTF-16 with a BOM, which Notepad and PowerShell's `>` write."""
-    if data.startswith(_UTF16_BOMS):
-        encoding = "utf-16"
-    try:
-        text = data.removeprefix(codecs.BOM_UTF8).decode(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=f"Line {line} is not {encoding}.") from None
-    if "\0" in text:
-        raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail="It holds NUL bytes.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode_text(data: bytes, name: str) -> str:
+    """UTF-8, or UTF-16 with a BOM, which Notepad and PowerShell's `>` write."""
+    with _explained(name):
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+    return _without_nul(text, name).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_source(data: bytes, name: str) -> str:
     """Python source, read as Python would read it."""
-    if data.startswith(_UTF16_BOMS):
-        raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail="It is UTF-16, which Python does not read.")
+    with _explained(name):
+        text = importlib.util.decode_source(_LINE_END.sub(b"\n", data))
+    return _without_nul(text, name)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        return decode_text(data, name, _declared_encoding(data))
-    except (SyntaxError, LookupError):
-        detail = "Its coding line is missing, or names no usable encoding."
+        yield
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        detail = f"Line {line} is not {error.encoding}."
         raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=detail) from None
+    except (SyntaxError, LookupError, UnicodeError):
+        detail = "Its first two lines are not UTF-8, or its coding line names no usable encoding."
+        raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=detail) from None
+
+
+def _without_nul(text: str, name: str) -> str:
+    if "\0" in text:
+        raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail="It holds NUL bytes.")
+    return text
 
 
 def encode_source(text: str) -> bytes:
@@ -64,8 +76,9 @@ def encode_source(text: str) -> bytes:
 
 
 def source_encoding(text: str) -> str:
+    """The encoding that the text's coding line names."""
     try:
-        return _declared_encoding(text[:4096].encode("ascii", "replace"))
+        return tokenize.detect_encoding(io.BytesIO(text[:4096].encode("ascii", "replace")).readline)[0]
     except SyntaxError:
         return "utf-8"
 
@@ -92,10 +105,3 @@ def digest(data: bytes) -> str:
     if b"\0" not in data:
         data = _LINE_END.sub(b"\n", data.removeprefix(codecs.BOM_UTF8))
     return hashlib.sha256(data).hexdigest()
-
-
-def _declared_encoding(data: bytes) -> str:
-    head = io.BytesIO(_LINE_END.sub(b"\n", data[:4096]))
-    # Only the coding line matters here, and the tokenizer refuses other bytes beside it.
-    encoding, _ = tokenize.detect_encoding(lambda: re.sub(rb"[\x80-\xff]", b"", head.readline()))
-    return encoding

@@ -85,13 +85,18 @@ def test_a_patch_applies_as_people_save_it(saved):
     assert applied(saved) == FAULTED
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig"])
-def test_a_patch_of_a_source_in_another_encoding_applies(tmp_path, encoding):
-    source = ("# coding: latin-1\n" if encoding == "latin-1" else "") + "name = 'é'\n"
-    commit(tmp_path, "Start", {"fees.py": source.encode(encoding)})
-    write(tmp_path, {"fees.py": source.replace("é", "è").encode(encoding)})
-    assert (codecs.BOM_UTF8 in git(tmp_path, "diff")) == (encoding == "utf-8-sig")
-    assert applied(git(tmp_path, "diff"), source) == source.replace("é", "è")
+def test_a_patch_of_a_source_with_a_bom_applies(tmp_path):
+    commit(tmp_path, "Start", {"fees.py": "name = 'é'\n".encode("utf-8-sig")})
+    write(tmp_path, {"fees.py": "name = 'è'\n".encode("utf-8-sig")})
+    assert codecs.BOM_UTF8 in git(tmp_path, "diff")
+    assert applied(git(tmp_path, "diff"), "name = 'é'\n") == "name = 'è'\n"
+
+
+def test_a_patch_is_utf8_whatever_its_source_is():
+    source = "# coding: latin-1\nname = 'é'\n"
+    assert applied(patch("é", "è", source), source) == source.replace("é", "è")
+    with refused("CONTRACT_FILE_UNREADABLE", "f.patch", "Line 5 is not utf-8"):
+        applied(patch("é", "è", source).encode("latin-1"), source)
 
 
 @pytest.mark.parametrize(

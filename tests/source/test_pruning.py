@@ -62,6 +62,21 @@ def test_a_function_goes_with_its_comments_and_with_all_that_only_it_used():
     assert pruned(before, "test_kept -test_wrong test_last") == dedent(after)
 
 
+def test_a_sections_comment_and_an_imports_layout_stay():
+    template = """\
+        from shapes import (
+            area,  # Stays.{}
+        )
+
+        # Sizes.
+
+        {}def test_kept():
+            assert area
+        """
+    before = template.format("\n            side,  # Goes.", "def test_gone(): side\n\n        ")
+    assert pruned(before, "-test_gone test_kept") == dedent(template.format("", ""))
+
+
 def test_methods_go_one_by_one_and_a_class_goes_with_its_last_test():
     before = """\
         class TestKept:
@@ -106,6 +121,9 @@ def test_methods_go_one_by_one_and_a_class_goes_with_its_last_test():
         ("[1, 2], ids=str", "-1 2", "[2], ids=str"),
         ("[\n    1,  # One.\n    f(\n        2,\n    ),  # Two.\n]", "1 -2", "[\n    1,  # One.\n]"),
         ("[\n  1,\n\n  2,\n\n  3,\n\n  4,\n]", "-1 2 -3 4", "[\n  2,\n\n  4,\n]"),
+        ("(\n    1,  # One.\n    2,  # Two.\n)", "-1 2", "(\n    2,  # Two.\n)"),
+        ("(1, 2,)", "1 -2", "(1,)"),
+        ("[1,\n 2,  # Two.\n 3]", "-1 2 -3", "[2  # Two.\n ]"),
         ("[\n    1, 2,\n    3, 4,\n]", "1 -2 3 4", "[\n    1, 3, 4,\n]"),
     ],
 )

@@ -1,12 +1,14 @@
 """Removes the imports, constants and helpers that only dropped tests used."""
 
 import ast
-import copy
 import re
 from collections.abc import Set
 
-from pytest_xcb.source.pruning.source import Definition, EditableFile, Splice
+import libcst as cst
 
+from pytest_xcb.source.pruning.layout import parse, without_aliases, without_statements
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _FOUND_BY_PYTEST = re.compile(r"test|Test|pytest|setup|setUp|teardown|tearDown")
 
 
@@ -24,14 +26,20 @@ def mentioned(text: str) -> set[str]:
 
 
 def without_leftovers(text: str, once_used: Set[str]) -> str:
+    """One removal can leave more unused, so this repeats until nothing goes."""
+    module = parse(text)
+    # LibCST edits, and `ast` says what a line means: it tells a name from an attribute or a keyword.
     while True:
-        source, unused = EditableFile(text), once_used - mentioned(text)
-        statements = [node for node in source.tree.body if source.stands_alone(node)]
-        if dead := [node for node in statements if (bound := _binds(node)) and bound <= unused]:
-            text = source.spliced(source.cuts(source.tree.body, dead))
-            continue
-        imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
-        return source.spliced(_shortened(source, node, unused) for node in imports if _binds(node) & unused)
+        unused = once_used - mentioned(module.code)
+        meanings = {line: ast.parse(module.code_for_node(line)).body for line in module.body}
+        alone = {line: nodes[0] for line, nodes in meanings.items() if len(nodes) == 1}
+        if not (
+            dead := {line for line, node in alone.items() if (bound := _binds(node)) and bound <= unused}
+        ):
+            break
+        module = without_statements(module, dead)
+    body = [_shortened(line, alone.get(line), unused) for line in module.body]
+    return module.with_changes(body=body).code
 
 
 def _binds(node: ast.stmt) -> set[str]:
@@ -42,7 +50,7 @@ def _binds(node: ast.stmt) -> set[str]:
         return {ast.unparse(target) for target in node.targets}
     if isinstance(node, ast.AnnAssign):
         return {ast.unparse(node.target)}
-    if isinstance(node, Definition) and not _FOUND_BY_PYTEST.match(node.name):
+    if isinstance(node, _Definition) and not _FOUND_BY_PYTEST.match(node.name):
         has_effect = any("autouse" in ast.unparse(mark) for mark in node.decorator_list)
         may_be_test_case = isinstance(node, ast.ClassDef) and any(
             "TestCase" in ast.unparse(base) for base in node.bases
@@ -55,7 +63,11 @@ def _bound_by(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
-def _shortened(source: EditableFile, node: ast.Import | ast.ImportFrom, unused: Set[str]) -> Splice:
-    shorter = copy.copy(node)
-    shorter.names = [alias for alias in node.names if _bound_by(alias) not in unused]
-    return Splice(*source.span(node), ast.unparse(shorter))
+def _shortened(line: cst.BaseStatement, node: ast.stmt | None, unused: Set[str]) -> cst.BaseStatement:
+    """An import without its unused names; any other line as it is."""
+    if not (isinstance(node, ast.Import | ast.ImportFrom) and _binds(node) & unused):
+        return line
+    [statement] = cst.ensure_type(line, cst.SimpleStatementLine).body
+    assert isinstance(statement, cst.Import | cst.ImportFrom)
+    unwanted = {index for index, alias in enumerate(node.names) if _bound_by(alias) in unused}
+    return line.with_changes(body=[without_aliases(statement, unwanted)])
