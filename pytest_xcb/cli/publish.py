@@ -31,12 +31,14 @@ def register(commands: Commands) -> None:
 
 
 def _publish(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.accounts import state_folder
     from pytest_xcb.publish.pipeline import PublishRequest, publish
     from pytest_xcb.runner.pool import Runner
 
     request = PublishRequest(
         arguments.run,
         arguments.to,
+        state_folder(arguments.state),
         arguments.attempt,
         arguments.contract,
         arguments.sound_only,
@@ -62,14 +64,14 @@ def _lines(published: "Published") -> Iterator[str]:
         yield f"Judged again in {published.new_run}. The verdict of attempt {published.attempt} stands."
     yield f"Published {count(published.tests, 'test')} from attempt {published.attempt}:"
     yield from (f"  {file}" for file in published.files)
+    for file in published.moved:
+        yield f"Moved from {file}, as pytest cannot import two test modules of one name."
     if published.observed_only:
         yield f"Observed only, not qualified: {published.contract} has no reference tests."
     else:
         yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
     for file in published.not_collected:
         yield f"Plain `pytest` will not run {file}. Next: add it to `testpaths`, or match `python_files`."
-    for file in published.duplicates:
-        yield f"Plain `pytest` also finds the original, and the two names may clash. Next: remove {file}."
     if not published.lock_current:
         yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
 

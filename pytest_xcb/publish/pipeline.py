@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -19,14 +19,15 @@ from pytest_xcb.ledger import new_run
 from pytest_xcb.project.catalog import contract_names, find_project
 from pytest_xcb.project.classify import is_collected
 from pytest_xcb.publish.drop_tests import misses, salvage
-from pytest_xcb.publish.placement import copies_elsewhere, destinations, holds, require_passing
+from pytest_xcb.publish.placement import destinations, holds, make_room, originals_of
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import verdict_of
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.runner.pool import Runner
+from pytest_xcb.sandbox.git import git
 from pytest_xcb.source.text import encode_source
-from pytest_xcb.transaction import FileChange, commit, conflicts
+from pytest_xcb.transaction import Backup, FileChange, commit, conflicts, revision
 from pytest_xcb.verdict.facts import Attempt
 
 
@@ -36,6 +37,7 @@ class PublishRequest:
 
     run: Path
     to: Path
+    state: Path
     attempt: str | None = None
     contract: str | None = None
     sound_only: bool = False
@@ -62,8 +64,8 @@ class Published(msgspec.Struct, frozen=True):
     lock_current: bool
     not_collected: tuple[str, ...]
     """The files that plain `pytest` passes over."""
-    duplicates: tuple[str, ...]
-    """The candidate's own files elsewhere in the project, which plain `pytest` finds under the same name."""
+    moved: tuple[str, ...]
+    """The candidate's own files that were removed, as pytest could not import them beside the new ones."""
 
 
 def publish(request: PublishRequest, runner: Runner, progress: Callable[[str], None]) -> Published:
@@ -95,10 +97,11 @@ def _publish(
     ]
 
     progress("Running the tests in their new place")
-    copies = copies_elsewhere(contract, {paths[name]: data for name, data in candidate.items()})
-    require_passing(contract, files, tests, runner, without=copies)
+    originals = originals_of(contract, {paths[name]: data for name, data in candidate.items()})
+    moved = make_room(contract, files, tests, originals, runner)
     _unchanged_contract(project, attempt)
-    commit(project, _new_files(project, files))
+    removals = [FileChange(path, revision(originals[path]), None) for path in moved]
+    commit(project, [*_new_files(project, files), *removals], Backup(request.state, partial(git, project)))
 
     counted = {fault.id for fault in verdict.faults or verdict.open_faults}
     return Published(
@@ -113,7 +116,7 @@ def _publish(
         not_caught={fault: outcome for fault, outcome in misses(verdict).items() if fault in counted},
         lock_current=_lock_is_current(contract),
         not_collected=tuple(path for path in files if not is_collected(project, path)),
-        duplicates=tuple(path for path in copies if is_collected(project, path)),
+        moved=tuple(moved),
     )
 
 

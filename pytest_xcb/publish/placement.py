@@ -4,16 +4,20 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from pytest_xcb.contracts.lock import read_lock
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import project_files
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
-from pytest_xcb.project.catalog import CONTRACTS
+from pytest_xcb.project.catalog import CONTRACTS, contract_names
+from pytest_xcb.project.classify import is_collected
 from pytest_xcb.project.walk import list_files
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
-from pytest_xcb.source.text import digest, encode_source
+from pytest_xcb.source.text import digest, encode_source, read_file
 
 
 def destinations(project: Path, to: Path, names: Collection[str], rename: str | None) -> dict[str, str]:
@@ -46,24 +50,49 @@ def holds(file: Path, content: bytes | None) -> bool:
         return False
 
 
-def copies_elsewhere(contract: LoadedContract, candidate: Mapping[str, bytes]) -> list[str]:
-    """The files that a candidate came from, known by name and content. `candidate` has its new paths."""
+def originals_of(contract: LoadedContract, candidate: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that a candidate came from, known by name and content. `candidate` has its new paths.
+
+    A file that a contract has locked is that contract's, whatever it equals.
+    """
+    project = contract.project
     by_name = {posixpath.basename(path): content for path, content in candidate.items()}
-    return [
-        path
-        for path in list_files(contract.project, contract.exclude)
-        if path not in candidate
-        and path not in contract.digests
-        and holds(contract.project / path, by_name.get(posixpath.basename(path)))
-    ]
+    taken = {*candidate, *contract.digests}
+    for name in contract_names(project):
+        with suppress(XcbError):
+            taken.update(read_lock(project, name).files)
+    return {
+        path: read_file(project / path, path)
+        for path in list_files(project, contract.exclude)
+        if path not in taken and holds(project / path, by_name.get(posixpath.basename(path)))
+    }
 
 
-def require_passing(
+def make_room(
+    contract: LoadedContract,
+    files: Mapping[str, bytes],
+    tests: Sequence[str],
+    originals: Collection[str],
+    runner: Runner,
+) -> list[str]:
+    """Requires that the tests pass in their new place. Returns the `originals` that must go for that."""
+    out_of_sight = [path for path in originals if not is_collected(contract.project, path)]
+    try:
+        _require_passing(contract, files, tests, runner, without=out_of_sight)
+    except XcbError as error:
+        if error.diagnostic.code != codes.PUBLISH_FAILS_IN_PLACE.name or len(out_of_sight) == len(originals):
+            raise
+        _require_passing(contract, files, tests, runner, without=originals)
+        return [path for path in originals if path not in out_of_sight]
+    return []
+
+
+def _require_passing(
     contract: LoadedContract,
     files: Mapping[str, bytes],
     tests: Sequence[str],
     runner: Runner,
-    without: Collection[str] = (),
+    without: Collection[str],
 ) -> None:
     """Runs `tests` in a copy of the project with `files` and `without` those. Paths are the project's."""
     base, tree, pythonpath = _surroundings(contract, files)

@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import pytest
 
+from pytest_xcb.accounts import state_folder
 from pytest_xcb.ledger import new_run
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.receipts import read_run
@@ -101,12 +104,33 @@ def test_a_qualified_candidate_is_copied_as_it_is_and_never_over_another_file(pr
     assert refusal(project, "good") == ("PUBLISH_WOULD_OVERWRITE", "tests/test_new.py")
 
 
-@pytest.mark.parametrize(("origin", "duplicates"), [("new_tests", ["new_tests/test_new.py"]), ("tests", [])])
-def test_a_candidate_does_not_collide_with_the_file_that_it_came_from(project, origin, duplicates):
-    before = contents(write(project, {f"{origin}/test_new.py": GOOD.replace("\n", "\r\n").encode()}))
+@pytest.mark.parametrize(
+    ("origin", "others", "moves"),
+    [
+        ("new_tests", {}, True),
+        ("new_tests", {"pytest.ini": "[pytest]\ntestpaths = tests"}, False),
+        ("new_tests", {"new_tests/__init__.py": ""}, False),
+        ("tests", {}, False),
+    ],
+    ids=["clash", "not-collected", "package", "in-place"],
+)
+def test_a_candidate_does_not_collide_with_the_file_that_it_came_from(project, origin, others, moves):
+    original = f"{origin}/test_new.py"
+    expected = contents(write(project, others | {original: GOOD.replace("\n", "\r\n").encode()}))
     result = publish("good").json
-    assert (result["files"], result["duplicates"]) == (["tests/test_new.py"], duplicates)
-    assert contents(project) == {"tests/test_new.py": GOOD.encode()} | before
+    assert (result["files"], result["moved"]) == (["tests/test_new.py"], [original] * moves)
+    if moves:
+        [kept] = state_folder(None).glob(f"kept/*/files/{original}")
+        assert kept.read_bytes() == expected.pop(original)
+    assert contents(project) == {"tests/test_new.py": GOOD.encode()} | expected
+    plain = [sys.executable, "-m", "pytest", "-q", "-pno:xcb", "--disable-plugin-autoload"]
+    assert subprocess.run(plain, capture_output=True).returncode == 0
+
+
+def test_a_reference_test_is_never_moved_for_a_candidate_that_equals_it(project, runner):
+    with new_run(project, project / "reports/same") as journal:
+        qualify_supplied(project, "fees", {"test_fees.py": TESTS}, runner, journal)
+    assert refusal(project, "same", to="other")[0] == "PUBLISH_FAILS_IN_PLACE"
 
 
 def test_a_file_that_plain_pytest_would_pass_over_is_pointed_out(project):
