@@ -18,6 +18,10 @@ MARKER = "XCB_PROCESS"
 """Set for each launched process, so that a descendant which left its group can still be found."""
 
 _WITNESSES = "witnesses"
+_NETWORK_FILE_SYSTEMS = frozenset(
+    ["nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "webdav", "9p", "ceph", "lustre", "gpfs"]
+    + [f"fuse.{name}" for name in ("sshfs", "glusterfs", "rclone")]
+)
 
 
 def pid_space() -> str:
@@ -64,6 +68,17 @@ def descendants(process_id: str, pid: int | None, born: str | None, space: str) 
             if ours and birth(process.pid):
                 found.append(process.pid)
     return found
+
+
+def network_file_system(state: Path | None) -> str | None:
+    """The type of the state folder's mount if it is shared: another machine's processes would seem dead."""
+    import psutil
+
+    folder = state_folder(state).resolve()
+    # Of mounts on one point the last is in force, as is an NFS mount over its automounter's.
+    types = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    found = next((types[place] for place in (folder, *folder.parents) if place in types), None)
+    return found if found in _NETWORK_FILE_SYSTEMS else None
 
 
 def hold_witness(state: Path | None, name: str) -> int:

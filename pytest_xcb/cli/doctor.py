@@ -52,7 +52,7 @@ def _print_checkup(checkup: "Checkup") -> None:
         place = cell(helper.path) if helper.found else f"not found. {HELPER_MISSING.next_action}"
         print(f"  {helper.name}, from a {helper.environment}: {place}")
     print_table(checkup.held_runs, "Held runs")
-    for problem in checkup.problems:
+    for problem in (*checkup.warnings, *checkup.problems):
         print(f"\n{problem}")
     if checkup.ok:
         print("\nNo problem found.")

@@ -112,3 +112,8 @@ PROMPT_INVALID = Code(
     "The prompt is empty, too long, or not UTF-8 text.",
     "Give -p a text of at most 1,048,576 characters, or `-p -` to read one from stdin.",
 )
+STATE_ON_NETWORK = Code(
+    "STATE_ON_NETWORK",
+    "The state folder is on a network file system. Machines that share it cannot see each other's processes.",
+    "Set `XCB_STATE` to a folder on a local disk.",
+)

@@ -5,12 +5,12 @@ from typing import Literal
 
 import msgspec
 
-from pytest_xcb.accounts import leases, recovery
+from pytest_xcb.accounts import leases, presence, recovery
 from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics import providers as codes
-from pytest_xcb.diagnostics.custody import ACCOUNT_HELD
+from pytest_xcb.diagnostics.custody import ACCOUNT_HELD, STATE_ON_NETWORK
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sessions.cli_session import CliTarget, open_cli
 from pytest_xcb.vendors import VENDORS
@@ -41,6 +41,7 @@ class Checkup(msgspec.Struct, frozen=True):
     helpers: list[HelperCheck]
     held_runs: list[recovery.HeldRun]
     problems: list[Diagnostic]
+    warnings: list[Diagnostic]
 
 
 def examine(target: CliTarget) -> Checkup:
@@ -53,7 +54,9 @@ def examine(target: CliTarget) -> Checkup:
     found = [*(check.diagnostic for check in counted), sandbox.diagnostic]
     problems = [problem for problem in found if problem and problem.code != ACCOUNT_HELD.name]
     problems += [ACCOUNT_HELD.about(run.account, run.id) for run in held]
-    return Checkup(not problems, providers, sandbox, survey(), held, problems)
+    mount = presence.network_file_system(target.state)
+    warnings = [STATE_ON_NETWORK.about(mount)] if mount else []
+    return Checkup(not problems, providers, sandbox, survey(), held, problems, warnings)
 
 
 def _check_provider(provider: str, target: CliTarget) -> ProviderCheck:
