@@ -23,8 +23,11 @@ class Unstarted(XcbError):
 
 
 class RoleCalls:
-    """`answer` is the default of each role fixture. An override may wrap it, but cannot retry it,
-    hide its rejection or keep its invocation out of the receipts."""
+    """Calls the roles of one attempt, checks their answers against the rules, and records both.
+
+    `answer` is the default of each role fixture. An override may wrap it, but cannot retry it,
+    hide its rejection or keep its invocation out of the receipts.
+    """
 
     def __init__(self) -> None:
         self._session: RoleSession | None = None

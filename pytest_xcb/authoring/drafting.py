@@ -20,6 +20,7 @@ from pytest_xcb.project import catalog
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
 from pytest_xcb.project.layout import import_roots, module_name
 from pytest_xcb.project.walk import is_within, list_files
+from pytest_xcb.roles.budget import suggested_timeout_ms
 from pytest_xcb.sandbox.git import git
 from pytest_xcb.source.text import decode_source, parse_source, read_file
 
@@ -28,6 +29,10 @@ _MIN_DETECTION = """\
 # The share of the faults that a candidate must catch to qualify. Below 1, some misses are excused,
 # and reports keep this contract apart from strict ones.
 min_detection = 1.0
+"""
+_TIMEOUT = """
+# The deadline of each of a model's roles. --xcb-timeout-ms and the setting xcb_timeout_ms override it.
+timeout_ms = {}
 """
 _IGNORE_RUNS = b"# Runs hold private receipts, faults and generated tests.\n/*/\n"
 
@@ -68,6 +73,8 @@ def init(
         f"{folder}/{catalog.REQUIREMENTS}": "\n".join(_requirements(trees, pythonpath, functions)),
     }
     drafts = {path: text.encode(errors="backslashreplace") for path, text in files.items()}
+    timeout_ms = suggested_timeout_ms(interpret(take_snapshot(project, name, drafts)))
+    drafts[f"{folder}/{catalog.SETTINGS}"] += _TIMEOUT.format(timeout_ms).encode()
     contract = interpret(take_snapshot(project, name, drafts))
     drafts |= ignore_runs(project)
     write_files(project, drafts)
@@ -89,17 +96,6 @@ def ignore_runs(project: Path) -> dict[str, bytes]:
     if reports.is_symlink() or reports.is_file() or list_files(project, under=catalog.REPORTS):
         return {}
     return {file: _IGNORE_RUNS}
-
-
-def suggested_timeout_ms(contract: LoadedContract) -> int:
-    """A rule of thumb for one role: two minutes, and a minute more for each 100 lines under contract."""
-    lines = 0
-    for path, text in contract.sources.items():
-        if not contract.functions:
-            lines += text.count("\n")
-        for name, node in definitions(parse_source(text, path)):
-            lines += (node.end_lineno or 0) - node.lineno + 1 if name in contract.functions else 0
-    return min(2 + lines // 100, 20) * 60_000
 
 
 def _in_project(project: Path, path: Path) -> str:

@@ -21,6 +21,9 @@ sources = ["clamp.py"]
 
 # The share of the faults that a candidate must catch to qualify.
 min_detection = 1.0
+
+# The deadline of each of a model's roles.
+timeout_ms = 120000
 """
 _REQUIREMENTS = """\
 # clamp

@@ -30,9 +30,10 @@ def register(commands: Commands) -> None:
 
 
 def _init(arguments: argparse.Namespace) -> int:
-    from pytest_xcb.authoring.drafting import init, suggested_timeout_ms
+    from pytest_xcb.authoring.drafting import init
     from pytest_xcb.authoring.example import init_example
     from pytest_xcb.project.configuration import guesses_packages
+    from pytest_xcb.roles.budget import suggested_timeout_ms
 
     if arguments.example:
         if arguments.source or arguments.reference or arguments.function:
@@ -50,7 +51,7 @@ def _init(arguments: argparse.Namespace) -> int:
     timeout = suggested_timeout_ms(contract)
     steps = [] if contract.faults else [f"xcb faults mutate {contract.name} --max 50"]
     steps.append(f"pytest --xcb-provider baseline --xcb-contract {contract.name}")
-    native = f"pytest --xcb-execute --xcb-contract {contract.name} --xcb-timeout-ms {timeout}"
+    native = f"pytest --xcb-execute --xcb-contract {contract.name}"
     if arguments.json:
         print_json({"contract": contract.name, "files": draft.files, "timeout_ms": timeout, "next": steps})
         return 0

@@ -4,13 +4,17 @@ import difflib
 import os
 import posixpath
 import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from pytest_xcb import limits
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
-from pytest_xcb.source.text import decode_text
+from pytest_xcb.project import catalog
+from pytest_xcb.source.text import decode_text, read_file
 
 
 class ContractSettings(msgspec.Struct, frozen=True):
@@ -26,6 +30,8 @@ class ContractSettings(msgspec.Struct, frozen=True):
     functions: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     min_detection: float = 1.0
+    timeout_ms: int | None = None
+    """The deadline of each role, where the run sets none."""
 
 
 def parse_settings(data: bytes, file: str) -> ContractSettings:
@@ -51,7 +57,20 @@ def parse_settings(data: bytes, file: str) -> ContractSettings:
         raise codes.CONTRACT_TOO_LARGE.error(file, detail=f"The limit is {limits.SOURCES} sources.")
     if not 0 < settings.min_detection <= 1:
         raise codes.CONTRACT_INVALID.error(file, detail="`min_detection` must be above 0 and at most 1.")
+    if settings.timeout_ms is not None and not 0 < settings.timeout_ms < 2**31:
+        raise codes.CONTRACT_INVALID.error(file, detail=f"`timeout_ms` must be from 1 to {2**31 - 1}.")
     return settings
+
+
+def contract_timeouts(project: Path, names: Iterable[str]) -> dict[str, int]:
+    """The `timeout_ms` of each contract that has one. A broken file is left for its attempt to report."""
+    found = {}
+    for name in names:
+        file = f"{catalog.CONTRACTS}/{name}/{catalog.SETTINGS}"
+        with suppress(XcbError):
+            if timeout_ms := parse_settings(read_file(project / file, file), file).timeout_ms:
+                found[name] = timeout_ms
+    return found
 
 
 def path_within(base: Path, written: str, file: str, key: str, start: str = ".") -> str:

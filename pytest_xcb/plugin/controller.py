@@ -40,7 +40,7 @@ class Controller:
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
         self._report: Report | None = None
-        self.progress = Progress(config)
+        self.progress = Progress(config, plan.setup)
         self.workplace = RunContext(config, project, plan, self)
         self._stop = OrderlyStop()
         self._attempts_of: dict[object, list[str]] = defaultdict(list)

@@ -87,7 +87,7 @@ def declare(parser: pytest.Parser) -> None:
     flag("account", "ID", "an account from `xcb accounts` (default: the usual login)")
     flag("endpoint", "URL", "point the CLI at this origin, without the user's login")
     flag("state", "DIR", "the state folder (default: XCB_STATE)")
-    flag("timeout-ms", "MS", "the deadline of each role (default: 60000)", type=_positive)
+    flag("timeout-ms", "MS", "the deadline of each role (default: the contract's, or 60000)", type=_positive)
     flag("max-invocations", "N", "start no attempt that could take the run past N", type=_count)
     flag("shard", "I/N", "make the Ith of N equal shares of the attempts", type=_shard)
     flag("resume", "RUN_DIR", "keep that run's attempts and make its unstarted ones")
@@ -104,7 +104,7 @@ def declare(parser: pytest.Parser) -> None:
 
     parser.addini("xcb_collect", "whether plain pytest checks the contracts", type="bool", default=True)
     for name, help in (
-        ("timeout_ms", "the deadline of each role (default: 60000)"),
+        ("timeout_ms", "the deadline of each role (default: the contract's, or 60000)"),
         ("max_answer_bytes", "the largest answer of a role (default: 32768)"),
         ("max_prompt_bytes", "the most of a contract that a role is sent (default: 200000)"),
         ("max_tool_calls", "the author's most calls with --xcb-author-tools (default: 20)"),

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import pytest
 
+from pytest_xcb.contracts.settings import contract_timeouts
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
@@ -59,6 +60,8 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
         entries = resumed.entries
         contracts = _existing(project, [entry.contract for entry in entries])
     setup = msgspec.structs.replace(setup, **_candidate(config, project, contracts))
+    if _setting(config, "timeout_ms") is None:
+        setup = msgspec.structs.replace(setup, contract_timeouts_ms=contract_timeouts(project, contracts))
     if resumed:
         _require_resumable(config, setup, resumed)
     elif options.exercises(option):

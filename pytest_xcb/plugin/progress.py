@@ -1,6 +1,7 @@
 """Live progress on stderr, from the facts as they reach the ledger."""
 
 import os
+import threading
 import time
 from collections import Counter
 from contextlib import suppress
@@ -8,10 +9,13 @@ from contextlib import suppress
 import pytest
 
 from pytest_xcb.diagnostics import printable
+from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.receipts import AnyFact
 from pytest_xcb.verdict import facts
 
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1
+_LOG_CLOCK_SECONDS, _TERMINAL_CLOCK_SECONDS = 30.0, 1.0
+"""How often the time of a running role is shown again."""
 # Written after pytest's own dots with wrapping off, and then the cursor goes back.
 _OVERLAY = "\x1b7\x1b[?7l {}\x1b[K\x1b[?7h\x1b8"
 
@@ -19,7 +23,8 @@ _OVERLAY = "\x1b7\x1b[?7l {}\x1b[K\x1b[?7h\x1b8"
 class Progress:
     """On a terminal, one line that is drawn over. In a log, a line for each slow step."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, setup: Setup) -> None:
+        self._setup = setup
         self._stderr = os.dup(2)  # Taken before pytest captures it for the first item.
         self._terminal = os.isatty(self._stderr) and os.environ.get("TERM") != "dumb"
         self._quiet = config.getoption("verbose", 0) < -1
@@ -28,22 +33,52 @@ class Progress:
         self._counts: Counter[str] = Counter()
         self._last = time.monotonic()
         self._drawn = self._after_dots = False
+        self._running: dict[str, tuple[facts.Role, float]] = {}
+        """For each attempt that waits for a model: the role, and when it was launched."""
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self._clock: threading.Thread | None = None
 
     def hear(self, fact: AnyFact, attempt: str) -> None:
+        with self._lock:
+            self._hear(fact, attempt)
+
+    def _hear(self, fact: AnyFact, attempt: str) -> None:
         if isinstance(fact, facts.Started):
             self._started[attempt] = fact
         elif isinstance(fact, facts.Inputs):
             self._totals[attempt] = 2 * len(fact.faults)
             self._show(attempt, "demonstrating the faults", step=True)
+        elif isinstance(fact, facts.Launched) and self._started[attempt].arm.evidence == "baseline":
+            self._show(attempt, f"waiting for the {fact.role}", step=True)
         elif isinstance(fact, facts.Launched):
-            slow = self._started[attempt].arm.evidence != "baseline"
-            self._show(attempt, f"waiting for the {fact.role}", step=True, log=slow)
+            self._running[attempt] = fact.role, time.monotonic()
+            self._show_role(attempt)
+            if self._clock is None:
+                self._clock = threading.Thread(target=self._keep_time, name="xcb-progress", daemon=True)
+                self._clock.start()
+        elif isinstance(fact, facts.Answered | facts.Ended):
+            self._running.pop(attempt, None)
         elif isinstance(fact, facts.Ran):
             self._counts[attempt] += fact.run.purpose == "fault"
             self._show(attempt, f"fault runs {self._counts[attempt]}/{self._totals[attempt]}")
 
     def count_mutants(self, done: int, total: int) -> None:
         self._show("", f"mutants {done}/{total}")
+
+    def _keep_time(self) -> None:
+        while not self._closed.wait(_TERMINAL_CLOCK_SECONDS if self._terminal else _LOG_CLOCK_SECONDS):
+            with self._lock:
+                # A terminal has one line, which goes to the role that has waited longest.
+                for attempt in list(self._running)[: 1 if self._terminal else None]:
+                    self._show_role(attempt)
+
+    def _show_role(self, attempt: str) -> None:
+        (role, launched), started = self._running[attempt], self._started[attempt]
+        with_tools = started.arm.author_tools and role == "author"
+        used = int(time.monotonic() - launched)
+        left = max(self._setup.deadline_ms(started.contract, with_tools=with_tools) // 1000 - used, 0)
+        self._show(attempt, f"waiting for the {role}, {used} s used, {left} s left", step=True, log=True)
 
     def _show(self, attempt: str, text: str, *, step: bool = False, log: bool = False) -> None:
         waited = time.monotonic() - self._last
@@ -59,15 +94,18 @@ class Progress:
 
     def clear(self) -> None:
         """pytest is about to print an outcome, with no line end."""
-        self._after_dots = True
-        if self._drawn:
-            self._drawn = False
-            self._write("\x1b[K")
+        with self._lock:
+            self._after_dots = True
+            if self._drawn:
+                self._drawn = False
+                self._write("\x1b[K")
 
     def _write(self, text: str) -> None:
         with suppress(OSError):
             os.write(self._stderr, text.encode(errors="replace"))
 
     def close(self) -> None:
-        self._quiet = True
+        self._closed.set()
+        with self._lock:
+            self._quiet = True
         os.close(self._stderr)

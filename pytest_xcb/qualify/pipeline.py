@@ -136,7 +136,7 @@ class Pipeline:
         self._session = session_for(arm, contract, bench.setup, runner, bench.plugins, bench.outputs)
         if reason := self._session.unavailable():
             raise Unstarted(reason)
-        self._panel.seat(self._session, self._record, bench.setup.timeout_ms)
+        self._panel.seat(self._session, self._record, bench.setup.deadline_ms(contract.name))
         return briefing
 
     def _hear_roles(self, briefing: Briefing) -> dict[str, str] | None:

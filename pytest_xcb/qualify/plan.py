@@ -23,8 +23,10 @@ class Setup(msgspec.Struct, frozen=True):
     jobs: int | None = None
     limits: RunLimits = RunLimits()
     timeout_ms: int = 60_000
+    contract_timeouts_ms: dict[str, int] = msgspec.field(default_factory=dict)
+    """The contracts whose own deadline replaces `timeout_ms`: none, where a flag or setting gave that."""
     author_timeout_ms: int | None = None
-    """The deadline of an author with tools, where it is not `timeout_ms`."""
+    """The least deadline of an author with tools."""
     max_answer_bytes: int = 32 * 1024
     max_prompt_bytes: int = 200_000
     max_tool_calls: int = 20
@@ -38,9 +40,20 @@ class Setup(msgspec.Struct, frozen=True):
     candidate_problem: Diagnostic | None = None
     """Why the supplied candidate could not be read. Its attempts report this."""
 
+    def deadline_ms(self, contract: str, *, with_tools: bool = False) -> int:
+        usual = self.contract_timeouts_ms.get(contract, self.timeout_ms)
+        return max(usual, self.author_timeout_ms or 0) if with_tools else usual
+
     def briefing(self, contract: LoadedContract, arm: Arm) -> Briefing:
         prompts = self.prompts.get(arm.prompts or "")
-        briefing = Briefing(contract, arm, prompts, self.max_answer_bytes, self.max_tool_calls)
+        briefing = Briefing(
+            contract,
+            arm,
+            prompts,
+            self.max_answer_bytes,
+            self.max_tool_calls,
+            self.deadline_ms(contract.name),
+        )
         briefing.require_fit(self.max_prompt_bytes)
         return briefing
 

@@ -31,7 +31,7 @@ def session_for(
 
         return BaselineSession(_probe(contract, runner))
     if arm.provider in plugins:
-        return PluginSession(plugins[arm.provider], setup.timeout_ms)
+        return PluginSession(plugins[arm.provider], setup.deadline_ms(contract.name))
     if arm.provider not in VENDORS:
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
     from pytest_xcb.agents.session import NativeSession
@@ -46,11 +46,11 @@ def session_for(
         account=setup.account,
         endpoint=setup.endpoint,
         state=Path(setup.state) if setup.state else None,
-        timeout_ms=setup.timeout_ms,
+        timeout_ms=setup.deadline_ms(contract.name),
         max_answer_bytes=setup.max_answer_bytes,
         author_files=candidate_files(contract) if arm.author_tools else None,
         author_pythonpath=contract.pythonpath,
-        author_timeout_ms=setup.author_timeout_ms if arm.author_tools else None,
+        author_timeout_ms=setup.deadline_ms(contract.name, with_tools=arm.author_tools),
         max_tool_calls=setup.max_tool_calls,
         vm=setup.vm,
     )
@@ -59,10 +59,10 @@ def session_for(
 
 def _probe(contract: LoadedContract, runner: Runner) -> Probe:
     def probe(files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult:
-        allowances = TimeLimits(
+        time_limits = TimeLimits(
             TimeLimits.ceiling(runner.limits).collection, TimeLimit(cpu_seconds, 2 * cpu_seconds)
         )
-        job = Job(seed=seed, allowances=allowances, keep_properties=True)
+        job = Job(seed=seed, allowances=time_limits, keep_properties=True)
         return runner.run(candidate_suite(contract, files), [job])[0]
 
     return probe

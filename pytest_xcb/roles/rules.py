@@ -48,6 +48,8 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Rule:
+    """One condition on an answer, as the model reads it and as we check it."""
+
     statement: str
     check: Callable[[Any], None]
     """Raises `XcbError`. It may rely on the rules before it."""

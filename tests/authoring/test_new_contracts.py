@@ -59,8 +59,9 @@ def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, 
     arguments = ["fees", "--source", "../src/shop/billing/fees.py", "--reference", "test_fees.py"]
     status, out, _ = run_xcb(project / "tests", "init", *arguments)
     assert status == 0
-    assert "xcb faults mutate fees" in out and "--xcb-timeout-ms 120000" in out
+    assert "xcb faults mutate fees" in out
     assert tomllib.loads((project / "contracts/fees/contract.toml").read_text()) == {
+        "timeout_ms": 120_000,
         "root": "../..",
         "sources": ["src/shop/billing/fees.py"],
         "pythonpath": ["src", "."],
