@@ -20,6 +20,8 @@ __all__ = ["BaselineSession"]
 
 
 class BaselineSession:
+    """Answers the three roles by analysing and running the source, with no model."""
+
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
 

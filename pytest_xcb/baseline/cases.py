@@ -15,6 +15,8 @@ ARGUMENTS = "{*}"
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of an operation: the values that it takes, and how it is passed."""
+
     name: str
     kind: ValueKind
     optional: bool = False
@@ -24,6 +26,8 @@ class Parameter:
 
 @dataclass(frozen=True, eq=False)
 class Operation:
+    """Something that a test can do: call a function or method, make an instance, or apply an operator."""
+
     name: str
     template: str
     """An expression or statement, with `{*}` for an argument list or `{0}`, `{1}` for operands."""
@@ -45,6 +49,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Step:
+    """One operation with its arguments."""
+
     operation: Operation
     arguments: tuple[str | None, ...] = ()
     """One for each parameter; `None` leaves it out."""
@@ -80,6 +86,8 @@ Origin = Literal["example", "boundary", "wrong_type", "search"]
 
 @dataclass(frozen=True)
 class Case:
+    """A sequence of steps on one target, which becomes one test or one row of a table."""
+
     target: Target
     steps: tuple[Step, ...]
     origin: Origin = field(default="search", compare=False)
@@ -113,6 +121,8 @@ class StepResult(msgspec.Struct, frozen=True):
 
 
 class Seen(msgspec.Struct, frozen=True):
+    """What the probe observed when it ran a case: the result of each step, and the changed arguments."""
+
     outcomes: tuple[StepResult, ...]
     changed: tuple[tuple[int, int, str], ...]
     """The step, position and final value of each argument that was changed."""

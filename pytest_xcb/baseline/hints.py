@@ -19,6 +19,8 @@ _LONGEST_WORD = 60
 
 @dataclass(frozen=True)
 class Hints:
+    """Constants from one target's code and requirements, from which its arguments are made."""
+
     numbers: tuple[int | float, ...]
     """Those of the code first."""
     words: tuple[str, ...]

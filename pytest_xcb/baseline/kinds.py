@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ValueKind:
+    """The type of a parameter, as far as it matters for making arguments."""
+
     name: str
     parts: tuple["ValueKind", ...] = ()
     """A container's items, a union's members or a callable's result."""

@@ -1,4 +1,4 @@
-"""The gate through which text from a docstring or a probe reaches a test."""
+"""Checks that text from a docstring or a probe is plain data before it is written into a test."""
 
 import ast
 import copy

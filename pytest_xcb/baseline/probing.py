@@ -1,4 +1,4 @@
-"""Hands cases to the probe, and lets only checked data back."""
+"""Runs cases in the sandboxed probe, and validates the results, which come from untrusted code."""
 
 import ast
 import builtins
@@ -66,7 +66,7 @@ def observe(
         recorded = {name: value for test in result.tests.values() for name, value in test.properties.items()}
         for index, batch in enumerate(pending):
             seen |= _checked(batch, recorded.get(f"batch{index}", ""), surface)
-        # A case that ended the process took the later batches with it.
+        # If a case ended the process, the batches after it never ran.
         pending = pending[len(result.tests) + 1 :] if result.ending != "complete" else []
     return seen
 

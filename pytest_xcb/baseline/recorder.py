@@ -25,6 +25,8 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
 class CaseRecorder:
+    """Imports the source, runs each case's steps under a `Tracer`, and returns their results as data."""
+
     def __init__(self, modules: list[str], names: dict[str, list[str]], gauged: bool) -> None:
         sys.dont_write_bytecode = True  # A lazy import must not look like a step that writes files.
         self._globals: dict[str, Any] = {"Stub": Stub, "AsyncStub": AsyncStub}

@@ -29,7 +29,7 @@ def search(probe: Probe, surface: Surface) -> dict[Case, Seen]:
         cases = []
         for explorer in explorers.values():
             proposed = [*explorer.examples()] if number == 0 else []
-            if number == 1:  # By now a call is known that works, in which to change one argument at a time.
+            if number == 1:  # Round 0 found calls that work. Change one of their arguments at a time.
                 proposed += explorer.edges(_BOUNDARIES // load)
             for case in [*proposed, *(explorer.invent() for _ in range(share))]:
                 if case.code not in tried:
@@ -42,6 +42,8 @@ def search(probe: Probe, surface: Surface) -> dict[Case, Seen]:
 
 
 class _Explorer:
+    """The search for one target: proposes cases, and varies those that showed something new."""
+
     def __init__(self, surface: Surface, target: Target, learned: dict[str, list[str]]) -> None:
         self._surface, self._target, self._learned = surface, target, learned
         self._rng = random.Random(target.name)

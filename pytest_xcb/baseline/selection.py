@@ -1,4 +1,4 @@
-"""Ranks cases so that every prefix of the ranking shows as much as it can for its size."""
+"""Ranks cases by new behaviour per byte, so that the list can be cut anywhere to fit the answer."""
 
 import heapq
 import re
@@ -107,7 +107,7 @@ def rank(found: Mapping[Case, Seen], room: int) -> list[Case]:
         current = priority(index)
         if not current[0] or taken[cases[index].target] >= _MOST_A_TARGET:
             continue
-        if queue and current > queue[0]:  # Gains only fall, so only the front needs a fresh look.
+        if queue and current > queue[0]:  # A gain can only fall, so only the best is recomputed.
             heapq.heappush(queue, current)
             continue
         ranking.append(cases[index])

@@ -60,6 +60,8 @@ TICK = Operation("tick", "clock.now += {0}", (Parameter("seconds", ValueKind("du
 
 
 class Surface:
+    """The source's testable interface: its targets, and the names that a test may use to call them."""
+
     def __init__(self, request: RoleRequest) -> None:
         self.modules = sorted(request.modules.values())
         self.names: dict[str, tuple[str, str]] = dict(STANDARD_NAMES)

@@ -53,6 +53,8 @@ class Unusable(BaseException):
 
 
 class Tracer:
+    """Records the branches that a step takes, and stops one that is slow or has outside effects."""
+
     def __init__(self, modules: list[ModuleType], gauged: bool) -> None:
         self._offsets = {module.__name__: index << 20 for index, module in enumerate(modules)}
         self._gauges: dict[int, list[CodeType]] = {}

@@ -84,7 +84,7 @@ _DEEPEST = 4
 
 
 class Values:
-    """Draws for one target. Within a case it often repeats a value, so that keys and bounds meet."""
+    """Makes arguments for one target. A case often reuses a value, so as to hit a key or a bound."""
 
     def __init__(
         self, surface: Surface, hints: Hints, learned: dict[str, list[str]], rng: random.Random

@@ -1,4 +1,4 @@
-"""A case that differs a little from one that proved interesting."""
+"""Makes a new case by a small random change to one that reached new behaviour."""
 
 import ast
 import math

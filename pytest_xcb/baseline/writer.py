@@ -1,4 +1,4 @@
-"""Spells cases as a pytest file: tables where calls are alike, plain functions for the rest."""
+"""Writes cases as a pytest file: tables where calls are alike, plain functions for the rest."""
 
 import ast
 import builtins
@@ -22,6 +22,8 @@ _TABLE_NAMES = {*STANDARD_NAMES, "float", "set", "frozenset", "bytes", "bytearra
 
 @dataclass(frozen=True)
 class Written:
+    """A generated test file, and which cases each of its tests stands for."""
+
     text: str
     cases: dict[str, list[list[Case]]]
     """For each test function, the cases of each test that it is collected as."""

@@ -45,7 +45,7 @@ _COPIES = 48
 
 
 class Decoys:
-    """For one module, class or function body."""
+    """Makes the dead code for one module, class or function body."""
 
     def __init__(self, expressions: Expressions, scope_count: int) -> None:
         self._expressions = expressions

@@ -62,6 +62,8 @@ def callee_of(node: ast.Call) -> str:
 
 
 class Expressions:
+    """Rewrites the expressions of one module at the light level. `IndirectExpressions` goes further."""
+
     def __init__(self, names: Names, rng: Random) -> None:
         self.names = names
         self.rng = rng
@@ -73,7 +75,7 @@ class Expressions:
     # What the statements and the decoys ask for.
 
     def preamble(self) -> list[str]:
-        """Statements that must run first. Ask last."""
+        """Statements that must run first. Call this after all else is written, as they depend on it."""
         return []
 
     def class_preamble(self) -> list[str]:

@@ -33,6 +33,8 @@ _MAX_NESTED = 50
 
 
 class IndirectExpressions(Expressions):
+    """Rewrites expressions at the full level, as look-ups in the module's `Pool`."""
+
     def __init__(self, names: Names, rng: Random) -> None:
         super().__init__(names, rng)
         self._pool = Pool(names, rng)
@@ -41,7 +43,7 @@ class IndirectExpressions(Expressions):
         return [self._pool.definition()]
 
     def class_preamble(self) -> list[str]:
-        # Or else a metaclass's namespace would be asked for the pool first.
+        # Without this, the pool's name would be looked up in a metaclass's namespace first.
         return [f"global {self._pool.globals()}"]
 
     def shows_operators(self) -> bool:
@@ -110,7 +112,7 @@ class IndirectExpressions(Expressions):
         return self._pool.entry(f"o.{OPERATORS[type(operator)][1]}")
 
     def _recurses(self, operator: ast.AST) -> bool:
-        """Like `==` in `__eq__`. A call into C at every level would reach the recursion limit sooner."""
+        """Whether it may recurse, as `==` in `__eq__` does. Calls through C would hit the limit sooner."""
         return _METHODS.get(self.scope.name) is type(operator)
 
     def _name_of(self, node: ast.Attribute) -> str:

@@ -41,6 +41,8 @@ AUGMENTED_TARGET = (
 
 
 class Pool:
+    """Collects one module's hidden values, and writes the encoded table and the look-ups in it."""
+
     def __init__(self, names: Names, rng: Random) -> None:
         self._names = names
         self._rng = rng
@@ -120,7 +122,7 @@ class Pool:
 
 def _source(value: object) -> str:
     if type(value) is int:
-        return hex(value) if value.bit_length() > 64 else str(value)  # Decimal digits are limited.
+        return hex(value) if value.bit_length() > 64 else str(value)  # Python limits decimal digits.
     if isinstance(value, str | bytes):
         return ascii(value)
     return ast.unparse(ast.Constant(value))  # type: ignore[arg-type]

@@ -18,6 +18,8 @@ _LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.unaryop,
 
 @dataclass(eq=False)
 class Scope:
+    """One Python scope, such as a module, class or function, and the names that it binds."""
+
     kind: Kind
     parent: "Scope | None" = None
     name: str = ""

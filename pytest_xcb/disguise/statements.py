@@ -14,6 +14,8 @@ _GUARD_CHANCE = 0.3
 
 
 class Statements:
+    """Rewrites the statements of one module, with decoys scattered among them."""
+
     def __init__(self, expressions: Expressions) -> None:
         self._expressions = expressions
         self._write = expressions.write
@@ -231,7 +233,7 @@ class Statements:
 
 
 def _is_text(node: ast.stmt) -> bool:
-    """A docstring, of a scope or of the attribute above it."""
+    """Whether this is a docstring, of a scope or of the attribute above it."""
     return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
 
 
