@@ -11,7 +11,7 @@ VM_STATE := $(CURDIR)/.venv/share/vm
 STRYKER := .venv/share/stryker
 NEWEST_CLIS := .venv/share/newest-clis
 
-.PHONY: test-vm demo setup test test-slow test-newest-clis newest-clis lint format docs
+.PHONY: test-vm demo setup test test-slow test-thorough test-newest-clis newest-clis lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -24,6 +24,10 @@ test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
 
 test-slow: .venv/.test
 	$(BIN)/pytest -m slow $(PYTEST_ARGS)
+
+# Fuzzes the parsers with 50 times the examples, and kills each writing command at every one of its writes.
+test-thorough: .venv/.test
+	XCB_TEST_THOROUGH=1 $(BIN)/pytest tests/fuzz tests/transaction $(PYTEST_ARGS)
 
 # The tests that drive the vendors' CLIs, on the newest ones that npm has in place of the pinned ones.
 test-newest-clis: .venv/.test newest-clis

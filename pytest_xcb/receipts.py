@@ -163,15 +163,26 @@ def decode(data: bytes, name: str) -> Receipt:
         if msgspec.json.decode(data, type=_Versioned).format > FORMAT:
             raise codes.FORMAT_TOO_NEW.error(name)
         return msgspec.json.decode(data, type=Receipt)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise codes.RECEIPT_UNREADABLE.error(name) from None
 
 
 def read_receipts(directory: Path) -> Iterator[tuple[str, str, Receipt]]:
     """Each receipt with its name and digest. The chain is not checked here."""
     for path in receipt_paths(directory):
-        name, data = f"{FOLDER}/{path.name}", path.read_bytes()
+        name = f"{FOLDER}/{path.name}"
+        data = read_receipt(path)
         yield name, hashlib.sha256(data).hexdigest(), decode(data, name)
+
+
+def read_receipt(path: Path) -> bytes:
+    try:
+        if path.is_file():  # Reading a pipe would wait for ever.
+            return path.read_bytes()
+        detail = "It is not a regular file."
+    except OSError as error:
+        detail = error.strerror or ""
+    raise codes.RECEIPT_UNREADABLE.error(f"{FOLDER}/{path.name}", detail=detail)
 
 
 def read_run(directory: Path) -> RunRecord:

@@ -8,7 +8,8 @@ from pytest_xcb.source.text import digest
 
 FORMAT = 1
 _VERSION = re.compile(rb"(?:\xef\xbb\xbf)?xcb-mutant: format=(\d{1,9}) ")
-_FIELDS = re.compile(rb"max=(\d+|all) seed=(-?\d+) check=(\w+)\r?\n")
+# Python converts no number of more digits.
+_FIELDS = re.compile(rb"max=(\d{1,4300}|all) seed=(-?\d{1,4300}) check=(\w+)\r?\n")
 
 
 @dataclass(frozen=True)

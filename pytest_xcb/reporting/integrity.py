@@ -9,7 +9,7 @@ import msgspec
 from pytest_xcb import __version__
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import reports as codes
-from pytest_xcb.receipts import FOLDER, RunRecord, decode, read_run, receipt_paths
+from pytest_xcb.receipts import FOLDER, RunRecord, decode, read_receipt, read_run, receipt_paths
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import JSON, read_report, render_views
 from pytest_xcb.reporting.model import RunEntry
@@ -63,7 +63,7 @@ def _chain_problems(paths: list[Path], anchor: RunEntry | None) -> Iterator[Diag
         if not number.isdecimal() or int(number) in names or not path.is_file():
             edited.append(name)
             continue
-        data, index = path.read_bytes(), int(number)
+        data, index = read_receipt(path), int(number)
         names[index], digests[index] = name, hashlib.sha256(data).hexdigest()
         try:
             receipt = decode(data, name)

@@ -138,7 +138,7 @@ def _file_name(line: str) -> str:
     if quoted := re.match(r'"((?:[^"\\]|\\[0-3][0-7]{2}|\\["\\abfnrtv])*)"', name):
         raw = codecs.decode(quoted[1].encode(), "unicode_escape").encode("latin-1")
         return raw.decode(errors="replace").replace("\\", "/")
-    return re.sub(r" +\d{4}-\d\d-\d\d \d\d:.*", "", name).replace("\\", "/")
+    return re.sub(r" \d{4}-\d\d-\d\d \d\d:.*", "", name).rstrip().replace("\\", "/")
 
 
 def _read_hunk(lines: Sequence[str], at: int, file: FilePatch, name: str) -> int:

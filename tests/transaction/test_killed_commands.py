@@ -18,9 +18,9 @@ from pytest_xcb.runner.pool import Runner
 from tests.support import killing
 from tests.support.contracts import SOURCE, TESTS, commit, contents, lock_without_running, patch, write
 from tests.support.custody import xcb
+from tests.support.fuzzing import THOROUGH
 from tests.support.projects import wait_for
 
-THOROUGH = bool(os.environ.get("XCB_TEST_THOROUGH"))
 RECORD = {
     "task_id": "Python/1",
     "prompt": "def one():\n",
