@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from pytest_xcb import limits
 from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import evidence as codes
@@ -199,4 +200,19 @@ def read_run(directory: Path) -> RunRecord:
         run.receipts += 1
         run.head = digest
     assert run is not None
+    if odd := next((attempt for attempt in run.attempts.values() if not _is_possible(attempt)), None):
+        raise codes.RECEIPT_UNREADABLE.error(FOLDER, detail=f"Attempt {odd.id} has impossible facts.")
     return run
+
+
+def _is_possible(attempt: Attempt) -> bool:
+    """What reports rely on, though no single receipt's type can say it. Only edited receipts fail this."""
+    inputs, verdict = attempt.inputs, attempt.verdict
+    if inputs and not inputs.sources:
+        return False
+    if verdict is None:
+        return True
+    figures = verdict.fault_opportunities, verdict.qualified_detections, verdict.partial_observations
+    judged = {fault.id for fault in (*verdict.faults, *verdict.open_faults)}
+    known = inputs is None or judged <= {fault.id for fault in inputs.faults}
+    return known and all(0 <= figure <= limits.FAULTS for figure in figures)

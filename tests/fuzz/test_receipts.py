@@ -77,6 +77,23 @@ def test_any_bytes_in_a_receipt(receipts, data):
         assert error.diagnostic.code in ("RECEIPT_UNREADABLE", "FORMAT_TOO_NEW")
 
 
+@pytest.mark.parametrize(
+    ("kind", "edit"),
+    [
+        ("inputs", lambda fact: fact.update(sources={})),
+        ("inputs", lambda fact: fact.update(faults=[])),
+        ("judged", lambda fact: fact["verdict"].update(qualified_detections=10**400)),
+    ],
+    ids=["no-source", "unknown-fault", "figure"],
+)
+def test_receipts_that_cannot_be_true_together_are_unreadable(receipts, tmp_path, kind, edit):
+    edited = json.loads(json.dumps(receipts))
+    edit(next(receipt["fact"] for receipt in edited if kind in receipt["fact"].values()))
+    write_chain(tmp_path, edited)
+    with refused("RECEIPT_UNREADABLE", "impossible"):
+        load_report(tmp_path)
+
+
 def test_a_receipt_nested_too_deeply_is_unreadable():
     with refused("RECEIPT_UNREADABLE"):
         decode(b'{"a":' * 100_000, "name")
