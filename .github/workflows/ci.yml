@@ -33,6 +33,24 @@ jobs:
         run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
+  # The CLIs change weekly. This job shows what a new one breaks, and blocks no change.
+  newest-clis:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    continue-on-error: true
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - name: Allow user namespaces
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make test-newest-clis
+
   demo:
     strategy:
       fail-fast: false
@@ -63,3 +81,6 @@ jobs:
           cache-dependency-path: constraints.txt
       - run: make setup newest-clis
       - run: .venv/bin/pytest -m 'not slow' -n auto tests/sandbox tests/runner tests/workspace
+      - name: Self-test the newest CLIs
+        if: ${{ !cancelled() }}
+        run: PATH="$PWD/.venv/share/newest-clis/node_modules/.bin:$PATH" .venv/bin/xcb doctor --selftest

@@ -10,11 +10,12 @@ from pytest_xcb.diagnostics.workspace import HELPER_MISSING
 from pytest_xcb.vendors import VENDORS
 
 if TYPE_CHECKING:
+    from pytest_xcb.agents.selftest.run import SelfTest
     from pytest_xcb.sessions.doctor import Checkup, ProviderCheck
 
 _SUPPORT = {
     "tested": "supported and tested",
-    "untested": "untested: it runs under the same audit, and gets no command tool",
+    "untested": "not yet tested: its first use runs `xcb doctor --selftest`, which spends nothing",
     "too_old": "too old",
 }
 
@@ -24,6 +25,11 @@ def register(commands: Commands) -> None:
         commands, "doctor", "Check the providers and the sandbox. Submits no prompt.", _doctor
     )
     parser.add_argument("--provider", choices=VENDORS, help="check only this one")
+    parser.add_argument(
+        "--selftest",
+        action="store_true",
+        help="instead, take each installed CLI through an exercise against a local stand-in; needs no login",
+    )
     add_connection_options(parser)
 
 
@@ -32,12 +38,36 @@ def _doctor(arguments: argparse.Namespace) -> int:
 
     if arguments.executable and not arguments.provider:
         raise PROVIDER_OPTION_INVALID.error("--executable", detail="It needs --provider.")
+    if arguments.selftest:
+        return _selftest(arguments)
     checkup = examine(target_of(arguments))
     if arguments.json:
         print_json(checkup)
     else:
         _print_checkup(checkup)
     return 0 if checkup.ok else 1
+
+
+def _selftest(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.sessions.doctor import selftest_installed
+
+    found = selftest_installed(target_of(arguments), (lambda _: None) if arguments.json else _print_selftest)
+    if arguments.json:
+        print_json(found)
+    elif found.ok:
+        print(
+            "\nPassed, and recorded as tested. No model, login or quota was used, so none of those is tested."
+        )
+    else:
+        print(*(f"\n{problem}" for problem in found.problems), sep="\n")
+    return 0 if found.ok else 1
+
+
+def _print_selftest(result: "SelfTest") -> None:
+    print(f"{result.provider} {result.build}: {result.executable}\n  SHA-256: {result.sha256}")
+    for check in result.checks:
+        detail = f". {check.detail}" if check.detail else ""
+        print(f"  {check.outcome.replace('_', ' ')}: {check.name}{detail}", flush=True)
 
 
 def _print_checkup(checkup: "Checkup") -> None:

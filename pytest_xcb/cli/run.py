@@ -2,12 +2,16 @@
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.cli._custody import add_connection_options, target_of
 from pytest_xcb.cli.vm import add_vm_option
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.vendors import VENDORS
+
+if TYPE_CHECKING:
+    from pytest_xcb.sessions.cli_session import CliTarget
 
 
 def register(commands: Commands) -> None:
@@ -36,6 +40,7 @@ def _run(arguments: argparse.Namespace) -> int:
     tools = session_tools(
         target, arguments.task, lambda command: print(command, file=sys.stderr), arguments.vm
     )
+    _test_unknown_build(target)
     result = run_session(target, text, model=arguments.model, task=arguments.task, tools=tools)
     if arguments.json:
         print_json(result)
@@ -48,3 +53,17 @@ def _run(arguments: argparse.Namespace) -> int:
     if result.diagnostic:
         print(result.diagnostic, file=sys.stderr)
     return 1 if result.diagnostic else 0
+
+
+def _test_unknown_build(target: "CliTarget") -> None:
+    from pytest_xcb.agents.common.binary import find_binary
+    from pytest_xcb.agents.selftest.run import selftest_if_unknown
+    from pytest_xcb.sessions.cli_session import provider_of
+
+    def starting() -> None:
+        print("This build of the CLI is new to pytest-xcb. Self-testing it, at no cost.", file=sys.stderr)
+
+    binary = find_binary(provider_of(target), target.executable)
+    tested = selftest_if_unknown(binary, target.state, target.timeout_ms, starting)
+    if tested and (problem := tested.problem()):
+        print(f"{problem}\nWarning: the model gets no command tools in this session.", file=sys.stderr)

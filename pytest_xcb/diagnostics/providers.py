@@ -33,6 +33,11 @@ CLI_TOO_OLD = Code(
     "Update the CLI.",
     "host",
 )
+SELFTEST_FAILED = Code(
+    "SELFTEST_FAILED",
+    "This build of the CLI did not pass the self-test, so its audit cannot be trusted. No quota was spent.",
+    "Update pytest-xcb, or install one of the tested builds. `xcb doctor --selftest` shows each check.",
+)
 NOT_SIGNED_IN = Code(
     "NOT_SIGNED_IN",
     "The provider's CLI has no stored subscription login for this account.",
@@ -85,8 +90,7 @@ CLI_FAILED = Code(
 )
 
 _SEE_RECEIPT = (
-    "Use a tested build of the CLI (see `xcb doctor`). "
-    "In an exercise, the role's private receipt holds the stream."
+    "Check the CLI with `xcb doctor --selftest`. In an exercise, the role's private receipt holds the stream."
 )
 
 TOOL_ATTEMPTED = Code(

@@ -99,7 +99,7 @@ TOOL_NOT_FOR_EXERCISES = Code(
 TOOL_BUILD_UNTESTED = Code(
     "TOOL_BUILD_UNTESTED",
     "This build of the CLI is untested, so it gets no command tool.",
-    "Install a build that `xcb doctor` calls tested, or go without tools.",
+    "Run `xcb doctor --selftest`: a build that passes counts as tested. Or go without tools.",
 )
 TOOL_PROVIDER_CHANGED = Code(
     "TOOL_PROVIDER_CHANGED",

@@ -7,6 +7,7 @@ from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths
 from pytest_xcb.contracts.trial import candidate_suite
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.role_calls import PluginSession, RoleCallable
@@ -34,6 +35,8 @@ def session_for(
         return PluginSession(plugins[arm.provider], setup.deadline_ms(contract.name))
     if arm.provider not in VENDORS:
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
+    from pytest_xcb.agents.common.binary import find_binary
+    from pytest_xcb.agents.selftest.run import selftest_if_unknown
     from pytest_xcb.agents.session import NativeSession
 
     options = NativeOptions(
@@ -54,7 +57,12 @@ def session_for(
         max_tool_calls=setup.max_tool_calls,
         vm=setup.vm,
     )
-    return NativeSession(arm.provider, options)
+    session = NativeSession(arm.provider, options)
+    binary = find_binary(arm.provider, options.executable, options.project)
+    tested = selftest_if_unknown(binary, options.state, options.timeout_ms)
+    if tested and (problem := tested.problem(with_tools=arm.author_tools)):
+        raise XcbError(problem)
+    return session
 
 
 def _probe(contract: LoadedContract, runner: Runner) -> Probe:

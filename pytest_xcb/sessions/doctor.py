@@ -1,5 +1,6 @@
 """`xcb doctor`: whether a run would work, found out without submitting a prompt."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -8,16 +9,19 @@ import msgspec
 from pytest_xcb.accounts import leases, presence, recovery
 from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.builds import Login
+from pytest_xcb.agents.selftest.run import SelfTest, run_selftest
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.custody import ACCOUNT_HELD, STATE_ON_NETWORK
 from pytest_xcb.sandbox.launcher import select_sandbox
-from pytest_xcb.sessions.cli_session import CliTarget, open_cli
+from pytest_xcb.sessions.cli_session import CliTarget, open_cli, outside_a_role
 from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.helpers import HelperCheck, survey
 
 
 class ProviderCheck(msgspec.Struct):
+    """What was found of one vendor's CLI, as far as the checks got."""
+
     provider: str
     executable: str | None = None
     sha256: str | None = None
@@ -29,12 +33,16 @@ class ProviderCheck(msgspec.Struct):
 
 
 class SandboxCheck(msgspec.Struct, frozen=True):
+    """The back end that passed its self-check, or why none did."""
+
     backend: str | None
     gaps: tuple[str, ...] = ()
     diagnostic: Diagnostic | None = None
 
 
 class Checkup(msgspec.Struct, frozen=True):
+    """The result of `xcb doctor`."""
+
     ok: bool
     providers: list[ProviderCheck]
     sandbox: SandboxCheck
@@ -42,6 +50,34 @@ class Checkup(msgspec.Struct, frozen=True):
     held_runs: list[recovery.HeldRun]
     problems: list[Diagnostic]
     warnings: list[Diagnostic]
+
+
+class SelfTests(msgspec.Struct, frozen=True):
+    """The result of `xcb doctor --selftest`."""
+
+    ok: bool
+    selftests: list[SelfTest]
+    problems: list[Diagnostic]
+
+
+def selftest_installed(target: CliTarget, report: Callable[[SelfTest], None]) -> SelfTests:
+    """Tests the CLI named, or each one that is installed. `report` gets each result as it is known."""
+    names = [target.provider] if target.provider else list(VENDORS)
+    results: list[SelfTest] = []
+    problems: list[Diagnostic] = []
+    missing: list[Diagnostic] = []
+    for name in names:
+        try:
+            result = run_selftest(find_binary(name, target.executable), target.state, target.timeout_ms)
+        except XcbError as error:
+            found = error.diagnostic.code != codes.CLI_NOT_FOUND.name
+            (problems if found else missing).append(outside_a_role(error.diagnostic))
+            continue
+        report(result)
+        results.append(result)
+        problems += filter(None, [result.problem()])
+    problems = missing if len(missing) == len(names) else problems
+    return SelfTests(not problems, results, problems)
 
 
 def examine(target: CliTarget) -> Checkup:

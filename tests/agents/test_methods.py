@@ -33,6 +33,7 @@ export declare interface Query extends AsyncGenerator<Message, void> {
 """
 
 
+@pytest.mark.skipif(bool(vendors.NEWEST), reason="The file describes the pinned build.")
 def test_the_codex_side_is_what_the_pinned_binary_generates():
     assert provider_methods.codex_side(vendors.binary("codex")) == RECORDED["codex"]
     supported = {name for name, mark in RECORDED["codex"]["client_requests"].items() if mark == "supported"}

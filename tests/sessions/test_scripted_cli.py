@@ -13,7 +13,7 @@ PROGRAM = """
 import json, sys
 
 if "--version" in sys.argv:
-    print("9.9.9 (Claude Code)")
+    print("2.1.358 (Claude Code)")
 elif "auth" in sys.argv:
     print('{"loggedIn": true, "authMethod": "claude.ai"}')
 else:

@@ -6,12 +6,16 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
+from pytest_xcb.agents.common.binary import file_digest, find_binary
+from pytest_xcb.agents.common.passes import record_pass
 from tests.support.network import only_loopback
 
 PROVIDERS = ("codex", "claude")
@@ -19,6 +23,9 @@ SECRET = "CANARY-login-7f3a"
 """Part of every made-up token and key. It must appear in no output."""
 EMAIL = "made-up@example.invalid"
 CHATGPT_ACCOUNT = "made-up-account"
+
+NEWEST = os.environ.get("XCB_TEST_CLIS")
+"""Set by `make test-newest-clis`: the folder of the CLIs that it installed, to use for the pinned ones."""
 
 _FILES = {"codex": ("codex_cli_bin", "bin/codex"), "claude": ("claude_agent_sdk", "_bundled/claude")}
 _SYSTEM_PATH = "/usr/bin:/bin"
@@ -29,6 +36,8 @@ def binary(provider):
     """The only way in which a test gets at a vendor's binary."""
     if not only_loopback() and _could_leave_the_network():
         pytest.fail("A vendor's binary runs only in a network namespace that has nothing but loopback.")
+    if NEWEST:
+        return find_binary(provider, f"{NEWEST}/{provider}").path
     package, name = _FILES[provider]
     return Path(importlib.util.find_spec(package).origin).parent / name
 
@@ -59,7 +68,16 @@ def install(monkeypatch, folder):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", f"{programs}:{_SYSTEM_PATH}")
+    for provider in PROVIDERS if NEWEST else ():
+        record_pass(None, *_identity(provider))  # Or tests would find its tools withheld.
     return home
+
+
+@functools.cache
+def _identity(provider):
+    with tempfile.TemporaryDirectory() as home:
+        printed = subprocess.check_output([binary(provider), "--version"], env={"HOME": home}, text=True)
+    return file_digest(binary(provider)), re.search(r"\d\S+", printed)[0]
 
 
 def sign_in(provider, login_home, *, api_key=False, expired=False):

@@ -162,8 +162,12 @@ def test_the_user_is_told_of_a_refused_call_whatever_the_model_says(server, home
 
 def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):
     monkeypatch.setitem(VENDORS, "codex", VENDORS["codex"]._replace(tested_builds=()))
+    monkeypatch.setattr(
+        "pytest_xcb.agents.selftest.checks.run_exercise", lambda *_: "It fails its self-test."
+    )
     server.play(Text("Done."))
-    assert xcb(*run_arguments(server, "codex", "--task", task)).status == 0
+    ran = xcb(*run_arguments(server, "codex", "--task", task))
+    assert (ran.status, "no command tools" in ran.err) == (0, True)
     assert offered(server.requests[0]) == []
 
 

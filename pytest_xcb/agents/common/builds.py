@@ -49,7 +49,7 @@ def probe_build(binary: Binary, ask: Ask, state: Path) -> Build:
     release = match[1].decode()
     version = release + (match[2] or b"").decode()
     too_old = _numbers(release) < _numbers(vendor.oldest_build)
-    tested = version in vendor.tested_builds or (not too_old and has_passed(state, binary.digest()))
+    tested = version in vendor.tested_builds or (not too_old and has_passed(state, binary.digest(), version))
     return Build(version, tested, too_old)
 
 
