@@ -155,7 +155,7 @@ def test_a_cli_that_does_not_state_its_mode_gets_no_prompt(play):
 def test_a_request_cannot_bring_a_tool_into_a_session_and_claude_is_stopped_once(play):
     call = asks("mcp_message", server_name="other", message={"id": 1, "method": "tools/call"})
     done = play(*RUN, user=[call], interrupt=[call, {"type": "result"}])
-    assert (done.code, done.json["build_tested"]) == ("CONTROL_REQUEST_REFUSED", False)
+    assert done.code == "CONTROL_REQUEST_REFUSED"
     assert play.heard() == ["initialize", "user", "interrupt"]
 
 

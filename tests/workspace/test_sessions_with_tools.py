@@ -167,7 +167,7 @@ def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):
     )
     server.play(Text("Done."))
     ran = xcb(*run_arguments(server, "codex", "--task", task))
-    assert (ran.status, "no command tools" in ran.err) == (0, True)
+    assert (ran.status, ran.json["build_tested"], "no command tools" in ran.err) == (0, False, True)
     assert offered(server.requests[0]) == []
 
 
