@@ -41,29 +41,28 @@ def writing(state: Path | None) -> Iterator[sqlite3.Connection]:
         _require_private(path)
         with closing(_connect(path)) as database:
             database.execute("BEGIN IMMEDIATE")
-            if not _version(database):
-                _create_tables(database)
+            _migrate(database)
             yield database
             database.execute("COMMIT")
 
 
 @contextmanager
 def reading(state: Path | None) -> Iterator[sqlite3.Connection]:
-    """One consistent snapshot. A store that does not exist yet reads as empty, and is not created."""
+    """One consistent snapshot. It writes nothing: a missing or older store is migrated in memory."""
     path = state_folder(state) / FILE
     with _explained():
         with suppress(FileNotFoundError):
             _require_private(path)
-        if path.exists():
-            with closing(_connect(path)) as database:
-                database.execute("PRAGMA query_only = ON")
-                database.execute("BEGIN")
-                if _version(database):
-                    yield database
-                    return
-        with closing(_connect(":memory:")) as database:
-            _create_tables(database)
-            yield database
+        with closing(_connect(path if path.exists() else ":memory:")) as database:
+            database.execute("PRAGMA query_only = ON")
+            database.execute("BEGIN")
+            if _version(database) == schema.VERSION:
+                yield database
+                return
+            with closing(_connect(":memory:")) as copy:
+                database.backup(copy)
+                _migrate(copy)
+                yield copy
 
 
 def records(kind: type[_Row], rows: Iterable[sqlite3.Row]) -> list[_Row]:
@@ -84,10 +83,11 @@ def _version(database: sqlite3.Connection) -> int:
     return version
 
 
-def _create_tables(database: sqlite3.Connection) -> None:
-    for statement in schema.TABLES:
-        database.execute(statement)
-    database.execute(f"PRAGMA user_version = {schema.VERSION}")
+def _migrate(database: sqlite3.Connection) -> None:
+    for version in range(_version(database), schema.VERSION):
+        for statement in schema.MIGRATIONS[version]:
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {version + 1}")
 
 
 def _require_private(path: Path) -> None:

@@ -4,9 +4,7 @@
 on an account's name, so a second name for one login can neither run beside it nor escape its stop.
 """
 
-VERSION = 1
-
-TABLES = (
+_TABLES = (
     """CREATE TABLE accounts (
         id TEXT PRIMARY KEY, provider TEXT NOT NULL, home BLOB NOT NULL, login TEXT NOT NULL UNIQUE,
         leases INTEGER NOT NULL, created_at REAL NOT NULL)""",
@@ -39,3 +37,11 @@ TABLES = (
         ended_at REAL)""",
     "CREATE INDEX processes_by_run ON processes (run)",
 )
+_ACCESS_IN_GRANTS = (
+    "ALTER TABLE grants ADD COLUMN network INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE grants ADD COLUMN github INTEGER NOT NULL DEFAULT 0",
+)
+
+MIGRATIONS = (_TABLES, _ACCESS_IN_GRANTS)
+"""The statements that lead to each version from the one before. A released step never changes."""
+VERSION = len(MIGRATIONS)

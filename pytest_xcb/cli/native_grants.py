@@ -4,15 +4,19 @@ import argparse
 import sys
 from pathlib import Path
 
+import msgspec
+
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
 from pytest_xcb.cli._custody import add_connection_options, cell, target_of
-from pytest_xcb.diagnostics.workspace import VERIFY_NEEDS_CONSENT
+from pytest_xcb.diagnostics.workspace import GRANT_NEEDS_NETWORK, VERIFY_NEEDS_CONSENT
 from pytest_xcb.vendors import VENDORS
 
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "native", "Inspect providers, and grant native commands.")
-    grant = add_command(group, "grant", "Let this folder's tasks run a toolchain in the sandbox.", _grant)
+    grant = add_command(
+        group, "grant", "Let this folder's tasks run a toolchain here, in the sandbox.", _grant
+    )
     revoke = add_command(group, "revoke", "Withdraw this folder's grant, from running tasks too.", _revoke)
     verify = add_command(group, "verify", "Prove a native command. This submits a prompt.", _verify)
     for parser in (grant, revoke, verify):
@@ -33,6 +37,10 @@ def register(commands: Commands) -> None:
         default=[],
         help="another folder that it may read; repeatable",
     )
+    grant.add_argument("--network", action="store_true", help="let commands reach any server")
+    grant.add_argument(
+        "--github", action="store_true", help="also give them your `gh` token, Git identity and SSH agent"
+    )
     verify.add_argument("--yes", action="store_true", help="consent to one prompt, which spends quota")
     verify.add_argument("--allow-unknown-quota", action="store_true")
     verify.add_argument("--account", metavar="ID", help="an account other than your usual login")
@@ -45,16 +53,21 @@ def register(commands: Commands) -> None:
 
 def _grant(arguments: argparse.Namespace) -> int:
     from pytest_xcb.accounts import grants, state_folder, writing
-    from pytest_xcb.workspace.toolchain import checked_grant
+    from pytest_xcb.workspace.native.toolchain import checked_grant
 
-    grant = checked_grant(arguments.root, arguments.read, Path.cwd(), state_folder(arguments.state))
+    if arguments.github and not arguments.network:
+        raise GRANT_NEEDS_NETWORK.error()
+    folders = checked_grant(arguments.root, arguments.read, Path.cwd(), state_folder(arguments.state))
+    grant = msgspec.structs.replace(folders, network=arguments.network, github=arguments.github)
     with writing(arguments.state) as database:
         grants.put_grant(database, Path.cwd(), arguments.provider, grant)
     if arguments.json:
-        print_json({"provider": arguments.provider, "roots": grant.roots, "read": grant.read})
+        print_json({"provider": arguments.provider, **msgspec.structs.asdict(grant)})
     else:
         print(f"Granted to {arguments.provider} in this folder, for tasks that require native commands.")
+        print("They change its files directly.")
         print(f"PATH: {cell(grant.roots)}\nAlso readable: {cell(grant.read)}")
+        print(f"Network: {'yes' if grant.network else 'no'}\nGitHub: {'yes' if grant.github else 'no'}")
     return 0
 
 

@@ -50,25 +50,25 @@ HOST_CREDENTIALS_UNAVAILABLE = Code(
 )
 HOST_COMMAND_UNCERTAIN = Code(
     "HOST_COMMAND_UNCERTAIN",
-    "A host command did not provably succeed, and may already have acted on the checkout or a remote.",
+    "A command with the network did not provably succeed, and may have acted on the checkout or a remote.",
     "Look at the checkout and its remotes, then release the account with `xcb recover`. Nothing reruns.",
     "host",
 )
 COMMAND_NOT_JOINED = Code(
     "COMMAND_NOT_JOINED",
-    "A command's processes could not be proven gone, so nothing was published.",
+    "A command's processes could not be proven gone. Of a copy, nothing was published.",
     "End what is left of them. If an account is held, release it with `xcb recover`.",
     "host",
 )
 COMMAND_TIMED_OUT = Code(
     "COMMAND_TIMED_OUT",
-    "The command ran past its deadline, so nothing was published.",
+    "The command ran past its deadline. Of a copy, nothing was published.",
     "Give it a longer timeout.",
     "deadline",
 )
 COMMAND_OVER_LIMIT = Code(
     "COMMAND_OVER_LIMIT",
-    "The command used more memory or processes than the sandbox allows, so nothing was published.",
+    "The command used more memory or processes than the sandbox allows. Of a copy, nothing was published.",
     "Run less at once.",
     "deadline",
 )
@@ -142,6 +142,27 @@ NATIVE_NOT_GRANTED = Code(
     "NATIVE_NOT_GRANTED",
     "There is no grant of native commands for this workspace and provider.",
     "Run `xcb native grant --provider P --root DIR` in the workspace.",
+)
+NATIVE_NEEDS_NAMESPACES = Code(
+    "NATIVE_NEEDS_NAMESPACES",
+    "Landlock alone cannot keep secrets and Git's configuration from a command that writes to the checkout.",
+    "Allow user namespaces on this machine, or use a task that does not require native commands.",
+)
+NATIVE_GIT_HOLDS_SECRET = Code(
+    "NATIVE_GIT_HOLDS_SECRET",
+    "The repository's Git configuration holds a credential, which a native command could read.",
+    "Remove it from the remote's URL or `http.extraheader`, and grant `--github` instead.",
+)
+NATIVE_GIT_CHANGED = Code(
+    "NATIVE_GIT_CHANGED",
+    "The command made a file that would configure Git or `xcb`. It was renamed to end in `.refused-*`.",
+    "Look at that file and delete it. Change Git's settings and hooks yourself.",
+    "host",
+)
+GRANT_NEEDS_NETWORK = Code(
+    "GRANT_NEEDS_NETWORK",
+    "GitHub cannot be reached without the network, and one grant never implies another.",
+    "Pass `--network` as well as `--github`.",
 )
 TASK_UNKNOWN = Code(
     "TASK_UNKNOWN",

@@ -95,7 +95,7 @@ def _entries(folder: Path, prefix: str, exclude: Sequence[str]) -> Iterator[tupl
         if entry.is_dir(follow_symlinks=False):
             if not skips_folder(Path(entry.path), top=not prefix):
                 yield from _entries(Path(entry.path), f"{path}/", exclude)
-        elif (entry.is_symlink() or entry.is_file()) and not _skips_file(Path(entry.path), path):
+        elif (entry.is_symlink() or entry.is_file()) and not skips_file(Path(entry.path), path):
             yield path, entry
 
 
@@ -115,7 +115,7 @@ def skips_folder(folder: Path, *, top: bool) -> bool:
     return bool(beside_project and "__init__.py" not in inside) or holds_our_files(folder)
 
 
-def _skips_file(file: Path, path: str) -> bool:
+def skips_file(file: Path, path: str) -> bool:
     name = file.name
     if _CLUTTER.match(name) or _SECRETS.match(name) or is_backup(name):
         return True

@@ -22,6 +22,8 @@ from pytest_xcb.workspace.rules import NATIVE_EXEC
 
 
 class Verification(msgspec.Struct, frozen=True):
+    """The evidence that one session gave of a working grant."""
+
     verified: bool
     checks: dict[str, bool]
     provider: str

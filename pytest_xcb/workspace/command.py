@@ -55,6 +55,8 @@ class CommandResult(msgspec.Struct, frozen=True):
     """Relative to the state folder: a refused result, or else replaced files that Git does not have."""
     discarded: tuple[str, ...] = ()
     """What the command made that is never published, apart from caches."""
+    exposed: tuple[str, ...] = ()
+    """Withheld paths that the command moved or made Git stop ignoring. A later session can read them."""
 
     @property
     def succeeded(self) -> bool:
@@ -64,7 +66,8 @@ class CommandResult(msgspec.Struct, frozen=True):
         """For the user, a line for each path."""
         removed = set(self.removed)
         lines = [f"{'removed' if path in removed else 'published'} {path}" for path in self.published]
-        return lines + [f"discarded {path}" for path in self.discarded]
+        lines += [f"discarded {path}" for path in self.discarded]
+        return lines + [f"exposed {path} (a later session could read it)" for path in self.exposed]
 
 
 class Custodian(Protocol):

@@ -1,4 +1,4 @@
-"""`workspace_exec` and `workspace_native_exec`: a command in the sandbox, on a staged copy."""
+"""`workspace_exec`: a command on a staged copy, in the OS sandbox or a virtual machine."""
 
 import os
 import sys
@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_xcb.accounts import accounts, reading
-from pytest_xcb.accounts.grants import Grant
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.configuration import declared_import_roots
@@ -23,12 +22,15 @@ from pytest_xcb.workspace.publication import publish
 from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
 from pytest_xcb.workspace.vm import protocol
 from pytest_xcb.workspace.vm.replay import VirtualMachine
+from pytest_xcb.workspace.withheld import Withheld
 
-_LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
+LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder that one session's commands work on."""
+
     root: Path
     """With no link in it."""
     state: Path
@@ -39,27 +41,30 @@ class Workspace:
     env: Mapping[str, str] = field(default_factory=dict)
     disposable: bool = False
     """It holds none of the user's files, so nothing that a command replaces is saved."""
+    withheld: Withheld = field(default_factory=Withheld)
+
+    def private_folders(self) -> tuple[Path, ...]:
+        """The state folder, the logins and `hidden`. Raises for a workspace that no command may have."""
+        if Path.home().resolve().is_relative_to(self.root):
+            raise codes.WORKSPACE_HOLDS_HOME.error()
+        with reading(self.state) as database:
+            logins = [account.home for account in accounts.all_accounts(database) if account.home]
+        return (self.state, *logins, *self.hidden)
 
 
 def run_confined(
-    workspace: Workspace,
-    command: Command,
-    boundary: Sandbox | VirtualMachine,
-    custodian: Custodian,
-    grant: Grant | None = None,
+    workspace: Workspace, command: Command, boundary: Sandbox | VirtualMachine, custodian: Custodian
 ) -> CommandResult:
-    """With a `grant`, its roots are the whole PATH. The changes of a joined success are published."""
+    """The changes of a joined success are published."""
     if isinstance(boundary, Sandbox) and boundary.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
-    if Path.home().resolve().is_relative_to(workspace.root):
-        raise codes.WORKSPACE_HOLDS_HOME.error()
-    private = (workspace.state, *_logins(workspace.state))
+    private = workspace.private_folders()
     with scratch_folder() as folder:
         (folder / protocol.GIT).mkdir()
         stage = WorkspaceCopy(workspace.root, folder / protocol.WORK, protected=[*private, folder])
-        attach_git(workspace.root, stage, folder / protocol.GIT)
+        attach_git(workspace.root, stage, folder / protocol.GIT, workspace.withheld.blobs)
         if isinstance(boundary, Sandbox):
-            outcome = _in_sandbox(workspace, command, boundary, custodian, folder, private, grant)
+            outcome = _in_sandbox(workspace, command, boundary, custodian, folder, private)
         else:
             outcome = _in_guest(workspace, command, boundary, custodian, folder)
         return _published(outcome, stage, workspace) if outcome.succeeded else outcome
@@ -72,20 +77,19 @@ def _in_sandbox(
     custodian: Custodian,
     folder: Path,
     private: Sequence[Path],
-    grant: Grant | None,
 ) -> CommandResult:
     tree, home, temporary, shared = (folder / part for part in (protocol.WORK, "home", "tmp", "shm"))
     for part in (home, temporary, shared):
         part.mkdir()
     jail = Jail(
         writable=(tree, home, temporary),
-        readable=(folder / protocol.GIT, *map(Path, (*grant.roots, *grant.read) if grant else ())),
-        hidden=(workspace.root, *private, *workspace.hidden),
+        readable=(folder / protocol.GIT,),
+        hidden=(workspace.root, *private),
         shared_memory=shared,
-        limits=_LIMITS,
+        limits=LIMITS,
     )
     env = {
-        "PATH": ":".join(grant.roots if grant else (str(Path(sys.executable).parent), *system_path())),
+        "PATH": ":".join([str(Path(sys.executable).parent), *system_path()]),
         "HOME": str(home),
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
@@ -111,11 +115,6 @@ def _environment(workspace: Workspace, tree: Path) -> dict[str, str]:
         "GIT_OPTIONAL_LOCKS": "0",
         **workspace.env,
     }
-
-
-def _logins(state: Path) -> list[Path]:
-    with reading(state) as database:
-        return [account.home for account in accounts.all_accounts(database) if account.home]
 
 
 def _pythonpath(workspace: Workspace) -> Sequence[str]:

@@ -2,57 +2,30 @@
 
 It is built anew from the entries of the user's HEAD and index that the copy may show: one made-up commit,
 and no history, remote, hook, author or setting. The host never runs Git in it once a command has run.
-
-The host's Git runs unconfined in a workspace that earlier commands have written to. So no file there may
-decide which program or which repository that is.
 """
 
 import os
 import tempfile
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.project.walk import list_files
-from pytest_xcb.sandbox.git import git
-from pytest_xcb.sandbox.launcher import Completed
 from pytest_xcb.transaction import stays_inside
-from pytest_xcb.workspace.helpers import find_helper
+from pytest_xcb.workspace.hostgit import HostGit, host_git
 from pytest_xcb.workspace.stage import WorkspaceCopy, write_files
 
 _LINK, _SUBMODULE = b"120000", b"160000"
-_PROTOCOLS = ("protocol", *(f"protocol.{name}" for name in ("file", "git", "ssh", "http", "https", "ext")))
 _NOBODY = b"xcb <xcb@invalid> 0 +0000"
 
 Entry = tuple[list[bytes], str]
 """The fields of a line of `ls-tree` or `ls-files --stage`, and its path."""
 
 
-@dataclass(frozen=True)
-class _Git:
-    program: Path
-    folder: Path
-    options: tuple[str, ...] = ()
-
-    def __call__(self, *args: str, input: bytes = b"", check: bool = True) -> Completed:
-        plain = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-        # In a partial clone, Git would fetch a missing object, with the user's credentials.
-        offline = (word for scope in _PROTOCOLS for word in ("-c", f"{scope}.allow=never"))
-        options = (*self.options, *plain, *offline)
-        return git(self.folder, *options, *args, input=input, check=check, program=self.program)
-
-
-def users_git(workspace: Path) -> _Git | None:
-    """A trusted Git for the workspace's own repository, if there are both."""
-    program = find_helper("git", os.environ, workspace)
-    return _Git(program, workspace) if program and _is_under_git(workspace) else None
-
-
-def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path) -> None:
+def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path, withheld_blobs: Collection[str]) -> None:
     """Fills the folder `store` and points the copy at it, if the workspace is under Git."""
-    if (users := users_git(workspace)) is None:
+    if (users := host_git(workspace)) is None:
         return
-    ours = _Git(users.program, store, (f"--git-dir={store}",))
+    ours = HostGit(users.program, store, (f"--git-dir={store}",))
     listing = users("ls-files", "--stage", "-t", "-z", check=False)
     if listing.returncode or not (listing.stdout or os.path.exists(workspace / ".git")):
         return
@@ -64,6 +37,8 @@ def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path) -> None:
     deleted = {path for _, path in head + index if not os.path.lexists(workspace / path)}
     deleted = {path for path in deleted - sparse if not stage.leaves_out(path)}
     visible = {*stage.revisions, *_would_be_staged(deleted)} - links
+    # A native command can write the index, and so give a fault's content another name.
+    visible -= {path for fields, path in head + index if any(f.decode() in withheld_blobs for f in fields)}
     head, index = ([e for e in part if e[1] in visible or e[0][0] == _SUBMODULE] for part in (head, index))
     blobs = {fields[2] for fields, _ in head if fields[0] != _SUBMODULE}
     blobs |= {fields[1] for fields, _ in index if fields[0] != _SUBMODULE}
@@ -79,16 +54,6 @@ def attach_git(workspace: Path, stage: WorkspaceCopy, store: Path) -> None:
     write_files(store, {"refs/heads/workspace": name})
     _set_index(ours, index)
     write_files(stage.tree, {".git": b"gitdir: %b\n" % os.fsencode(store)})
-
-
-def _is_under_git(workspace: Path) -> bool:
-    """Git takes a folder with a `HEAD` for a repository, and obeys the `config` beside it."""
-    for folder in (workspace, *workspace.parents):
-        if os.path.lexists(folder / ".git"):
-            return True
-        if os.path.lexists(folder / "HEAD"):
-            break
-    return False
 
 
 def _entries(listing: bytes) -> list[Entry]:
@@ -117,7 +82,7 @@ def _create(store: Path, links: Collection[str], *, sha256: bool) -> None:
         (store / folder).mkdir(parents=True)
 
 
-def _set_index(ours: _Git, entries: list[Entry]) -> None:
+def _set_index(ours: HostGit, entries: list[Entry]) -> None:
     (ours.folder / "index").unlink(missing_ok=True)
     lines = (b"%b\t%b\0" % (b" ".join(fields), os.fsencode(path)) for fields, path in entries)
     ours("update-index", "-z", "--index-info", input=b"".join(lines))

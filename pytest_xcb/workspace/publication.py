@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.transaction import Backup, commit
-from pytest_xcb.workspace.gitview import users_git
+from pytest_xcb.workspace.hostgit import host_git
 from pytest_xcb.workspace.stage import StageChanges
 
 
@@ -15,5 +15,5 @@ def publish(root: Path, result: StageChanges, state: Path | None) -> str | None:
     if result.discarded and any(change.content is None for change in result.changes):
         # A move, perhaps, of which only the removal would arrive.
         raise codes.WORKSPACE_WOULD_LOSE.error(*result.discarded)
-    backup = Backup(state, users_git(root)) if state else None
+    backup = Backup(state, host_git(root)) if state else None
     return commit(root, result.changes, backup, result.folder_modes, result.removed_folders)

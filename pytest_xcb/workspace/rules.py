@@ -37,6 +37,8 @@ class Conditions:
     host_task: str | None = None
     """The value of `XCB_HOST_CREDENTIALS_TASK`."""
     granted: bool = False
+    sandbox_shares_folders: bool = False
+    """The sandbox can withhold parts of a folder that it lets a command write to."""
     vm: Literal["missing", "unprepared", "ready"] | None = None
     """The state of the driver that the user chose, if any."""
 
@@ -71,6 +73,7 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
         (lambda given: given.sandbox_checked, codes.TOOL_NEEDS_SANDBOX),
         (lambda given: given.task_requires_native, codes.NATIVE_NOT_REQUIRED),
         (lambda given: given.granted, codes.NATIVE_NOT_GRANTED),
+        (lambda given: given.sandbox_shares_folders, codes.NATIVE_NEEDS_NAMESPACES),
     ),
 }
 

@@ -106,7 +106,7 @@ def test_reading_creates_no_store(tmp_path):
 def test_a_newer_or_damaged_store_is_refused_and_left_alone(work):
     file = state_folder(None) / "state.sqlite3"
     database = sqlite3.connect(file)
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 99")
     database.close()
     for content, code in [(file.read_bytes(), "FORMAT_TOO_NEW"), (b"not a database" * 99, "STATE_UNUSABLE")]:
         file.write_bytes(content)

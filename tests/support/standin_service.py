@@ -27,7 +27,7 @@ class ServiceStandIn(StandIn):
         if not only_loopback():
             pytest.skip("A CLI with a login is run only where it can reach nothing but loopback.")
         super().__init__(script or [], _routes() | (routes or {}))
-        self.authority, self.context = _certificates(folder)
+        self.authority, self.context = certificates(folder, HOSTS)
 
     def handler(self):
         return _Tunnel
@@ -83,9 +83,10 @@ def _routes():
     }
 
 
-def _certificates(folder):
+def certificates(folder, hosts):
+    """A new authority's file, and a server's context with its certificate for `hosts`."""
     authority_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    names = x509.SubjectAlternativeName([x509.DNSName(host) for host in HOSTS])
+    names = x509.SubjectAlternativeName([x509.DNSName(host) for host in hosts])
     authority = _certificate("authority", authority_key, authority_key, x509.BasicConstraints(True, None))
     private = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()

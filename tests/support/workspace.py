@@ -12,6 +12,7 @@ import pytest
 
 from pytest_xcb.accounts import leases, reading, runs
 from pytest_xcb.agents.tools.tools import CommandTools, ToolPolicy
+from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.workspace.confined import Workspace
 from tests.support.contracts import write
 from tests.support.custody import xcb
@@ -24,6 +25,11 @@ AUTHOR, ADDRESS = "Made Up", "made-up-author@example.invalid"
 def require(*programs):
     if missing := [name for name in programs if not shutil.which(name)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {', '.join(missing)}")
+
+
+def require_namespaces():
+    if not select_sandbox("auto").shares_folders:
+        pytest.skip("This machine's sandbox cannot run native commands.")
 
 
 def new_task(*options):

@@ -49,7 +49,7 @@ def test_a_command_that_overruns_publishes_nothing(checkout):
 
 
 def test_a_command_whose_processes_together_use_too_much_memory_publishes_nothing(checkout, monkeypatch):
-    monkeypatch.setattr(confined, "_LIMITS", ResourceLimits(memory_bytes=96 * 2**20))
+    monkeypatch.setattr(confined, "LIMITS", ResourceLimits(memory_bytes=96 * 2**20))
     hog = "python -Sc 'import time; kept = b\"x\" * 40 * 2**20; time.sleep(600)'"
     assert shell(f"touch made; {hog} & {hog} & {hog}", "--timeout-ms", "60000").code == "COMMAND_OVER_LIMIT"
     assert names(checkout) == []

@@ -27,6 +27,7 @@ from tests.support.workspace import (
     new_task,
     offered,
     require,
+    require_namespaces,
     ssh_agent,
 )
 
@@ -183,6 +184,8 @@ def test_a_task_that_cannot_be_run_here_submits_nothing(checkout, server, home, 
 
 @pytest.fixture
 def verify(checkout, server):
+    require_namespaces()
+
     def run(provider, *options):
         xcb("native", "grant", "--provider", provider, "--root", "/usr/bin")
         return xcb("native", "verify", "--json", "--provider", provider, *options)

@@ -8,13 +8,14 @@ import pytest
 
 from pytest_xcb.accounts import state_folder, writing
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from pytest_xcb.workspace.vm.lima import Lima
 from tests.support.contracts import write
 from tests.support.custody import raises, xcb
 from tests.support.vm import install_limactl
-from tests.support.workspace import log_in_to_gh, new_task, require, session
+from tests.support.workspace import log_in_to_gh, new_task, require, require_namespaces, session
 
 TOOLS = (EXEC, HOST_EXEC, NATIVE_EXEC)
 NO_TASK = (None, "TOOL_NEEDS_TASK", "TOOL_NEEDS_TASK")
@@ -40,6 +41,7 @@ REFUSALS = {
     "a grant": (None, None, "NATIVE_NOT_GRANTED"),
     "a grant for this provider": (None, None, "NATIVE_NOT_GRANTED"),
     "a grant for this workspace": (None, None, "NATIVE_NOT_GRANTED"),
+    "a sandbox with namespaces": (None, None, "NATIVE_NEEDS_NAMESPACES"),
 }
 
 
@@ -54,6 +56,8 @@ def toolchain(tmp_path):
 @pytest.fixture
 def lacking(checkout, home, toolchain, monkeypatch):
     """Opens a session that meets every condition of every tool, but one."""
+
+    require_namespaces()
 
     def xcb_in(elsewhere, *arguments):
         with monkeypatch.context() as patch:
@@ -83,6 +87,8 @@ def lacking(checkout, home, toolchain, monkeypatch):
         }
         if what == "the chosen VM's program":
             monkeypatch.setattr(Lima, "program", "made-up-limactl")
+        if what == "a sandbox with namespaces":
+            monkeypatch.setattr(launcher, "_strongest_backend", lambda: launcher.Sandbox("landlock"))
         if what == "a prepared VM":
             install_limactl(home.parent / "bin")
         with session(provider, task, **policy) as opened:

@@ -58,7 +58,10 @@ SPECS = {
         _spec(EXEC, f"Runs one command with Python and the system's programs. {_ON_A_COPY}", stdin=_STDIN),
         _spec(
             NATIVE_EXEC,
-            f"Runs one command with the host's granted toolchain as PATH. {_ON_A_COPY}",
+            "Runs one command in the user's own checkout, in a sandbox, with the granted toolchain as PATH. "
+            "Its changes are immediate, even if it fails. Some files cannot be read, and Git's hooks and "
+            "configuration cannot be changed. It has the network and GitHub only if the user granted them; "
+            "with the network, any exit but 0 ends the session for the user to inspect.",
             stdin=_STDIN,
         ),
         _spec(

@@ -20,12 +20,13 @@ from pytest_xcb.agents.tools.specs import SPECS, Arguments, parse_arguments
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.diagnostics.vm import VM_MISSING
-from pytest_xcb.sandbox.launcher import Child, select_sandbox
+from pytest_xcb.sandbox.launcher import Child, Sandbox, select_sandbox
 from pytest_xcb.sandbox.policy import SandboxChoice
 from pytest_xcb.workspace import rules
 from pytest_xcb.workspace.command import Command, CommandResult
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.host import run_on_host
+from pytest_xcb.workspace.native.bridge import run_native
 from pytest_xcb.workspace.vm.bases import select_vm
 
 _LINES_SHOWN = 20
@@ -51,12 +52,16 @@ class ToolPolicy:
 
 @dataclass(frozen=True)
 class Performed:
+    """One call of a tool, and how it ended."""
+
     tool: str
     effect: str
     argv: Sequence[str]
     """Empty if the call was refused before they were read."""
     outcome: CommandResult
     refused: bool
+    online: bool = False
+    """The command could reach a remote."""
 
     def __str__(self) -> str:
         """For the user. The command line is the model's text, and may hold anything."""
@@ -64,7 +69,7 @@ class Performed:
         ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
         ending = "refused" if self.refused else ending
         lines = [f"{self.tool}: {ending}", *(f"  {change}" for change in outcome.changes())]
-        if self.tool == rules.HOST_EXEC and not outcome.succeeded:  # The user must find out what it did.
+        if self.online and not outcome.succeeded:  # The user must find out what it did.
             lines += [f"  {printable(line)}" for line in outcome.stderr.splitlines()[-_LINES_SHOWN:]]
         return "\n".join([*lines, *([str(outcome.diagnostic)] if outcome.diagnostic else [])])
 
@@ -113,6 +118,7 @@ class CommandTools:
             if self.calls > self._policy.max_calls:
                 raise codes.TOOL_CALLS_SPENT.error(name)
             grant = self.require(name)
+            effect.online = name == rules.HOST_EXEC or bool(grant and grant.network)
             parsed = parse_arguments(name, arguments)
             argv = parsed.argv
             outcome = self._run(name, parsed, effect, grant)
@@ -121,12 +127,12 @@ class CommandTools:
                 raise
             outcome = CommandResult(None, "", "", diagnostic=error.diagnostic)
         finally:
-            settlement = effect.settle(name, outcome)
-        self._report(Performed(name, effect.id, argv, outcome, refused=not effect.launched))
+            settlement = effect.settle(outcome)
+        self._report(Performed(name, effect.id, argv, outcome, not effect.launched, effect.online))
         if not effect.launched:
             return ToolReply(False, str(outcome.diagnostic))
         if settlement == "uncertain":
-            raise _uncertainty(name, outcome)
+            raise _uncertainty(name, outcome, effect.online)
         told = msgspec.structs.replace(
             outcome,
             published=outcome.published[:_PATHS_TOLD],
@@ -147,9 +153,13 @@ class CommandTools:
             stdin.write((arguments.stdin or "").encode())
             stdin.seek(0)
             command = replace(command, stdin=stdin.fileno())
-            vm = self._policy.vm if tool == rules.EXEC else None
+            if grant:
+                return run_native(
+                    self._workspace, command, select_sandbox(self._policy.sandbox), effect, grant
+                )
+            vm = self._policy.vm
             boundary = select_vm(self._workspace.state, vm) if vm else select_sandbox(self._policy.sandbox)
-            return run_confined(self._workspace, command, boundary, effect, grant)
+            return run_confined(self._workspace, command, boundary, effect)
 
     def _conditions(self) -> tuple[rules.Conditions, grants.Grant | None]:
         lease, root = self._lease, self._workspace.root
@@ -165,7 +175,8 @@ class CommandTools:
             build_tested=self._policy.build_tested,
             executable_unchanged=self._policy.executable_unchanged(),
             in_custody=lease.is_current(),
-            sandbox_checked=self._sandbox_checked,
+            sandbox_checked=self._sandbox.backend != "none",
+            sandbox_shares_folders=self._sandbox.shares_folders,
             task=task.id if task else None,
             task_requires_native=bool(task and task.requires_native),
             host_task=os.environ.get(rules.HOST_TASK_VARIABLE),
@@ -184,11 +195,11 @@ class CommandTools:
         return "ready"
 
     @cached_property
-    def _sandbox_checked(self) -> bool:
+    def _sandbox(self) -> Sandbox:
         try:
-            return select_sandbox(self._policy.sandbox).backend != "none"
+            return select_sandbox(self._policy.sandbox)
         except XcbError:
-            return False
+            return select_sandbox("none")  # Which the rules refuse.
 
 
 class _Effect:
@@ -196,7 +207,7 @@ class _Effect:
 
     def __init__(self, lease: Lease, id: str) -> None:
         self._lease, self.id = lease, id
-        self.launched = self._joined = False
+        self.launched = self.online = self._joined = False
 
     def launch(self, argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> Child:
         self.launched = True
@@ -210,15 +221,13 @@ class _Effect:
         self._joined = self._lease.join(child)
         return self._joined
 
-    def settle(self, tool: str, outcome: CommandResult | None) -> runs.Settlement:
+    def settle(self, outcome: CommandResult | None) -> runs.Settlement:
         settlement: runs.Settlement = "uncertain"
         if not self.launched:
             settlement = "refused"
         elif outcome and outcome.succeeded:
             settlement = "succeeded"
-        elif (
-            self._joined and tool != rules.HOST_EXEC
-        ):  # A sandboxed failure changed nothing outside its copy.
+        elif self._joined and not self.online:  # It has changed nothing that the user cannot see here.
             settlement = "failed"
         self._lease.settle_effect(self.id, settlement)
         return settlement
@@ -229,10 +238,9 @@ class _Effect:
         return all(process.state == "never_started" for process in processes if process.effect == self.id)
 
 
-def _uncertainty(tool: str, outcome: CommandResult) -> XcbError:
-    if tool != rules.HOST_EXEC:
+def _uncertainty(tool: str, outcome: CommandResult, online: bool) -> XcbError:
+    if not online:
         return codes.COMMAND_NOT_JOINED.error(tool)
-    ending = (
-        f"It ended with status {outcome.exit_code}." if outcome.exit_code else "It did not end by itself."
-    )
+    ending = f"It ended with status {outcome.exit_code}."
+    ending = "It did not end by itself." if outcome.exit_code is None else ending
     return codes.HOST_COMMAND_UNCERTAIN.error(tool, detail=ending)

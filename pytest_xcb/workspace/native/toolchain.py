@@ -29,5 +29,5 @@ def _objection(folder: Path, workspace: Path, state: Path) -> str:
         return "It holds your whole home folder."
     for name, place in (("workspace", workspace), ("state folder", state)):
         if folder.is_relative_to(place) or place.is_relative_to(folder):
-            return f"It overlaps the {name}, which no command sees."
+            return f"It overlaps the {name}, which a grant cannot open."
     return ""

@@ -1,0 +1,148 @@
+"""Which of a workspace's files no command may read: faults, reference tests, secrets and what Git ignores."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from pytest_xcb.project import walk
+from pytest_xcb.workspace.hostgit import host_git
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())))
+
+
+_TOOL_FOLDERS = _any_of("__pycache__ .*_cache .hypothesis .tox .nox .eggs node_modules")
+_TOOL_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+_BUILD_FOLDERS = _any_of("build _build dist target *.egg-info *.dist-info")
+_BUILT_FILES = _any_of("*.so *.so.[0-9]* *.pyd *.dylib *.o *.a *.class *.pyc *.mo .coverage _version.py")
+
+Identity = tuple[int, int]
+"""A file's device and inode, which a move keeps."""
+
+
+@dataclass
+class Survey:
+    """One look at a workspace. Paths are relative to it, and a withheld folder stands for all in it."""
+
+    withheld: dict[str, Identity] = field(default_factory=dict)
+    ours: list[str] = field(default_factory=list)
+    """The withheld folders of contracts, faults, reference tests and runs."""
+    exposed: list[str] = field(default_factory=list)
+    """Those that are withheld only because they were before."""
+    files: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """What the other files' status says of their content, apart from those of tools' own folders."""
+    repositories: list[str] = field(default_factory=list)
+    """Each `.git`."""
+
+
+class Withheld:
+    """What one session's commands may not read.
+
+    A command can edit `.gitignore` or move a folder, so what was withheld once stays so for the session.
+    What its commands made is theirs to read, even if Git ignores it.
+    """
+
+    def __init__(self) -> None:
+        self.blobs: set[str] = set()
+        """Git's objects that hold the content of a withheld file."""
+        self._known: dict[str, Identity] = {}
+        self._made: set[str] = set()
+
+    def before_command(self, root: Path, private: Iterable[Path]) -> Survey:
+        survey = _Walk(root, private, self._known, self._made).survey()
+        self._known = survey.withheld
+        return survey
+
+    def after_command(self, root: Path, private: Iterable[Path]) -> Survey:
+        found = _Walk(root, private, self._known, self._made).survey()
+        known = set(self._known.values())
+        self._made |= {path for path, identity in found.withheld.items() if identity not in known}
+        return self.before_command(root, private)
+
+
+class _Walk:
+    def __init__(
+        self, root: Path, private: Iterable[Path], known: dict[str, Identity], made: Collection[str]
+    ) -> None:
+        self._root, self._known, self._made = root, known, made
+        self._identities = set(known.values())
+        self._private = {path.resolve() for path in private}
+        self._tracked: set[str] = set()
+        self._ignored: set[str] = set()
+        self._survey = Survey()
+        if git := host_git(root):
+            files = git.entries("ls-files", "-z")
+            self._tracked = {*files, *_folders_of(files)}
+            # A folder that an outer repository tracks nothing of is no part of it.
+            if files or os.path.lexists(root / ".git"):
+                ignored = git.entries("ls-files", "-z", "-oi", "--exclude-standard", "--directory")
+                # A folder that only holds ignored files is listed with them.
+                self._ignored = {path.rstrip("/") for path in ignored} - _folders_of(ignored)
+
+    def survey(self) -> Survey:
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            try:
+                entries = list(os.scandir(self._root / prefix))
+                pending += [
+                    f"{prefix}{entry.name}/" for entry in entries if self._enters(prefix + entry.name, entry)
+                ]
+            except PermissionError:  # A command could open it up, so it must not get it.
+                self._withhold(prefix.rstrip("/") or ".")
+        return self._survey
+
+    def _enters(self, path: str, entry: os.DirEntry[str]) -> bool:
+        """Notes one entry. True for a folder whose own entries are to be looked at."""
+        try:
+            status = entry.stat(follow_symlinks=False)
+        except FileNotFoundError:
+            return False
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if entry.name == ".git":
+            self._survey.repositories.append(path)
+        elif entry.is_symlink():  # What it leads to is judged in its own place.
+            self._survey.files[path] = (status.st_ino, status.st_ctime_ns)
+        elif is_folder and walk.holds_our_files(self._root / path):
+            self._survey.ours.append(path)
+            self._withhold(path)
+        elif self._root / path in self._private or self._is_private(path, is_folder):
+            self._withhold(path)
+        elif path in self._known or (status.st_dev, status.st_ino) in self._identities:
+            self._survey.exposed.append(path)
+            self._withhold(path)
+        elif is_folder:
+            return path in self._tracked or not _belongs_to_a_tool(self._root / path)
+        else:
+            self._survey.files[path] = (status.st_ino, status.st_size, status.st_ctime_ns)
+        return False
+
+    def _is_private(self, path: str, is_folder: bool) -> bool:
+        place = self._root / path
+        if path in self._tracked or path in self._made:
+            return False
+        if not is_folder:
+            secret = walk.skips_file(place, path)
+            return not _BUILT_FILES.match(place.name) and (secret or path in self._ignored)
+        if _belongs_to_a_tool(place) or _BUILD_FOLDERS.match(place.name):
+            return False
+        return path in self._ignored or walk.skips_folder(place, top="/" not in path)
+
+    def _withhold(self, path: str) -> None:
+        status = os.lstat(self._root / path)
+        self._survey.withheld[path] = status.st_dev, status.st_ino
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    return {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+
+
+def _belongs_to_a_tool(folder: Path) -> bool:
+    """Whether it holds installed packages or a cache."""
+    return bool(_TOOL_FOLDERS.match(folder.name)) or any(
+        os.path.exists(folder / name) for name in _TOOL_MARKERS
+    )
