@@ -29,6 +29,8 @@ _command = secrets.token_hex(8)
 
 
 class Stop(msgspec.Struct, frozen=True):
+    """An error after which no prompt is submitted on a login."""
+
     category: Category
     observed_at: float
     ends_at: float | None
@@ -49,6 +51,8 @@ class Window(msgspec.Struct, frozen=True):
 
 
 class Quota(msgspec.Struct, frozen=True):
+    """The last reading of a login's limits, and what it still says."""
+
     state: QuotaState = "unknown"
     windows: tuple[Window, ...] = ()
     refreshed_at: float | None = None

@@ -11,6 +11,8 @@ from pytest_xcb.diagnostics import custody as codes
 
 
 class HeldRun(msgspec.Struct, frozen=True):
+    """An uncertain run, which blocks its account until `xcb recover` releases it."""
+
     id: str
     session: str
     provider: str

@@ -25,6 +25,8 @@ _OPEN_EFFECT = "state IN ('intended', 'uncertain')"
 
 
 class Session(msgspec.Struct, frozen=True):
+    """One command's use of a provider, or one attempt."""
+
     id: str
     provider: str
     account: str
@@ -35,6 +37,8 @@ class Session(msgspec.Struct, frozen=True):
 
 
 class LeasedRun(msgspec.Struct, frozen=True):
+    """One hold of an account's lease within a session, by one owner process."""
+
     id: str
     session: str
     login: str
@@ -49,6 +53,8 @@ class LeasedRun(msgspec.Struct, frozen=True):
 
 
 class Process(msgspec.Struct, frozen=True):
+    """A process that a run launched, or was about to."""
+
     id: str
     run: str
     effect: str | None
@@ -62,6 +68,8 @@ class Process(msgspec.Struct, frozen=True):
 
 
 class Effect(msgspec.Struct, frozen=True):
+    """A tool call of a run, recorded before the tool acts."""
+
     id: str
     run: str
     tool: str

@@ -12,6 +12,8 @@ from pytest_xcb.diagnostics import workspace as codes
 
 
 class Task(msgspec.Struct, frozen=True):
+    """A stored piece of work for one provider and workspace. Some tools are offered only within one."""
+
     id: str
     provider: str
     workspace: str

@@ -32,6 +32,8 @@ class Filters(msgspec.Struct, frozen=True):
 
 
 class AccountView(msgspec.Struct, frozen=True):
+    """An account as it is shown."""
+
     id: str
     provider: str
     state: Literal["idle", "busy", "held", "stopped"]
@@ -43,6 +45,8 @@ class AccountView(msgspec.Struct, frozen=True):
 
 
 class SessionView(msgspec.Struct, frozen=True):
+    """A session as it is shown."""
+
     id: str
     provider: str
     account: str
@@ -52,6 +56,8 @@ class SessionView(msgspec.Struct, frozen=True):
 
 
 class RunView(msgspec.Struct, frozen=True):
+    """A run as it is shown."""
+
     id: str
     session: str
     purpose: str
@@ -63,6 +69,8 @@ class RunView(msgspec.Struct, frozen=True):
 
 
 class EffectView(msgspec.Struct, frozen=True):
+    """A tool call as it is shown."""
+
     id: str
     run: str
     tool: str
@@ -72,6 +80,8 @@ class EffectView(msgspec.Struct, frozen=True):
 
 
 class ProcessView(msgspec.Struct, frozen=True):
+    """A process as it is shown."""
+
     id: str
     run: str
     effect: str | None
@@ -83,6 +93,8 @@ class ProcessView(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True):
+    """The result of `xcb native status`."""
+
     accounts: list[AccountView]
     sessions: list[SessionView]
     runs: list[RunView]
@@ -92,6 +104,8 @@ class Status(msgspec.Struct, frozen=True):
 
 
 class Inspection(msgspec.Struct, frozen=True):
+    """The result of `xcb native inspect`."""
+
     session: SessionView
     runs: list[RunView]
     held_commands: list[ProcessView]

@@ -38,10 +38,10 @@ class _Progress:
     started: float | None = None
     build: Build | None = None
     enforced: list[bool] = field(default_factory=list)
-    outcome: Reply = field(default_factory=Reply)
+    reply: Reply = field(default_factory=Reply)
 
     def reject(self, diagnostic: Diagnostic) -> None:
-        self.outcome = replace(self.outcome, rejection=diagnostic)
+        self.reply = replace(self.reply, rejection=diagnostic)
 
     def isolation(self) -> Literal["enforced", "audited"] | None:
         return ("enforced" if all(self.enforced) else "audited") if self.enforced else None
@@ -77,18 +77,18 @@ class NativeSession:
             self._invoke_under_lease(request, launching, progress)
         except XcbError as error:
             progress.reject(self.drift() or error.diagnostic)
-        outcome, build = progress.outcome, progress.build
+        reply, build = progress.reply, progress.build
         return Answered(
             role=request.role,
             seconds=0.0 if progress.started is None else time.monotonic() - progress.started,
-            answer=outcome.answer,
-            rejection=outcome.rejection and self._advised(outcome.rejection),
-            tokens=outcome.tokens,
+            answer=reply.answer,
+            rejection=reply.rejection and self._advised(reply.rejection),
+            tokens=reply.tokens,
             build=build.version if build else None,
             build_tested=build.tested if build else None,
             isolation=progress.isolation(),
             audit={"timeout_ms": self._timeout_ms(request), "digests": self._drift_check.digests}
-            | outcome.receipt,
+            | reply.receipt,
         )
 
     def _advised(self, rejection: Diagnostic) -> Diagnostic:
@@ -108,11 +108,11 @@ class NativeSession:
             self._stored_session = lease.session_id
             self._drift_check.require_no_drift()
             try:
-                progress.outcome = self._probe_and_exchange(request, launching, lease, progress)
+                progress.reply = self._probe_and_exchange(request, launching, lease, progress)
             except OSError as error:
                 raise codes.CLI_UNUSABLE.error(self._provider, detail=error.strerror or "") from None
-            if (rejection := progress.outcome.rejection) and rejection.code in STOPS:
-                lease.observe(STOPS[rejection.code], progress.outcome.resets_at)
+            if (rejection := progress.reply.rejection) and rejection.code in STOPS:
+                lease.observe(STOPS[rejection.code], progress.reply.resets_at)
             if rejection := self.drift() or rejection:
                 progress.reject(rejection)
                 lease.fail(rejection)

@@ -21,17 +21,23 @@ SHOWN = 50
 
 
 class Limit(msgspec.Struct, frozen=True):
+    """One of a subscription's limits, as it is shown."""
+
     name: str
     used_percent: float | None
     resets_at: datetime | None
 
 
 class QuotaUsage(msgspec.Struct, frozen=True):
+    """A subscription's limits, and whether they leave room."""
+
     quota: login_status.QuotaState
     limits: list[Limit]
 
 
 class Description(msgspec.Struct, frozen=True):
+    """The result of `xcb native describe`."""
+
     account: str
     provider: str
     build: str
@@ -45,6 +51,8 @@ class Description(msgspec.Struct, frozen=True):
 
 
 class Refreshed(msgspec.Struct, frozen=True):
+    """The result of `xcb accounts refresh`."""
+
     account: str
     provider: str
     build: str
@@ -55,6 +63,8 @@ class Refreshed(msgspec.Struct, frozen=True):
 
 
 class RuntimeStatus(msgspec.Struct, frozen=True):
+    """The result of `xcb native describe --runtime-status`."""
+
     account: str
     context_tokens: int
     context_limit: int

@@ -21,6 +21,8 @@ _INSTRUCTIONS = (
 
 
 class SessionResult(msgspec.Struct, frozen=True):
+    """The result of `xcb run`."""
+
     session: str
     run: str
     provider: str
@@ -53,9 +55,9 @@ def run_session(
         cli.require_usable()
         lease = cli.lease
         prompt = Prompt(_INSTRUCTIONS, text, tools=tools(cli), model=model)
-        outcome = ADAPTERS[cli.provider].converse(cli.supervisor, prompt, lambda: None)
-        if rejection := outcome.rejection and outside_a_role(outcome.rejection):
-            lease.observe(STOPS.get(rejection.code, ""), outcome.resets_at)
+        reply = ADAPTERS[cli.provider].converse(cli.supervisor, prompt, lambda: None)
+        if rejection := reply.rejection and outside_a_role(reply.rejection):
+            lease.observe(STOPS.get(rejection.code, ""), reply.resets_at)
             lease.fail(rejection)
     if rejection is None and lease.ending == "uncertain":  # However well the turn went.
         rejection = codes.ACCOUNT_HELD.about(lease.account.id, lease.run_id)
@@ -67,8 +69,8 @@ def run_session(
         "custom-endpoint" if target.endpoint else "native",
         cli.build.version,
         cli.build.tested,
-        outcome.answer["text"] if outcome.answer and rejection is None else None,
-        outcome.tokens,
+        reply.answer["text"] if reply.answer and rejection is None else None,
+        reply.tokens,
         rejection,
     )
 

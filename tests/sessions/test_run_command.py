@@ -35,7 +35,8 @@ writing, numbers = leases.writing, itertools.count(1)
 def fatal(state):
     with writing(state) as database:
         yield database
-        if next(numbers) == int(sys.argv[1]):
+        # Not those of the throwaway store in which the build is first probed.
+        if str(state) == os.environ["XCB_STATE"] and next(numbers) == int(sys.argv[1]):
             os.kill(os.getpid(), signal.SIGKILL)
 
 leases.writing = fatal

@@ -26,6 +26,8 @@ class _Request(msgspec.Struct):
 
 
 class ClaudeConnection(Connection):
+    """A connection to `claude -p` with stream-JSON on both sides."""
+
     _mid_turn = False
 
     def submit(self, prompt: str) -> None:
@@ -67,4 +69,4 @@ class ClaudeConnection(Connection):
             self._send({"type": "control_response", "response": response})
         else:
             self._mid_turn &= kind != "result"
-            self._listener.hear(message, size)
+            self._listener.on_event(message, size)

@@ -8,16 +8,22 @@ from pytest_xcb.agents.common.lines import Count
 
 
 class EventKind(msgspec.Struct):
+    """The fields that say what an event or a content block is."""
+
     type: str
     subtype: str | None = None
     parent_tool_use_id: str | None = None
 
 
 class Server(msgspec.Struct):
+    """An MCP server that the CLI has loaded."""
+
     name: str
 
 
 class Init(msgspec.Struct):
+    """The `system/init` event: what the CLI really started with."""
+
     model: str
     tools: list[str]
     mcp_servers: list[Server]
@@ -28,32 +34,44 @@ class Init(msgspec.Struct):
 
 
 class Message(msgspec.Struct):
+    """The message of an `assistant` or `user` event."""
+
     content: list[dict[str, Any]]
     model: str = ""
 
 
 class ToolUse(msgspec.Struct):
+    """A block in which the model calls a tool."""
+
     id: str
     name: str
     input: Any
 
 
 class ToolResult(msgspec.Struct):
+    """A block in which the CLI answers a tool call."""
+
     tool_use_id: str
     is_error: bool = False
 
 
 class RateLimit(msgspec.Struct, rename="camel"):
+    """The subscription's limit, from a `rate_limit_event`."""
+
     status: str
     resets_at: Count | None = None
     is_using_overage: bool = False
 
 
 class OutputDetails(msgspec.Struct):
+    """The part of the output that was thinking."""
+
     thinking_tokens: Count = 0
 
 
 class TokenUsage(msgspec.Struct):
+    """The tokens of a whole turn, as the CLI counts them."""
+
     input_tokens: Count = 0
     cache_creation_input_tokens: Count = 0
     cache_read_input_tokens: Count = 0
@@ -72,6 +90,8 @@ class TokenUsage(msgspec.Struct):
 
 
 class ResultEvent(msgspec.Struct):
+    """The last event of a turn."""
+
     subtype: str
     is_error: bool
     usage: TokenUsage | None = None

@@ -11,7 +11,7 @@ from pytest_xcb.agents.claude.methods import CLAUDE_METADATA
 from pytest_xcb.agents.claude.usage import claude_windows
 from pytest_xcb.agents.common.connection import shaped
 from pytest_xcb.agents.common.labels import safe_name
-from pytest_xcb.agents.common.metadata import Bystander, ContextUsage, LoginDetails, Offer, ServerState
+from pytest_xcb.agents.common.metadata import ContextUsage, LoginDetails, Offer, RefusingListener, ServerState
 from pytest_xcb.agents.common.process import Supervisor
 
 _SERVER_STATES = ("connected", "failed", "needs-auth", "pending", "disabled")
@@ -74,6 +74,6 @@ def _claude(supervisor: Supervisor) -> Iterator[ClaudeConnection]:
     # With no prompt no command can run, so they are left on to be listed.
     args = [word for word in claude_setup.tool_less_arguments() if word != "--disable-slash-commands"]
     with supervisor.start([*args, "--permission-mode", "dontAsk"]) as pipes:
-        connection = ClaudeConnection(pipes, supervisor.deadline, CLAUDE_METADATA, Bystander())
+        connection = ClaudeConnection(pipes, supervisor.deadline, CLAUDE_METADATA, RefusingListener())
         yield connection
         connection.close()

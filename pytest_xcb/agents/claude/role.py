@@ -20,10 +20,10 @@ def exchange(turn: Turn) -> Reply:
     ]
     audit = ClaudeAudit(Limits.for_answer(options.max_answer_bytes), request.schema, expected)
     cut_short = watch(turn, args, setup.user_message(request.prompt), audit, LINGER_SECONDS)
-    return outcome_of(audit, cut_short, args)
+    return reply_of(audit, cut_short, args)
 
 
-def outcome_of(audit: ClaudeAudit, cut_short: Diagnostic | None, args: list[str]) -> Reply:
+def reply_of(audit: ClaudeAudit, cut_short: Diagnostic | None, args: list[str]) -> Reply:
     limit = audit.rate_limit
     notes = {"arguments": args, "model": audit.model, "extra_usage": bool(limit and limit.is_using_overage)}
     return conclude(audit, cut_short, notes, limit.resets_at if limit else None)

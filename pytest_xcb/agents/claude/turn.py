@@ -10,7 +10,7 @@ from pytest_xcb.agents.claude import setup
 from pytest_xcb.agents.claude.audit import ClaudeAudit, LaunchSettings
 from pytest_xcb.agents.claude.connection import ClaudeConnection
 from pytest_xcb.agents.claude.methods import CLAUDE_TURN
-from pytest_xcb.agents.claude.role import outcome_of
+from pytest_xcb.agents.claude.role import reply_of
 from pytest_xcb.agents.common.connection import Message, shaped
 from pytest_xcb.agents.common.exchange import Reply
 from pytest_xcb.agents.common.labels import safe_name
@@ -102,7 +102,7 @@ def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], Non
         cut_short = error.diagnostic
     if prompt.schema is None:
         audit.answer = {"text": audit.text}
-    return outcome_of(audit, cut_short, args)
+    return reply_of(audit, cut_short, args)
 
 
 def _arguments(supervisor: Supervisor, prompt: Prompt, tools: list[str]) -> list[str]:

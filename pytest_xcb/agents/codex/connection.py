@@ -34,4 +34,4 @@ class CodexConnection(Connection):
             )
             self._send({"id": message["id"], "result": result})
         else:
-            self._listener.hear(message, size)
+            self._listener.on_event(message, size)

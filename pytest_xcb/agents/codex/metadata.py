@@ -7,7 +7,7 @@ from pytest_xcb.agents.codex.methods import CODEX_METADATA
 from pytest_xcb.agents.codex.usage import codex_windows
 from pytest_xcb.agents.common.connection import shaped
 from pytest_xcb.agents.common.labels import safe_name
-from pytest_xcb.agents.common.metadata import Bystander, LoginDetails, Offer
+from pytest_xcb.agents.common.metadata import LoginDetails, Offer, RefusingListener
 from pytest_xcb.agents.common.process import Supervisor
 
 
@@ -22,7 +22,7 @@ class _Models(msgspec.Struct, rename="camel"):
 
 def codex_offer(supervisor: Supervisor) -> Offer:
     with supervisor.start(app_server_arguments(supervisor)) as pipes:
-        connection = CodexConnection(pipes, supervisor.deadline, CODEX_METADATA, Bystander())
+        connection = CodexConnection(pipes, supervisor.deadline, CODEX_METADATA, RefusingListener())
         connection.initialize()
         account = shaped((connection.try_request("account/read") or {}).get("account") or {}, LoginDetails)
         models = shaped(connection.request("model/list"), _Models)

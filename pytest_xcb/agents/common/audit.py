@@ -61,7 +61,7 @@ class Audit(ABC):
         return self._host_error.about() if self._host_error else self._stderr_problem or self._problem
 
     @property
-    def hopeless(self) -> bool:
+    def must_stop(self) -> bool:
         """Whether to stop the CLI now.
 
         After a host error it is left to end by itself: it may be renewing the user's login,

@@ -26,15 +26,17 @@ _Shape = TypeVar("_Shape")
 class Listener(Protocol):
     """Gets all that is not a reply. Any of these may raise `XcbError` to end the connection."""
 
-    def hear(self, event: Message, size: int) -> None: ...
+    def on_event(self, event: Message, size: int) -> None: ...
 
-    def hear_bytes(self, stream: str, chunk: bytes) -> None: ...
+    def on_bytes(self, stream: str, chunk: bytes) -> None: ...
 
     def serve(self, method: str, parameters: Message) -> Message:
         """Answer a request of the CLI's."""
 
 
 class Connection(ABC):
+    """A two-way connection to a running CLI, which sends only what `controls` allows."""
+
     def __init__(self, pipes: Pipes, deadline: float, controls: Controls, listener: Listener) -> None:
         self._pipes, self._deadline, self._controls, self._listener = pipes, deadline, controls, listener
         self._lines = JsonLines(STREAM_BYTES)
@@ -111,7 +113,7 @@ class Connection(ABC):
             if received is None:
                 self._lines.close()
                 return None
-            self._listener.hear_bytes(*received)
+            self._listener.on_bytes(*received)
             if received[0] == "stdout":
                 self._unread.extend(self._lines.feed(received[1]))
         return self._unread.popleft()

@@ -28,6 +28,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class Reply:
+    """What one invocation left. Its answer may be used only if there is no `rejection`."""
+
     answer: dict[str, Any] | None = None
     rejection: Diagnostic | None = None
     tokens: dict[str, int] = field(default_factory=dict)
@@ -56,7 +58,7 @@ def watch(
         with turn.supervisor.start(args) as pipes:
             pipes.send(prompt, last=True)
             try:
-                while not audit.hopeless and (received := pipes.receive(deadline)):
+                while not audit.must_stop and (received := pipes.receive(deadline)):
                     (audit.feed if received[0] == "stdout" else audit.feed_stderr)(received[1])
                     if audit.ended and linger is not None:
                         deadline = min(deadline, time.monotonic() + linger)

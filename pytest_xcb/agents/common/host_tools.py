@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """What a model is told of one tool."""
+
     name: str
     description: str
     input_schema: Mapping[str, Any]
@@ -18,11 +20,15 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ToolReply:
+    """What a model is told of one call."""
+
     success: bool
     text: str
 
 
 class HostTools(Protocol):
+    """The tools that we offer in a turn, and run ourselves."""
+
     @property
     def specs(self) -> Sequence[ToolSpec]: ...
 

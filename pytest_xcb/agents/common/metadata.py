@@ -64,15 +64,15 @@ class ContextUsage(msgspec.Struct, rename="camel"):
     agents: tuple[object, ...] = ()
 
 
-class Bystander:
+class RefusingListener:
     """A `Listener` that ends the connection at any request, and at any sign of something being run."""
 
-    def hear(self, event: Message, size: int) -> None:
+    def on_event(self, event: Message, size: int) -> None:
         kind = event.get("method") or f"{event.get('type')}/{event.get('subtype')}"
         if str(kind).startswith(_ACTIVITY):
             raise codes.CONTROL_REQUEST_REFUSED.error()
 
-    def hear_bytes(self, stream: str, chunk: bytes) -> None:
+    def on_bytes(self, stream: str, chunk: bytes) -> None:
         """Nothing is kept."""
 
     def serve(self, method: str, parameters: Message) -> Message:

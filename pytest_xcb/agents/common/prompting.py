@@ -14,10 +14,12 @@ from pytest_xcb.diagnostics import providers as codes
 
 @dataclass(frozen=True)
 class Prompt:
+    """All that one turn over a two-way connection is given."""
+
     instructions: str
     text: str
     schema: Mapping[str, Any] | None = None
-    """Without one, the outcome's answer is `{"text": ...}`."""
+    """Without one, the reply's answer is `{"text": ...}`."""
     tools: HostTools | None = None
     model: str | None = None
     effort: str | None = None
@@ -45,16 +47,16 @@ class TurnListener(ABC):
     @abstractmethod
     def serve(self, method: str, parameters: Message) -> Message: ...
 
-    def hear(self, event: Message, size: int) -> None:
+    def on_event(self, event: Message, size: int) -> None:
         self._audit.feed_event(event, size)
-        self._stop_if_hopeless()
+        self._stop_if_rejected()
 
-    def hear_bytes(self, stream: str, chunk: bytes) -> None:
+    def on_bytes(self, stream: str, chunk: bytes) -> None:
         if stream == "stdout":
             self._audit.stdout += chunk[: STREAM_BYTES - len(self._audit.stdout)]
         else:
             self._audit.feed_stderr(chunk)
-            self._stop_if_hopeless()
+            self._stop_if_rejected()
 
     def follow(self, connection: Connection) -> None:
         """Serve the turn to its end, and finish the audit."""
@@ -74,6 +76,6 @@ class TurnListener(ABC):
             return ToolReply(False, "The arguments must be a JSON object.")
         return tools.call(name, arguments, call_id)
 
-    def _stop_if_hopeless(self) -> None:
-        if self._audit.hopeless and (rejection := self._audit.rejection):
+    def _stop_if_rejected(self) -> None:
+        if self._audit.must_stop and (rejection := self._audit.rejection):
             raise XcbError(rejection)
