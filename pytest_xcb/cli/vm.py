@@ -1,7 +1,6 @@
 """`xcb vm prepare` and `status`."""
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
@@ -15,7 +14,9 @@ _DRIVERS = ("lima", "qemu")
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "vm", "Prepare the virtual machine in which `--vm` replays commands.")
-    summary = "Download and build a Debian base with Python, pytest and Git, and check a guest."
+    summary = (
+        "Download and build a Debian base with Python, pytest and Git, and check a guest. Takes minutes."
+    )
     prepare = add_command(group, "prepare", summary, _prepare)
     prepare.add_argument("driver", choices=_DRIVERS)
     prepare.add_argument(
@@ -39,7 +40,6 @@ def _prepare(arguments: argparse.Namespace) -> int:
     from pytest_xcb.workspace.vm import bases
 
     state = state_folder(arguments.state)
-    print("Building a base from Debian's packages. This takes some minutes.", file=sys.stderr)
     bases.prepare(state, arguments.driver, arguments.apt, arguments.pip, emulate=arguments.emulate)
     _show(arguments, [bases.status(state, arguments.driver)])
     return 0
@@ -58,8 +58,8 @@ def _show(arguments: argparse.Namespace, drivers: "list[DriverStatus]") -> None:
         print_json({"drivers": drivers})
         return
     for status in drivers:
-        if status.ready:
+        if problem := status.diagnostic:
+            print(f"{status.driver}: not ready ({problem.code})\n  Next: {problem.next_action}")
+        else:
             packages = f"apt: {cell(status.apt)}; pip: {cell(status.pip)}"
             print(f"{status.driver}: ready, with Python {status.python} ({packages})")
-        else:
-            print(f"{status.driver}: {status.diagnostic}".replace("\nNext", "\n  Next"))

@@ -5,7 +5,7 @@ from pytest_xcb.diagnostics.core import Code
 VM_MISSING = Code(
     "VM_MISSING",
     "A program that this VM driver needs is not installed in a trusted place. Nothing ran in its stead.",
-    "Install Lima 2, or Debian's `qemu-system`, `mmdebstrap` and `squashfs-tools-ng`; see `xcb vm status`.",
+    "For `lima`, install Lima 2. For `qemu`, install `qemu-system`, `mmdebstrap` and `squashfs-tools-ng`.",
 )
 VM_UNPREPARED = Code(
     "VM_UNPREPARED",

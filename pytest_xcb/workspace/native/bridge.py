@@ -24,7 +24,7 @@ from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import host_git
 from pytest_xcb.workspace.native import history
 from pytest_xcb.workspace.native.repository import Repository, Unchangeable
-from pytest_xcb.workspace.stage import scratch_folder
+from pytest_xcb.workspace.stage import scratch_folder, write_files
 from pytest_xcb.workspace.withheld import Survey
 
 # Git's upkeep would go on in the background, and fail on the objects that are hidden.
@@ -58,6 +58,7 @@ def run_native(
         if repository:
             workspace.withheld.blobs |= history.blobs_under(repository.git, before.ours)
             covered += history.hide_blobs(repository, workspace.withheld.blobs, objects)
+            write_files(home, {".config/git/ignore": repository.excludes(before.withheld)})
         if any(objects.iterdir()):
             env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(objects)
         jail = Jail(

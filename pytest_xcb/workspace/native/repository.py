@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,7 @@ _SETTINGS = (
     "objects/info/alternates",
 )
 _INCLUDE = re.compile(r"include(if\..*)?\.path")
+_WILDCARD = re.compile(r"[\\*?\[ ]")
 _CREDENTIAL = re.compile(r"://([^/@\s]*:[^/@\s]+|gh[a-z]_\w+|github_pat_\w+)@|\.extraheader\n")
 
 
@@ -40,6 +41,16 @@ class Repository:
             for option in ("--git-dir", "--git-common-dir")
         )
         return cls(git, own, common)
+
+    def excludes(self, withheld: Iterable[str]) -> bytes:
+        """The user's own patterns and the withheld paths, on which `git add -A` would otherwise fail."""
+        named = self.git("config", "--path", "core.excludesFile", check=False).stdout.removesuffix(b"\n")
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+        file = self.git.folder / os.fsdecode(named) if named else usual
+        # One in the workspace could be a link that a command has aimed at a secret.
+        trusted = file.is_file() and not file.is_relative_to(self.git.folder)
+        patterns = "".join("\n/" + _WILDCARD.sub(r"\\\g<0>", path).replace("\n", "?") for path in withheld)
+        return (file.read_bytes() if trusted else b"") + os.fsencode(patterns)
 
     def settings(self) -> Iterator[Path]:
         """Every path from which Git takes a setting or a hook, whether it exists or not."""

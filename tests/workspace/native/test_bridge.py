@@ -109,6 +109,15 @@ def test_faults_are_unreadable_in_the_tree_and_in_history_and_a_commit_keeps_the
     assert git(checkout, "fsck", "--no-dangling") == b""
 
 
+def test_git_adds_neither_a_secret_nor_what_the_user_ignores_everywhere(checkout, home):
+    commit(checkout, "First", {"a": ""})
+    write(home, {".config/git/ignore": "*.tmp"})
+    write(checkout, {".env": "", "old.tmp": "", "my [x]*.key": "", "new": ""})
+    with granted() as opened:
+        result = opened.shell(NATIVE_EXEC, "touch new.tmp; git add -A && git status -s")
+    assert (result["stdout"], result["stderr"]) == ("A  new\n", "")
+
+
 def test_gits_hooks_and_configuration_cannot_be_changed(checkout):
     commit(checkout, "First", {"tools/hooks/pre-push": "", "shared.gitconfig": "", "linked-hook": ""})
     git(checkout, "config", "core.hooksPath", "tools/hooks")
