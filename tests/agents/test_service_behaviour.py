@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_xcb.agents.claude.errors import classify_claude
 from pytest_xcb.agents.standin.replies import Notices, Pause, RedactedThinking, like_a_service
 from tests.agents.roleplay import GOOD, invoke, play, session_for
 from tests.support import vendors
@@ -93,3 +94,8 @@ def test_an_endpoint_that_ignores_the_schema_is_named_as_the_likely_cause(provid
     rejection = play(provider, Text("Sure! Here is a plan.")).answered.rejection
     assert rejection.code == {"codex": "ANSWER_INVALID", "claude": "ANSWER_MISSING"}[provider]
     assert "server" in rejection.next_action and "schema" in rejection.next_action
+
+
+def test_a_stream_on_which_claude_gave_up_waiting_is_a_connectivity_error():
+    """The real CLI says this after five minutes of silence, which is too long to wait for here."""
+    assert classify_claude({"api_error": "stream_idle_timeout"}).name == "HOST_CONNECTIVITY"

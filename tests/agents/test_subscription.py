@@ -10,6 +10,7 @@ from tests.agents.roleplay import GOOD, invoke, session_for
 from tests.agents.scripted import script
 from tests.support import vendors
 from tests.support.custody import raises, xcb
+from tests.support.projects import STRONG, Project
 from tests.support.standin import Answer, Failure, StandIn
 from tests.support.standin_service import ServiceStandIn
 from tests.support.workspace import files_holding
@@ -185,3 +186,11 @@ def test_claude_gets_its_folder_as_the_user_spelled_it(account, home, tmp_path, 
     executable = script(tmp_path, "claude", "pass", on_version=note)["executable"]
     invoke(session_for("claude", account=account, executable=executable))
     assert seen.read_text() == spelled
+
+
+def test_the_token_is_not_in_a_candidates_environment(tmp_path):
+    project = Project(tmp_path)
+    look = f"import os\ndef test_look(): assert {vendors.SECRET!r} not in repr(os.environ)\n"
+    project.write({"mine/test_mine.py": STRONG + look})
+    run = project.pytest("--xcb-candidate=mine", env={"CLAUDE_CODE_OAUTH_TOKEN": TOKEN})
+    assert run.attempts("qualified") == [(True,)]

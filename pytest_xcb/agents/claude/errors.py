@@ -19,6 +19,7 @@ _ERRORS = {
 _API_ERRORS = {
     "usage_limit_reached": codes.HOST_USAGE_LIMIT,
     "connection_failed": codes.HOST_CONNECTIVITY,
+    "stream_idle_timeout": codes.HOST_CONNECTIVITY,
     "tls_untrusted_ca": codes.HOST_CONNECTIVITY,
 }
 _RETRIES = (
