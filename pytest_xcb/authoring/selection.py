@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_xcb import limits
+from pytest_xcb.authoring.origin import sampling_of
 from pytest_xcb.authoring.writing import write_files
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.faults import fault_id, is_open, read_fault
@@ -125,7 +126,13 @@ class FaultSelection:
         """
         contract = dataclasses.replace(self.bare, faults=tuple(self._faults.values()))
         if contract.reference_tests:
-            verdicts = demonstrate(contract, self._runner, self._progress).verdicts
+            # A new mutant that only times out is not worth the full limit in every later demonstration.
+            new = (
+                path
+                for path, data in self.files.items()
+                if path not in self.snapshot.faults and sampling_of(path, data)
+            )
+            verdicts = demonstrate(contract, self._runner, self._progress, set(map(fault_id, new))).verdicts
         else:
             verdicts = self._judge_imports(contract)
         by_id = {verdict.id: verdict for verdict in verdicts}

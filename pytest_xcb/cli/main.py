@@ -18,8 +18,10 @@ from pytest_xcb import __version__, cli
 from pytest_xcb.cli._common import add_global_options, print_json
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.sandbox import PLATFORM_UNSUPPORTED
+from pytest_xcb.source.recursion import deep_recursion
 
 
+@deep_recursion()
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

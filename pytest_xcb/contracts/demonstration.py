@@ -1,32 +1,30 @@
 """Shows that the reference tests pass on the correct source and its controls, and catch each fault twice."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.trial import (
-    CONTROLS,
-    Variants,
-    correct_steps,
-    fault_steps,
-    fresh_seed,
-    perform,
-    reference_suite,
-)
+from pytest_xcb.contracts.suites import reference_suite, variants_of
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.disguise import LEVELS
+from pytest_xcb.engine.baseline import Step, run_baseline
+from pytest_xcb.engine.blind import WholeRuns
+from pytest_xcb.engine.scheduler import Trial, drive
+from pytest_xcb.engine.variants import CONTROLS, fresh_seed
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import TimeLimits
+from pytest_xcb.runner.suite import HASH_SEEDS, Job, TimeLimits
 from pytest_xcb.verdict.facts import Demonstrated
 from pytest_xcb.verdict.results import Run
-from pytest_xcb.verdict.rules import FaultVerdict, judge_fault, judge_soundness
+from pytest_xcb.verdict.rules import RULES, FaultVerdict, judge_fault, judge_faults, judge_soundness
 
 
 @dataclass(frozen=True)
 class Demonstration:
+    """What the reference tests made of each fault that counts."""
+
     fact: Demonstrated
     verdicts: tuple[FaultVerdict, ...]
 
@@ -37,45 +35,60 @@ class Demonstration:
 
 
 def demonstrate(
-    contract: LoadedContract, runner: Runner, progress: Callable[[int, int], None] = lambda done, total: None
+    contract: LoadedContract,
+    runner: Runner,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    dispensable: Collection[str] = (),
 ) -> Demonstration:
-    """`progress` hears how many faults are done, of how many."""
+    """`progress` hears how many faults are done, of how many. A `dispensable` fault that times out is left
+    at that, and is not given the full limit."""
     seed = fresh_seed()
-    variants = Variants(contract, dict.fromkeys(contract.sources, LEVELS[0]), seed)
+    variants = variants_of(contract, dict.fromkeys(contract.sources, LEVELS[0]), seed)
     if not contract.reference_tests:
-        return Demonstration(Demonstrated((), dict(variants.levels), variants.controls, seed=seed), ())
+        fact = Demonstrated((), dict(variants.levels), variants.controls, seed=seed, rules=RULES)
+        return Demonstration(fact, ())
 
-    suite = reference_suite(contract)
-    runner.while_starting(suite, variants.made_ahead())
-    runs = list(perform(runner, suite, variants, [*correct_steps(), *map(variants.control, range(CONTROLS))]))
-    correct = [run for run in runs if run.purpose == "correct"]
-    _require_passing(contract, correct)
+    others = [Step("reordered", Job(seed=1, reverse=True)), *map(variants.control, range(CONTROLS))]
+    baseline = run_baseline(runner, reference_suite(contract), Job(), others, against_cold=True)
+    suite, (reordered, *controls) = baseline.suite, baseline.others
+    _require_passing(contract, baseline.correct)
+    runs = [*baseline.correct, *controls]
     dropped: list[str] = []
     if judge_soundness(runs).problem:
 
         def tried(levels: Mapping[str, str]) -> list[Run]:
-            trying = Variants(contract, levels, seed)
-            return [*correct, *perform(runner, suite, trying, map(trying.control, range(CONTROLS)))]
+            steps = list(map(variants_of(contract, levels, seed).control, range(CONTROLS)))
+            results = runner.run(suite, [step.job for step in steps])
+            return [*baseline.correct, *(s.as_run(suite, r) for s, r in zip(steps, results, strict=True))]
 
-        variants = Variants(
-            contract, {path: _level_for(path, tried, dropped) for path in contract.sources}, seed
-        )
+        variants = variants_of(contract, {p: _level_for(p, tried, dropped) for p in contract.sources}, seed)
         runs = tried(variants.levels)
         if problem := judge_soundness(runs).problem:
             raise codes.NO_CONTROL.error(*contract.sources, detail="\n".join(problem.subjects[:5]))
 
     soundness = judge_soundness(runs)
-    allowances = TimeLimits.calibrated(runner.limits, [run.result for run in runs])
-    faults = [fault for fault in contract.faults if not fault.open]
-    verdicts = []
-    stream = perform(runner, suite, variants, fault_steps(faults), allowances)
-    for pair in zip(stream, stream, strict=True):
-        verdicts.append(judge_fault(pair[0].variant, pair, soundness))
-        runs += map(_without_passes, pair)
+    limits = TimeLimits.calibrated(runner.limits, [run.result for run in runs])
+    whole = WholeRuns(suite, limits, judge_soundness([reordered]).sound)
+
+    def trial(number: int, fault: str) -> Trial[FaultVerdict]:
+        made, patient = [], fault not in dispensable
+        for turn in range(len(HASH_SEEDS)):
+            step = variants.step("fault", (number + turn) % len(HASH_SEEDS), fault)
+            made.append((yield from whole.run(step, patient=patient)))
+        if judge_fault(fault, made, soundness).caught_by:
+            step = variants.step("undisguised", number % len(HASH_SEEDS), fault)
+            made.append((yield from whole.run(step, patient=patient)))
+        runs.extend(map(_without_passes, made))
+        return judge_faults([fault], made, soundness)[0]
+
+    faults = [fault.id for fault in contract.faults if not fault.open]
+    verdicts = {}
+    for verdict in drive(runner, map(trial, range(len(faults)), faults), ahead=4):
+        verdicts[verdict.id] = verdict
         progress(len(verdicts), len(faults))
-    rechecks = tuple(fault.id for fault in variants.rechecks)
-    fact = Demonstrated(tuple(runs), dict(variants.levels), variants.controls, tuple(dropped), seed, rechecks)
-    return Demonstration(fact, tuple(verdicts))
+    shown = dict(variants.levels), variants.controls, tuple(dropped), seed, variants.rechecks
+    fact = Demonstrated(tuple(runs), *shown, rules=RULES, cold=suite.cold)
+    return Demonstration(fact, tuple(verdicts[fault] for fault in faults))
 
 
 def _without_passes(run: Run) -> Run:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.source.edits import Edit
+from pytest_xcb.source.edits import Edit, apply_edits
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,7 @@ class Fault:
 
     def apply(self, sources: Mapping[str, str]) -> dict[str, str]:
         """All the sources, with this fault in them."""
-        faulted = dict(sources)
-        for edit in sorted(self.edits, key=lambda edit: edit.start, reverse=True):
-            text = faulted[edit.path]
-            faulted[edit.path] = text[: edit.start] + edit.replacement + text[edit.end :]
-        return faulted
+        return apply_edits(sources, self.edits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,19 @@ SCAN_INTERRUPTED = Code(
     "Run it again. `--xcb-budget SECONDS`, `--xcb-diff REF` or a smaller path makes it shorter.",
     "interrupted",
 )
+SCAN_CONDITIONS_CHANGED = Code(
+    "SCAN_CONDITIONS_CHANGED",
+    "The suite passed when the scan began, and now fails on the unchanged source. Its kills would be false.",
+    "Check that the temporary folder has room. If a test keeps state outside the project, reset it, and keep"
+    " the sandbox on.",
+    "host",
+)
+GATE_SUITE_FAILS = Code(
+    "GATE_SUITE_FAILS",
+    "These tests fail on the unchanged source, so the gate cannot pass.",
+    "Fix them, or leave them out with `--deselect`.",
+    "wrong_test",
+)
 SCAN_TESTS_INVALID = Code(
     "SCAN_TESTS_INVALID",
     "This project has no tests at this path.",

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-# pytest marks all of a plugin's package for assertion rewriting, which would recompile the engine on import.
-for _finder in sys.meta_path:
-    if isinstance(_marked := getattr(_finder, "_must_rewrite", None), set):
-        _marked -= {name for name in _marked if name.partition(".")[0] == "pytest_xcb"}
+from pytest_xcb.pytest_internals import spare_from_rewriting
+
+spare_from_rewriting("pytest_xcb")
 
 from pytest_xcb.plugin import fixtures, hookspecs, options  # noqa: E402
 from pytest_xcb.project.catalog import JOURNAL, contract_names, find_project  # noqa: E402
@@ -71,7 +70,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _recover(project: Path) -> None:
-    from pytest_xcb.plugin.activation import usage_errors
+    from pytest_xcb.plugin.errors import usage_errors
     from pytest_xcb.transaction import recover
 
     with usage_errors():
@@ -80,11 +79,14 @@ def _recover(project: Path) -> None:
 
 
 def _activate(config: pytest.Config, project: Path) -> None:
-    from pytest_xcb.plugin.activation import ACTIVATION, Activation, usage_errors
+    from pytest_xcb.plugin.activation import ACTIVATION, Activation
     from pytest_xcb.plugin.collection import Collection
+    from pytest_xcb.plugin.errors import usage_errors
+    from pytest_xcb.plugin.items import Exemptions
 
     config.stash[ACTIVATION] = activation = Activation(config, project)
     config.pluginmanager.register(activation, "xcb-activation")
+    config.pluginmanager.register(Exemptions(), "xcb-exemptions")
     if options.scans(config.option):
         activation.scan()
         return

@@ -2,14 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_xcb.plugin import options
+from pytest_xcb.plugin.errors import usage_errors
 
 if TYPE_CHECKING:
     from pytest_xcb.plugin.controller import Controller
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Activation:
+    """A pytest plugin that makes the run's context when an item first needs it."""
+
     def __init__(self, config: pytest.Config, project: Path) -> None:
         self.config, self.project = config, project
         self._workplace: RunContext | None = None
@@ -93,23 +94,3 @@ def _require_supported_platform() -> None:
         from pytest_xcb.diagnostics.sandbox import PLATFORM_UNSUPPORTED
 
         raise PLATFORM_UNSUPPORTED.error()
-
-
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    from pytest_xcb.diagnostics import XcbError
-
-    try:
-        yield
-    except XcbError as error:
-        raise pytest.UsageError(str(error)) from None
-
-
-@contextmanager
-def item_failures() -> Iterator[None]:
-    from pytest_xcb.diagnostics import XcbError
-
-    try:
-        yield
-    except XcbError as error:
-        raise pytest.fail.Exception(str(error), pytrace=False) from None

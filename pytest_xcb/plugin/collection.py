@@ -1,7 +1,7 @@
 """Makes pytest items of contracts, and keeps what is no ordinary test out of collection."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_xcb.plugin import options
-from pytest_xcb.plugin.activation import ACTIVATION, Activation, item_failures, usage_errors
+from pytest_xcb.plugin.activation import ACTIVATION, Activation
+from pytest_xcb.plugin.errors import usage_errors
+from pytest_xcb.plugin.items import ENTRY, Check, Exercise
 from pytest_xcb.project import catalog
 
 if TYPE_CHECKING:
     from pytest_xcb.plugin.qualifying import Qualifier
-    from pytest_xcb.qualify.plan import PlannedAttempt
-
-ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
 
 
 class Collection:
+    """A pytest plugin that adds each contract's items to the collection."""
+
     def __init__(self, activation: Activation) -> None:
         self._activation, self._project = activation, activation.project
         self._contracts = self._project / catalog.CONTRACTS
@@ -108,6 +109,8 @@ def _marker_file(folder: Path) -> Path:
 
 
 class ContractFile(pytest.File):
+    """Collects a contract's checks, or its planned attempts."""
+
     def collect(self) -> Iterator[pytest.Item]:
         activation, name = self.config.stash[ACTIVATION], self.path.parent.name
         self.add_marker(pytest.mark.xcb(name))
@@ -142,27 +145,3 @@ def _demonstrate(activation: Activation, name: str) -> None:
 
 def _exercise(request: pytest.FixtureRequest, xcb_qualify: "Qualifier") -> None:
     xcb_qualify.settle(request.node.stash[ENTRY])
-
-
-class Check(pytest.Item):
-    """An item whose failure is a diagnostic."""
-
-    def __init__(self, *, check: Callable[[], object], **arguments: object) -> None:
-        super().__init__(**arguments)  # type: ignore[arg-type]
-        self._check = check
-
-    def runtest(self) -> None:
-        with item_failures():
-            self._check()
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return (
-            self.path,
-            0,
-            f"{self.path.parent.name}: {self.name}" if self.parent is not self.session else self.name,
-        )
-
-
-class Exercise(pytest.Function):
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.path.parent.name}: {self.name}"

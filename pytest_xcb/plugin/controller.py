@@ -16,7 +16,7 @@ from pytest_xcb.diagnostics.exercise import WORKER_LOST
 from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.plugin import options
-from pytest_xcb.plugin.activation import usage_errors
+from pytest_xcb.plugin.errors import usage_errors
 from pytest_xcb.plugin.gate import gate_problem, inexcusable
 from pytest_xcb.plugin.planning import RunPlan
 from pytest_xcb.plugin.progress import Progress

@@ -17,8 +17,9 @@ Role = Callable[["RoleRequest"], Mapping[str, Any]]
 @pytest.fixture
 def _xcb_marked(request: pytest.FixtureRequest) -> tuple["RunContext", str]:
     from pytest_xcb.diagnostics.exercise import MARKER_MISSING, NO_CONTRACTS
-    from pytest_xcb.plugin.activation import ACTIVATION, item_failures
+    from pytest_xcb.plugin.activation import ACTIVATION
     from pytest_xcb.plugin.collection import marked_contract
+    from pytest_xcb.plugin.errors import item_failures
 
     with item_failures():
         if (name := marked_contract(request.node)) is None:

@@ -4,7 +4,11 @@ from fractions import Fraction
 
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CORRECT, TEST_UNSTABLE
+from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.reporting.model import Report
+
+_FAILING = (TEST_FAILS_ON_CORRECT.name, TEST_UNSTABLE.name)
 
 
 def gate_decides(setup_error: bool, problem: Diagnostic) -> bool:
@@ -26,11 +30,11 @@ def gate_problem(report: Report | None, ratio: float) -> Diagnostic | None:
         (group.label, group.qualified_detections, group.fault_opportunities) for group in report.summary
     ]
     for scan in report.scans:
+        if failing := [test for test, code in scan.unsound_tests.items() if code in _FAILING]:
+            return GATE_SUITE_FAILS.about(*failing)
         if scan.mode == "since" and not scan.generated:
             return None  # A change with nothing to measure passes.
-        figures.append(
-            ("mutants", sum(mutant.outcome == "caught" for mutant in report.mutants), len(report.mutants))
-        )
+        figures.append(("mutants", scan.outcomes.caught, scan.judged - scan.outside_ratio))
     if not figures or any(total == 0 for _, _, total in figures):
         return codes.GATE_EMPTY.about(*(label for label, _, total in figures if total == 0))
     under = [

@@ -96,6 +96,7 @@ def declare(parser: pytest.Parser) -> None:
     flag("mutant", "ID", "with --xcb-mutate: only this mutant; repeatable", action="append")
     flag("since", "REF", "scan for what the tests added or edited since REF catch")
     flag("budget", "SECONDS", "end a scan after this time, with a seeded sample", type=_seconds)
+    flag("confirm", "all", "run the whole suite on every survivor, however long it takes", choices=("all",))
     flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)
     flag("output", "DIR", "a new folder for the run (default: under reports/)")
     flag("jobs", "N", "test runs at a time (default: the cores, up to 4)", type=_positive)

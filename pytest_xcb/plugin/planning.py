@@ -20,10 +20,10 @@ from pytest_xcb.plugin.consent import require_consent
 from pytest_xcb.project.catalog import contract_names
 from pytest_xcb.qualify.history import Resumed, is_run, runs_in, tested_contracts
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, interleave, shard
-from pytest_xcb.qualify.supplied import read_candidate
+from pytest_xcb.qualify.supplied import read_candidate, read_data
 from pytest_xcb.role_calls import RoleCallable
 from pytest_xcb.roles.prompts import UserPrompts
-from pytest_xcb.runner.suite import RunLimits
+from pytest_xcb.runner.suite import DEFAULT_MODE, RunLimits
 from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
 from pytest_xcb.verdict.facts import Arm, Evidence
 
@@ -80,10 +80,12 @@ def _require_one_kind_of_run(config: pytest.Config) -> None:
     exercising, scanning = options.exercises(config.option), options.scans(config.option)
     if exercising and scanning:
         raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
+    if exercising and getattr(config.option, "dist", None) == "each":
+        raise codes.OPTIONS_INVALID.error("--dist each", detail="An attempt is made once, by one worker.")
     typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
     for applies, flags, kind in (
         (exercising, {"--xcb-attempts", "--xcb-shard"}, "an exercise, such as `--xcb-provider baseline`"),
-        (scanning, {"--xcb-budget", "--xcb-mutant"}, "a scan, such as `--xcb-mutate PATH`"),
+        (scanning, {"--xcb-budget", "--xcb-confirm", "--xcb-mutant"}, "a scan, such as `--xcb-mutate PATH`"),
     ):
         if not applies and (idle := sorted(typed & flags)):
             raise codes.OPTIONS_INVALID.error(*idle, detail=f"It is for {kind}.")
@@ -145,7 +147,7 @@ def _setup(config: pytest.Config) -> Setup:
     prompts = [UserPrompts.read(path_of(config, folder)) for folder in option.xcb_prompts or ()]
     return Setup(
         sandbox=option.xcb_sandbox or "auto",
-        runner=option.xcb_runner or "fork",
+        runner=option.xcb_runner or DEFAULT_MODE,
         limits=RunLimits(**limits),
         vm=option.xcb_vm,
         account=option.xcb_account,
@@ -179,7 +181,8 @@ def _candidate(config: pytest.Config, project: Path, contracts: Sequence[str]) -
     if not text or not os.path.lexists(path := path_of(config, text)):
         raise CANDIDATE_MISSING.error(text)
     try:
-        return {"candidate": read_candidate(path, project, contracts)}
+        files = read_candidate(path, project, contracts)
+        return {"candidate": files, "candidate_data": read_data(path, files)}
     except XcbError as error:
         return {"candidate_problem": error.diagnostic}
 

@@ -63,8 +63,8 @@ class Progress:
             self._counts[attempt] += fact.run.purpose == "fault"
             self._show(attempt, f"fault runs {self._counts[attempt]}/{self._totals[attempt]}")
 
-    def count_mutants(self, done: int, total: int) -> None:
-        self._show("", f"mutants {done}/{total}")
+    def count_mutants(self, phase: str, done: int, total: int) -> None:
+        self._show("", f"{phase} {done}/{total}")
 
     def _keep_time(self) -> None:
         while not self._closed.wait(_TERMINAL_CLOCK_SECONDS if self._terminal else _LOG_CLOCK_SECONDS):

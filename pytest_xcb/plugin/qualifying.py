@@ -11,13 +11,13 @@ import pytest
 from pytest_xcb import api
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.plugin.activation import item_failures
+from pytest_xcb.plugin.errors import item_failures
 from pytest_xcb.plugin.gate import gate_decides
 from pytest_xcb.plugin.planning import plugin_providers
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.qualify.pipeline import AttemptContext, Pipeline
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
-from pytest_xcb.qualify.supplied import check_names, read_candidate
+from pytest_xcb.qualify.supplied import check_names, read_candidate, read_data
 from pytest_xcb.reporting.junit import properties
 from pytest_xcb.role_calls import RoleCallable, RoleCalls, Unstarted
 from pytest_xcb.verdict.facts import ROLES, Attempt
@@ -64,10 +64,12 @@ class Qualifier:
 
     def _setup_with(self, candidate: Candidate) -> Setup:
         if isinstance(candidate, Mapping):
-            files = check_names(candidate)
+            files, data = check_names(candidate), {}
         else:
             files = read_candidate(Path(candidate), self.workplace.project, [self.contract])
-        return msgspec.structs.replace(self.workplace.plan.setup, candidate=files, candidate_problem=None)
+            data = read_data(Path(candidate), files)
+        setup = self.workplace.plan.setup
+        return msgspec.structs.replace(setup, candidate=files, candidate_data=data, candidate_problem=None)
 
     def _attempt(self, entry: PlannedAttempt, setup: Setup) -> Attempt:
         workplace, plan = self.workplace, self.workplace.plan

@@ -1,14 +1,12 @@
 """A scan as the one item of a pytest run. The project's tests are collected only in the sandbox."""
 
-import os
-from collections.abc import Iterator
-
 import pytest
 
 from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.scans import SCAN_TESTS_INVALID
-from pytest_xcb.plugin.collection import Check
+from pytest_xcb.plugin.invocation import plain_invocation
+from pytest_xcb.plugin.items import Check
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
@@ -18,6 +16,8 @@ from pytest_xcb.scan.subject import Subject
 
 
 class Scanning:
+    """A pytest plugin that collects the scan in place of the tests."""
+
     def __init__(self, workplace: RunContext, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
         self._config, self._option = workplace.config, workplace.config.option
@@ -43,6 +43,7 @@ class Scanning:
             recorder=workplace.books,
             ref=option.xcb_since or option.xcb_diff,
             budget_seconds=option.xcb_budget,
+            confirm_all=option.xcb_confirm == "all",
             progress=self._progress.count_mutants,
         )
         scan.run(self._steps)
@@ -51,7 +52,7 @@ class Scanning:
 
     def _steps(self, scan: ScanState) -> None:
         project = self._workplace.project
-        subject = Subject(project, project_files(project), tuple(self._tests()), tuple(self._selectors()))
+        subject = Subject(project, project_files(project), *plain_invocation(self._config, project))
         places = [test.partition("::")[0] for test in subject.tests]
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
@@ -62,26 +63,3 @@ class Scanning:
         else:
             sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
-
-    def _tests(self) -> Iterator[str]:
-        if self._config.args_source == pytest.Config.ArgsSource.ARGS:
-            for path, separator, rest in (argument.partition("::") for argument in self._config.args):
-                yield self._in_project(path) + separator + rest
-
-    def _selectors(self) -> Iterator[str]:
-        """The command line's own choice among the tests. The runner reads `addopts` itself."""
-        option, configured = self._option, set(self._config.getini("addopts"))
-        given = [
-            *((flag, text, text) for flag, text in (("-k", option.keyword), ("-m", option.markexpr)) if text),
-            *(("--deselect", test, test) for test in option.deselect or ()),
-            *(("--ignore", path, self._in_project(path)) for path in option.ignore or ()),
-            *(("--ignore-glob", pattern, pattern) for pattern in option.ignore_glob or ()),
-        ]
-        for flag, text, value in given:
-            if configured.isdisjoint((text, f"{flag}{text}", f"{flag}={text}")):
-                yield from (flag, value)
-        if getattr(option, "doctestmodules", False) and "--doctest-modules" not in configured:
-            yield "--doctest-modules"
-
-    def _in_project(self, path: str) -> str:
-        return os.path.relpath(path_of(self._config, path).resolve(), self._workplace.project)

@@ -3,6 +3,7 @@
 import configparser
 import tomllib
 from collections.abc import Mapping
+from importlib.metadata import version
 from typing import Any
 
 from pytest_xcb.diagnostics.runner import PYTEST_CONFIG_INVALID
@@ -21,6 +22,8 @@ CONFIG_FILES = (
 def project_options(files: Mapping[str, bytes]) -> tuple[str, dict[str, Any]]:
     """The first of these files that configures pytest, and its options."""
     for name in filter(files.__contains__, CONFIG_FILES):
+        if name.endswith("pytest.toml") and version("pytest").startswith("8."):
+            continue
         try:
             options = _section(name, files[name].decode("utf-8-sig"))
         except (ValueError, configparser.Error):

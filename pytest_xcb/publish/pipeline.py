@@ -91,6 +91,8 @@ def _publish(
         attempt, dropped, run = _judged_again(contract, original, request, runner, progress)
     verdict = verdict_of(attempt)
     files = {paths[name]: encode_source(text) for name, text in (attempt.candidate or {}).items()}
+    data = destinations(project, request.to, attempt.candidate_data, None)
+    modules, files = tuple(files), files | {data[name]: kept for name, kept in attempt.candidate_data.items()}
     tests = [
         paths.get(file, file) + "::" + rest
         for file, _, rest in (t.partition("::") for t in verdict.soundness.sound)
@@ -115,7 +117,7 @@ def _publish(
         dropped=tuple(dropped),
         not_caught={fault: outcome for fault, outcome in misses(verdict).items() if fault in counted},
         lock_current=_lock_is_current(contract),
-        not_collected=tuple(path for path in files if not is_collected(project, path)),
+        not_collected=tuple(path for path in modules if not is_collected(project, path)),
         moved=tuple(moved),
     )
 
@@ -182,7 +184,7 @@ def _judged_again(
 
         def judge(files: Mapping[str, str]) -> Attempt:
             progress("Judging the remaining tests as a new attempt")
-            return qualify_supplied(project, contract.name, files, runner, journal())
+            return qualify_supplied(project, contract.name, files, runner, journal(), original.candidate_data)
 
         try:
             attempt, dropped = salvage(original, judge, minimal=request.minimal)

@@ -13,7 +13,8 @@ from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
 from pytest_xcb.project.catalog import CONTRACTS, contract_names
-from pytest_xcb.project.classify import is_collected
+from pytest_xcb.project.classify import is_collected, is_named_as_test
+from pytest_xcb.project.invocation import invocation_for
 from pytest_xcb.project.walk import list_files
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
@@ -101,19 +102,24 @@ def _require_passing(
         file, separator, rest = path.partition("::")
         return os.path.relpath(contract.project / file, base) + separator + rest
 
-    new = {staged(path): content for path, content in files.items()}
+    all_new = {staged(path): content for path, content in files.items()}
+    with_tests = {staged(test).partition("::")[0] for test in tests}
+    new = [path for path in all_new if path in with_tests or is_named_as_test(path)]
     for path in (*files, *without):
         tree.pop(staged(path), None)
     # Outside packages, pytest cannot import two test modules of one name.
     names = set(map(posixpath.basename, new))
     namesakes = [path for path in tree if posixpath.basename(path) in names]
+    invocation = invocation_for(tree, [*new, *namesakes], base)
     suite = Suite(
-        tree | new,
+        invocation.files_above(base) | tree | all_new,
         (*new, *namesakes),
         pythonpath,
         (),
         hidden=(contract.project, contract.root),
         untrusted=True,
+        strict=True,
+        invocation=invocation,
     )
     (result,) = runner.run(suite, [Job()])
     if result.ending != "complete":

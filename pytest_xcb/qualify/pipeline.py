@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ import msgspec
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.trial import Variants, blind_trial, candidate_suite
+from pytest_xcb.contracts.suites import candidate_suite, variants_of
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
+from pytest_xcb.engine.blind import blind_trial
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.project.catalog import REPORTS
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
@@ -108,16 +109,16 @@ class Pipeline:
         demonstration.require_every_fault()
 
         self._record(facts.Opened())
+        setup, shown = self._bench.setup, demonstration.fact
+        data = {} if briefing else setup.candidate_data
         files = (
-            self._hear_roles(briefing)
-            if briefing
-            else check_supplied(contract, self._bench.setup.candidate or {})
+            self._hear_roles(briefing) if briefing else check_supplied(contract, setup.candidate or {}, data)
         )
         if files is not None:
-            self._record(facts.Proposed(dict(files)))
-            suite = candidate_suite(contract, files)
-            variants = Variants(contract, demonstration.fact.disguise, demonstration.fact.seed)
-            blind_trial(runner, suite, variants, contract.faults, lambda run: self._record(facts.Ran(run)))
+            self._record(facts.Proposed(dict(files), data))
+            suite = replace(candidate_suite(contract, files, data), cold=shown.cold)
+            variants = variants_of(contract, shown.disguise, shown.seed)
+            suite = blind_trial(runner, suite, variants, lambda run: self._record(facts.Ran(run)))
             self._measure_coverage(runner, suite)
         return self._drift() or self._contract_drift(contract)
 
@@ -162,7 +163,7 @@ class Pipeline:
         overran = [
             t for t, case in first.tests.items() if case.failure and case.failure.kind in ("cpu", "wall")
         ]
-        job = Job(allowances=TimeLimits.ceiling(runner.limits, 3), skip=tuple(overran), measure="coverage")
+        job = Job(limits=TimeLimits.ceiling(runner.limits, 3), skip=tuple(overran), measure="coverage")
         try:
             measured = runner.submit(suite, job).result().measured
             self._record(facts.Covered(msgspec.convert(measured, dict[str, facts.FileCoverage])))
@@ -210,9 +211,14 @@ def qualify_supplied(
     files: Mapping[str, str],
     runner: Runner,
     recorder: Recorder | None = None,
+    data: Mapping[str, bytes] | None = None,
 ) -> Attempt:
     """Judge test files as a new attempt, with no role."""
     bench = AttemptContext(
-        project, Setup(candidate=dict(files)), lambda: runner, recorder, is_retest=lambda _: True
+        project,
+        Setup(candidate=dict(files), candidate_data=dict(data or {})),
+        lambda: runner,
+        recorder,
+        is_retest=lambda _: True,
     )
     return Pipeline(bench, entry_for(uuid.uuid4().hex, contract_name, SUPPLIED)).run()

@@ -8,7 +8,7 @@ import msgspec
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.roles.prompts import Briefing, UserPrompts
-from pytest_xcb.runner.suite import Mode, RunLimits
+from pytest_xcb.runner.suite import DEFAULT_MODE, Mode, RunLimits
 from pytest_xcb.sandbox.policy import SandboxChoice
 from pytest_xcb.verdict.facts import ROLES, Arm
 
@@ -19,7 +19,7 @@ class Setup(msgspec.Struct, frozen=True):
     """The settings that all the attempts of a run share."""
 
     sandbox: SandboxChoice = "auto"
-    runner: Mode = "fork"
+    runner: Mode = DEFAULT_MODE
     jobs: int | None = None
     limits: RunLimits = RunLimits()
     timeout_ms: int = 60_000
@@ -37,6 +37,7 @@ class Setup(msgspec.Struct, frozen=True):
     executables: dict[str, str] = msgspec.field(default_factory=dict)
     prompts: dict[str, UserPrompts] = msgspec.field(default_factory=dict)
     candidate: dict[str, str] | None = None
+    candidate_data: dict[str, bytes] = msgspec.field(default_factory=dict)
     candidate_problem: Diagnostic | None = None
     """Why the supplied candidate could not be read. Its attempts report this."""
 
@@ -58,8 +59,8 @@ class Setup(msgspec.Struct, frozen=True):
         return briefing
 
     def shareable(self) -> dict[str, object]:
-        private = ("account", "endpoint", "state", "executables", "prompts", "candidate", "candidate_problem")
-        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in private}
+        private = ("account", "endpoint", "state", "executables", "prompts", "candidate")
+        return {key: value for key, value in msgspec.to_builtins(self).items() if not key.startswith(private)}
 
 
 class PlannedAttempt(msgspec.Struct, frozen=True):

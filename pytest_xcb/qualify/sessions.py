@@ -6,7 +6,7 @@ from pathlib import Path
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths
-from pytest_xcb.contracts.trial import candidate_suite
+from pytest_xcb.contracts.suites import candidate_suite
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.qualify.plan import Setup
@@ -70,7 +70,7 @@ def _probe(contract: LoadedContract, runner: Runner) -> Probe:
         time_limits = TimeLimits(
             TimeLimits.ceiling(runner.limits).collection, TimeLimit(cpu_seconds, 2 * cpu_seconds)
         )
-        job = Job(seed=seed, allowances=time_limits, keep_properties=True)
+        job = Job(seed=seed, limits=time_limits, keep_properties=True)
         return runner.run(candidate_suite(contract, files), [job])[0]
 
     return probe

@@ -1,10 +1,16 @@
 """Candidates that no role wrote."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import glob
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.staging import candidate_files
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import roles as codes
 from pytest_xcb.project.classify import is_named_as_test
@@ -14,6 +20,8 @@ from pytest_xcb.source.text import decode_source, parse_source, read_file
 
 MAX_FILES = 200
 MAX_BYTES = 4 * 1024 * 1024
+MAX_DATA_BYTES = 64 * 1024 * 1024
+_SNAPSHOTS = "__snapshots__"
 _CONFIGURATION = (
     "conftest.py",
     "pytest.ini",
@@ -25,7 +33,7 @@ _CONFIGURATION = (
 
 
 def read_candidate(path: Path, project: Path, contracts: Sequence[str]) -> dict[str, str]:
-    """One file, or the test files of a folder. Nothing else in the folder is taken."""
+    """One file, or the test files of a folder."""
     if path.is_dir():
         folder, found = path, list_files(path)
         names = [name for name in found if is_named_as_test(name)]
@@ -45,6 +53,39 @@ def read_candidate(path: Path, project: Path, contracts: Sequence[str]) -> dict[
     return files
 
 
+def read_data(path: Path, files: Mapping[str, str]) -> dict[str, bytes]:
+    """The files that go with these tests: all the data in their folder, or what a single file names."""
+    folder = path if path.is_dir() else path.parent
+    text = "".join(files.values())
+    tops = () if path.is_dir() else os.listdir(folder)
+    found = list_files(
+        folder, [f"/{glob.escape(n)}" for n in tops if n != _SNAPSHOTS and not _is_named(n, text)]
+    )
+    test_folders = {posixpath.dirname(name) for name in files}
+    names = [name for name in found if name not in files and _is_data(name, test_folders)]
+    if sum((folder / name).stat().st_size for name in names) > MAX_DATA_BYTES:
+        detail = f"The limit for the data beside its tests is {MAX_DATA_BYTES // 2**20} MiB."
+        raise codes.CANDIDATE_TOO_LARGE.error(path.name, detail=detail)
+    return {name: read_file(folder / name, name, MAX_DATA_BYTES) for name in names}
+
+
+def _is_named(name: str, text: str) -> bool:
+    """In a string of this text, as a part of a path or by a pattern such as `*.json`."""
+    parts = {
+        part for quoted in re.findall(r"""["']([^"'\n]*\w[^"'\n]*)["']""", text) for part in quoted.split("/")
+    }
+    return any(fnmatchcase(name, re.sub(r"\{.*?\}", "*", part)) for part in parts if re.search(r"\w", part))
+
+
+def _is_data(name: str, test_folders: Collection[str]) -> bool:
+    """Python among the tests would be a helper. In a folder of its own it is an input like any other."""
+    folder, _, file = name.rpartition("/")
+    is_code = name.endswith(".py") and (folder in {"", *test_folders} or file == "__init__.py")
+    return not (
+        is_code or _is_configuration(name) or name.endswith((".so", ".pth")) or is_named_as_test(name)
+    )
+
+
 def check_names(files: Mapping[str, str]) -> dict[str, str]:
     """For files given as text: `read_candidate` would take each of them from a folder."""
     _refuse_configuration(files)
@@ -54,12 +95,19 @@ def check_names(files: Mapping[str, str]) -> dict[str, str]:
     return dict(files)
 
 
-def check_supplied(contract: LoadedContract, files: dict[str, str]) -> dict[str, str]:
+def check_supplied(
+    contract: LoadedContract, files: dict[str, str], data: Mapping[str, bytes]
+) -> dict[str, str]:
     """A breach here is the candidate's failure, as it would be an author's, and its faults count."""
     for name, text in files.items():
         parse_source(text, name, codes.TEST_SYNTAX)
         staged = str(PurePosixPath(contract.tests_dir, name))
         if staged in contract.sources or staged in contract.support:
+            raise codes.CANDIDATE_NAME_TAKEN.error(name)
+    tree = candidate_files(contract) if data else {}
+    for name, content in data.items():
+        other = tree.get(str(PurePosixPath(contract.tests_dir, name)), content)
+        if other != content and _is_named(posixpath.basename(name), "".join(files.values())):
             raise codes.CANDIDATE_NAME_TAKEN.error(name)
     return files
 

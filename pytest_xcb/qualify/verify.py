@@ -35,7 +35,9 @@ def rerun(project: Path, attempt: Attempt, runner: Runner) -> Diagnostic | None:
     if contract.digest != attempt.inputs.digest:
         changed = some(_changes(attempt.inputs, contract)) or "its reference tests, support files or settings"
         return codes.RERUN_CONTRACT_CHANGED.about(name, detail=f"Changed: {changed}.")
-    again = verdict_of(qualify_supplied(project, name, attempt.candidate, runner))
+    again = verdict_of(
+        qualify_supplied(project, name, attempt.candidate, runner, data=attempt.candidate_data)
+    )
     if again.diagnostic and (again.setup_error or again.diagnostic.cause in ("host", "drift", "interrupted")):
         return again.diagnostic
     if differences := list(_differences(verdict_of(attempt), again)):

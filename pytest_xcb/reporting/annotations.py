@@ -25,7 +25,8 @@ def github_annotations(report: Report, folder: str = ".") -> list[str]:
 
 def _warning(mutants: list[MutantEntry], folder: str) -> str:
     first = mutants[0]
-    title = f"{wording.count(len(mutants), 'mutant')} survived"
+    survived = "survived" if all(mutant.confirmed for mutant in mutants) else "likely survived"
+    title = f"{wording.count(len(mutants), 'mutant')} {survived}"
     if first.no_longer_caught:
         title += " (no longer caught)"
     lines = ["No test fails on this change:"]

@@ -190,6 +190,8 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         diagnostic=ended.stopped if ended else SCAN_INTERRUPTED.about(),
         seconds=round(ended.seconds, 3) if ended else None,
         sandbox=started.confinement if started else None,
+        confirmed=sum(mutant.confirmed for mutant in scan.mutants),
+        outside_ratio=sum(not mutant.in_ratio for mutant in scan.mutants),
     )
 
 
@@ -212,4 +214,8 @@ def _mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
         no_longer_caught=mutant.no_longer_caught,
         at_import=mutant.at_import,
         run=run_id,
+        confirmed=mutant.confirmed,
+        in_ratio=mutant.in_ratio,
+        reached=mutant.reached,
+        run_by=mutant.run_by,
     )

@@ -16,7 +16,7 @@ from pytest_xcb.reporting.model import RunEntry
 from pytest_xcb.reporting.wording import attempt_name, some
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Verdict
-from pytest_xcb.verdict.scan import judge_mutant
+from pytest_xcb.verdict.rules import judge_runs
 
 _WORDED = {"cautions", "limits", "label", "first", "second", "message", "next_action"}
 """Keys whose sentences another version may put differently."""
@@ -99,7 +99,7 @@ def _verdict_problems(run: RunRecord) -> list[Diagnostic]:
     differing += [
         f"{mutant.path}:{mutant.line} ({mutant.id})"
         for mutant in (run.scan.mutants if run.scan else ())
-        if (mutant.outcome, mutant.caught_by) != judge_mutant(mutant.sightings)
+        if (mutant.outcome, mutant.caught_by) != judge_runs(mutant.sightings)
     ]
     return [codes.VERDICT_DIFFERS.about(*differing)] if differing else []
 

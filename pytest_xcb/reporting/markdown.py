@@ -90,6 +90,8 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
     figures = [_text(scan.note)] if scan.note else []
     if scan.judged:
         figures.append(f"**Mutants: {wording.scan_figures(scan)}** ({wording.OBSERVATIONS})")
+    if scan.confirmed < scan.outcomes.missed:
+        figures.append(wording.LIKELY)
     if scan.judged and scan.mode == "since":
         figures.append(f"Newly caught: {scan.newly_caught} ({wording.NEW_IN_SCAN})")
         figures.append(f"No longer caught: {scan.no_longer_caught}")

@@ -195,6 +195,10 @@ class MutantEntry(Entry, frozen=True):
     no_longer_caught: bool
     at_import: bool
     run: str
+    confirmed: bool = False
+    in_ratio: bool = True
+    reached: bool = True
+    run_by: tuple[str, ...] = ()
 
 
 class Outcomes(Entry, frozen=True):
@@ -227,6 +231,8 @@ class ScanEntry(Entry, frozen=True):
     diagnostic: Diagnostic | None
     seconds: float | None
     sandbox: Confinement | None
+    confirmed: int = 0
+    outside_ratio: int = 0
 
 
 class RunEntry(Entry, frozen=True):

@@ -23,7 +23,11 @@ def find_regressions(current: Report, earlier: Report) -> tuple[Diagnostic, ...]
     if not arms and not shared:
         raise codes.NOTHING_TO_COMPARE.error()
     found = [regression for now, before in arms for regression in _of_arm(now, before)]
-    lost = [now for now, before in shared if before.outcome == "caught" and now.outcome != "caught"]
+    lost = [
+        now
+        for now, before in shared
+        if before.outcome == "caught" and now.outcome != "caught" and now.in_ratio
+    ]
     if lost:
         subjects = dict.fromkeys(f"{mutant.path}:{mutant.line} {mutant.id}" for mutant in lost)
         found.append(codes.REGRESSION.about(*subjects, detail="These mutants are no longer caught."))

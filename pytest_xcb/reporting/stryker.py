@@ -79,8 +79,10 @@ def _of_scan(sources: Mapping[str, str], mutants: Sequence[MutantJudged]) -> Jso
 
 def _mutant(mutant: MutantJudged) -> Json:
     status = _OF_SCAN[mutant.outcome]
-    if mutant.outcome == "missed" and not mutant.sightings:
+    if mutant.outcome == "missed" and not (mutant.sightings and mutant.reached):
         status = "NoCoverage"
+    elif mutant.outcome == "inconclusive" and mutant.in_ratio:
+        status = "Survived"  # Stryker leaves a RuntimeError out of its score, as we do the others.
     elif status == "Killed" and mutant.failure and mutant.failure.kind in ("cpu", "wall"):
         status = "Timeout"
     return {

@@ -109,6 +109,8 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
     if len(attention) > _MUTANTS_SHOWN:
         yield f"  ... {len(attention) - _MUTANTS_SHOWN:,} more that were not caught, in the report", ""
         yield _BLANK
+    for reason, apart in split_by((m for m in mutants if not m.in_ratio), lambda m: m.reason).items():
+        yield clip(f"  Not in the ratio, {reason}: {some(f'{m.path}:{m.line}' for m in apart)}"), ""
     yield from _new_tests(scan)
     if scan.unsound_tests:
         yield clip(f"  Left out as unsound: {some(wording.unsound_with_codes(scan), 2)}"), "yellow"
@@ -116,6 +118,8 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
         yield f"  {scan.note}", ""
     if scan.judged:
         yield f"  Mutants: {wording.scan_figures(scan)}", "yellow" if attention else "green"
+    if scan.confirmed < scan.outcomes.missed:
+        yield f"  {wording.LIKELY}", ""
     if scan.judged and scan.mode == "since":
         yield f"  Newly caught: {scan.newly_caught} ({wording.NEW_IN_SCAN})", ""
     if scan.no_longer_caught:

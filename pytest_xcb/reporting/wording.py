@@ -49,6 +49,8 @@ PARTIAL = "caught by attempts that did not qualify; not in the ratio"
 NEWLY_CAUGHT = "open faults, which no reference test catches; outside every ratio"
 OBSERVED_ONLY = "Observed only: with no reference tests, nothing can qualify."
 OBSERVATIONS = "observations, not qualified detections"
+OUTSIDE_RATIO = "broke an import, the session or the process, or timed out (not in the ratio)"
+LIKELY = "A likely survivor has not yet met the whole suite alone; `--xcb-confirm all` settles each one."
 NEW_IN_SCAN = "by a new or edited test, and by no unchanged one"
 
 _WIDEST_LINE = 400
@@ -202,10 +204,17 @@ def scan_title(scan: ScanEntry) -> str:
 
 
 def scan_figures(scan: ScanEntry) -> str:
-    found = scan.outcomes
-    apart = {"unstable": found.unstable, "inconclusive": found.inconclusive, "not run": found.not_run}
-    parts = [f"{fraction(found.caught, scan.judged)} caught", f"{found.missed:,} survived"]
-    return ", ".join([*parts, *(f"{number:,} {name}" for name, number in apart.items() if number)])
+    found, likely = scan.outcomes, scan.outcomes.missed - scan.confirmed
+    others = {
+        "likely survived": likely,
+        "unstable": found.unstable,
+        "inconclusive": found.inconclusive - scan.outside_ratio,
+        "not run": found.not_run,
+    }
+    parts = [f"{fraction(found.caught, scan.judged - scan.outside_ratio)} caught"]
+    parts += [f"{scan.confirmed:,} survived"] if scan.confirmed or not likely else []
+    figures = ", ".join([*parts, *(f"{number:,} {name}" for name, number in others.items() if number)])
+    return f"{figures}; {scan.outside_ratio:,} more {OUTSIDE_RATIO}" if scan.outside_ratio else figures
 
 
 def sample_notice(scan: ScanEntry) -> str:
@@ -217,14 +226,15 @@ def mutant_status(mutant: MutantEntry) -> tuple[str, Tone]:
         return "no longer caught", "bad"
     if mutant.newly_caught:
         return "newly caught", "good"
-    name = "survived" if mutant.outcome == "missed" else mutant.outcome.replace("_", " ")
-    return name, OUTCOME_TONES[mutant.outcome]
+    if mutant.outcome == "missed":
+        return "survived" if mutant.confirmed else "likely survived", "bad"
+    return mutant.outcome.replace("_", " "), OUTCOME_TONES[mutant.outcome] if mutant.in_ratio else "plain"
 
 
 def needing_attention(mutants: Iterable[MutantEntry]) -> list[MutantEntry]:
-    """What was not caught: lost catches first, then survivors, then the undecided."""
+    """What a better test could catch: lost catches first, then survivors, then the undecided."""
     ranks = {"missed": 1, "unstable": 2, "inconclusive": 3}
-    found = [mutant for mutant in mutants if mutant.outcome in ranks]
+    found = [mutant for mutant in mutants if mutant.outcome in ranks and mutant.in_ratio]
     return sorted(found, key=lambda mutant: 0 if mutant.no_longer_caught else ranks[mutant.outcome])
 
 

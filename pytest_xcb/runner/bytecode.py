@@ -6,6 +6,7 @@ Caches come only from the controller: one that a child wrote would carry state b
 import ast
 import importlib.util
 import marshal
+import os
 import struct
 import sys
 import warnings
@@ -15,6 +16,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from types import CodeType
 
+from pytest_xcb.pytest_internals import rewrite_assertions
 from pytest_xcb.runner.stage import EPOCH
 from pytest_xcb.runner.suite import Suite
 
@@ -25,6 +27,8 @@ _CHECKED_HASH = b"\x03\x00\x00\x00"
 
 
 class Bytecode:
+    """The cache files that Python and pytest would write for a suite's own modules."""
+
     def __init__(self, suite: Suite) -> None:
         self._entries: dict[str, tuple[str, bytes, CodeType]] = {}
         budget = _BUDGET_BYTES
@@ -35,30 +39,26 @@ class Bytecode:
                 if budget < 0:
                     break
                 try:
-                    self._add(path, suite.files[path], rewrite=suite.explain and _is_test_file(path, suite))
+                    self._add(path, suite.files[path], rewrite=_is_test_file(path, suite))
                 except _UNCOMPILED:
                     continue
 
     def _add(self, path: str, source: bytes, *, rewrite: bool) -> None:
-        tail = _PLAIN_TAIL
-        validation = _CHECKED_HASH + importlib.util.source_hash(source)
-        if rewrite:
-            import pytest
-            from _pytest.assertion.rewrite import PYC_TAIL, rewrite_asserts
+        import pytest
 
-            tree = ast.parse(source, path)
-            rewrite_asserts(tree, source, path)
-            code, tail = compile(tree, path, "exec", dont_inherit=True, optimize=0), PYC_TAIL
-            if pytest.version_tuple < (9, 2):
-                validation = struct.pack("<LLL", 0, EPOCH, len(source))
-        else:
-            code = compile(source, path, "exec", dont_inherit=True, optimize=0)
-        self._entries[_cache_path(path, tail)] = path, importlib.util.MAGIC_NUMBER + validation, code
+        tree = ast.parse(source, path)
+        tail = rewrite_assertions(tree, source, path) if rewrite else _PLAIN_TAIL
+        validation = _CHECKED_HASH + importlib.util.source_hash(source)
+        if rewrite and pytest.version_tuple < (9, 2):
+            validation = struct.pack("<LLL", 0, EPOCH, len(source))
+        if tail:
+            code = compile(tree, path, "exec", dont_inherit=True, optimize=0)
+            self._entries[_cache_path(path, tail)] = path, importlib.util.MAGIC_NUMBER + validation, code
 
     def files(self, project: Path) -> dict[str, bytes]:
         """The cache files for a copy staged at `project`."""
         return {
-            cache: header + marshal.dumps(_moved(code, f"{project}/{path}"))
+            cache: header + marshal.dumps(_moved(code, os.path.normpath(project / path)))
             for cache, (path, header, code) in self._entries.items()
         }
 
@@ -79,17 +79,11 @@ def precompiled(sources: Mapping[str, bytes]) -> dict[str, bytes]:
 
 @lru_cache(maxsize=64)
 def _cached_once(path: str, source: bytes) -> dict[str, bytes]:
-    code = quietly_compiled(source, path)
-    return cached(path, source, code) if code else {}
-
-
-def quietly_compiled(source: str | bytes, path: str) -> CodeType | None:
-    """`None` if it fails or warns: the project's own filters must decide whether it imports."""
     try:
         with warnings.catch_warnings(action="error"):
-            return compile(source, path, "exec", dont_inherit=True, optimize=0)
+            return cached(path, source, compile(source, path, "exec", dont_inherit=True, optimize=0))
     except _UNCOMPILED:
-        return None
+        return {}  # The project's own filters must decide whether it imports.
 
 
 def _cache_path(path: str, tail: str) -> str:
@@ -104,7 +98,9 @@ def _moved(code: CodeType, filename: str) -> CodeType:
 
 def _is_test_file(path: str, suite: Suite) -> bool:
     name = PurePosixPath(path).name
-    return path in suite.tests or any(fnmatchcase(name, p) for p in ("test_*.py", "*_test.py", "conftest.py"))
+    named = any(fnmatchcase(name, pattern) for pattern in ("test_*.py", "*_test.py", "conftest.py"))
+    # Before 9.2, pytest trusts a cache by time and size, which a changed source may keep.
+    return path not in suite.sources and (named or path in suite.tests)
 
 
 def _likely_imports(suite: Suite) -> list[str]:

@@ -4,8 +4,9 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -15,7 +16,7 @@ from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.stage import remove
-from pytest_xcb.runner.suite import HASH_SEEDS, Job, Mode, RunLimits, Suite
+from pytest_xcb.runner.suite import DEFAULT_MODE, HASH_SEEDS, Job, Mode, RunLimits, Suite
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sandbox.macos import short_temporary_root
 from pytest_xcb.verdict.facts import Confinement
@@ -28,13 +29,13 @@ _SWITCH_SECONDS = 0.0002
 
 
 class Runner:
-    """Use it from one thread. `cold` starts a new pytest for every run, and is the oracle for `fork`."""
+    """Makes runs in the sandbox. Use it from one thread. In the mode `cold`, each is a new pytest."""
 
     def __init__(
         self,
         *,
         sandbox: Literal["auto", "none"] = "auto",
-        mode: Mode = "fork",
+        mode: Mode = DEFAULT_MODE,
         jobs: int | None = None,
         limits: RunLimits = RunLimits(),  # noqa: B008
     ) -> None:
@@ -48,7 +49,6 @@ class Runner:
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
         self._submitted: list[list[Future[Finished]]] = [[] for _ in HASH_SEEDS]
-        self._starting: list[Future[None]] = []
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
         # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
@@ -63,6 +63,7 @@ class Runner:
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)
+        job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
         future = self._in_lane(job.seed, lambda lane: lane.run(prepared, bytecode, job))
         self._submitted[job.seed] = [*self._unfinished(job.seed), future]
         return future
@@ -74,37 +75,21 @@ class Runner:
     def _unfinished(self, seed: int) -> list[Future[Finished]]:
         return [future for future in self._submitted[seed] if not future.done()]
 
-    def stream(self, suite: Suite, jobs: Iterable[Job]) -> Iterator[Finished]:
-        """The runs in order. Only a few jobs are drawn ahead, so each may be built when its turn nears."""
-        pending: list[Future[Finished]] = []
+    def run(self, suite: Suite, jobs: Iterable[Job]) -> list[RunResult]:
+        """Their results, in the same order."""
+        pending = [self.submit(suite, job) for job in jobs]
         try:
-            for job in jobs:
-                pending.append(self.submit(suite, job))
-                if len(pending) > 4 * self.jobs:
-                    yield pending.pop(0).result()
-            while pending:
-                yield pending.pop(0).result()
+            return [future.result().result for future in pending]
         finally:
             for future in pending:
                 future.cancel()
 
-    def run(self, suite: Suite, jobs: Iterable[Job]) -> list[RunResult]:
-        return [finished.result for finished in self.stream(suite, jobs)]
-
-    def while_starting(self, suite: Suite, chores: Iterator[object]) -> None:
-        """Draws from `chores` until a server is up. Later they would hold up the lanes."""
-        self._prepare(suite)
-        while not any(server.done() for server in self._starting) and next(chores, None) is not None:
-            pass
-
     def _prepare(self, suite: Suite) -> tuple[Prepared, Bytecode]:
         if suite not in self._suites:
             prepared = Prepared(suite)
-            seeds = range(len(HASH_SEEDS))
-            self._starting = [self._in_lane(seed, lambda lane: lane.warm(prepared.key)) for seed in seeds]
             if len(self._suites) >= _SUITES_KEPT:
                 del self._suites[next(iter(self._suites))]
-            self._suites[suite] = prepared, Bytecode(suite)  # Compiled while the servers start.
+            self._suites[suite] = prepared, Bytecode(suite)
         return self._suites[suite]
 
     def _in_lane(self, seed: int, work: Callable[[Lane], T]) -> Future[T]:
@@ -123,7 +108,6 @@ class Runner:
                 # Some sandboxes show the sizes of outside files, so no lane may guess another's name.
                 Path(tempfile.mkdtemp(prefix="", dir=self.folder)),
                 seed,
-                cold=self.mode == "cold",
                 sandbox=self.sandbox,
                 limits=self.limits,
                 stop=self._stop,

@@ -1,55 +1,89 @@
 """What is worked out once for a suite and shared by all its runs."""
 
+import posixpath
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.runner.child.protocol import Boot, ForkPoint, RunRequest
 from pytest_xcb.runner.environment import outermost
-from pytest_xcb.runner.settings import Settings, settings_for
 from pytest_xcb.runner.suite import Job, Suite
+
+_NO_CONFIGURATION = ".xcb-empty.ini"
 
 
 @dataclass(frozen=True)
 class ServerKey:
-    """All that a server takes on before it forks."""
+    """All that a server takes on before it forks. Paths are relative to the top of the staged tree."""
 
-    settings: Settings
+    arguments: tuple[str, ...]
+    config: tuple[str, bytes]
+    root: str
+    folder: str
+    folders: tuple[str, ...]
+    """Those that must exist for pytest to start."""
     pythonpath: tuple[str, ...]
     hidden: tuple[Path, ...]
 
     def boot(self, fork_point: ForkPoint) -> Boot:
-        return Boot(
-            arguments=list(self.settings.arguments),
-            plugins=list(self.settings.plugins),
-            fork_point=fork_point,
-        )
+        root, stage = (posixpath.relpath(f"/_/{path}", f"/_/{self.folder}") for path in (self.root, ".."))
+        return Boot(arguments=list(self.arguments), root=root, stage=stage, fork_point=fork_point)
 
 
 class Prepared:
+    """A suite, with the way to start pytest for it and the names that it imports from its own tree."""
+
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
-        self.key = ServerKey(settings_for(suite), suite.pythonpath, outermost(suite.hidden))
+        self.key = self._server_key()
         self._names = {source: _import_names(source, suite) for source in suite.sources}
-        self._has_conftest = any(path.rpartition("/")[2] == "conftest.py" for path in suite.files)
         self.top_modules = _top_modules(suite)
 
-    def order(self, job: Job, finished: tuple[str, ...] = ()) -> RunRequest:
+    def staged(self, path: str) -> str:
+        """From the top of the staged tree, which may lie above the project."""
+        return posixpath.normpath(f"{self.suite.invocation.nesting}/{path}")
+
+    def _server_key(self) -> ServerKey:
+        given = self.suite.invocation
+        # With no file named, pytest would search for one above the staged tree.
+        config = given.config or f"{given.rootdir}/{_NO_CONFIGURATION}"
+        chosen = {"config-file": config, "rootdir": given.rootdir, "confcutdir": given.confcutdir}
+        folder = self.staged(given.folder)
+        arguments = (
+            *given.options,
+            *(["-o", "faulthandler_timeout=0"] if self.suite.strict else []),
+            *(
+                f"--{option}={posixpath.relpath(f'/{self.staged(path)}', f'/{folder}')}"
+                for option, path in chosen.items()
+            ),
+        )
+        return ServerKey(
+            arguments,
+            (self.staged(config), self.suite.files.get(config, b"")),
+            self.staged("."),
+            folder,
+            (folder, self.staged(given.rootdir), self.staged(given.confcutdir)),
+            tuple(map(self.staged, (*self.suite.pythonpath, given.folder, "."))),
+            outermost(self.suite.hidden),
+        )
+
+    def request(self, job: Job, finished: tuple[str, ...] = ()) -> RunRequest:
+        suite = self.suite
         return RunRequest(
-            tests=list(self.suite.tests),
+            tests=list(suite.tests),
             sources=self._names,
-            has_conftest=self._has_conftest,
-            id_prefix=self.suite.id_prefix,
-            untrusted=self.suite.untrusted,
+            id_prefix=suite.id_prefix,
+            untrusted=suite.untrusted,
+            strict=suite.strict,
+            steady_cases={function: list(cases) for function, cases in suite.steady_cases.items()},
             reverse=job.reverse,
-            first=list(job.first),
-            only_first=job.only_first,
-            also_import=list(job.also_import),
+            only=None if job.only is None else list(job.only),
+            collect_less=job.collect_less,
             skip=[*job.skip, *finished],
             stop_at_failure=job.stop_at_failure,
-            timed=job.allowances is None,
+            to_end=job.to_end,
+            timed=job.limits is None,
             keep_properties=job.keep_properties,
             measure=job.measure,
-            swap=job.swap,
         )
 
 
@@ -69,7 +103,8 @@ def _import_names(source: str, suite: Suite) -> list[str]:
 def _top_modules(suite: Suite) -> frozenset[str]:
     """The names that a fresh process would import from the staged tree."""
     names = set()
-    for prefix in {"", *(f"{entry}/" for entry in suite.pythonpath if entry != ".")}:
+    entries = (*suite.pythonpath, suite.invocation.folder)
+    for prefix in {"", *(f"{entry}/" for entry in entries if entry != ".")}:
         for path in suite.files:
             if path.startswith(prefix):
                 top, _, rest = path.removeprefix(prefix).partition("/")

@@ -18,9 +18,10 @@ from typing import IO
 import msgspec
 
 from pytest_xcb.runner.child.forks import STATUS
-from pytest_xcb.runner.child.protocol import Boot, RunRequest, Warmth
-from pytest_xcb.runner.suite import TimeLimits
+from pytest_xcb.runner.child.protocol import Boot, RunRequest
+from pytest_xcb.runner.suite import TimeLimit, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
+from pytest_xcb.sandbox.child import make_blocking
 from pytest_xcb.sandbox.launcher import Sandbox, launch
 from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.verdict.results import FailureKind
@@ -28,6 +29,7 @@ from pytest_xcb.verdict.results import FailureKind
 _TICK = 0.025
 _PIPE_BYTES = 1024 * 1024
 _START_SECONDS = 300
+_TIMEOUT_MARGIN = 2.0
 
 
 class Stopped(Exception):
@@ -44,6 +46,7 @@ class PytestProcess:
         self._limits = jail.limits
         self._stop = stop
         self._control, theirs = socket.socketpair()
+        make_blocking(theirs)
         with theirs:
             self._child = launch(
                 [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno()), json.dumps(boot)],
@@ -58,7 +61,6 @@ class PytestProcess:
         self._stderr = self._child.stderr.fileno()
         os.set_blocking(self._stderr, False)
         self._errors = b""
-        self._warmth: Warmth | None = None
 
     @property
     def last_error(self) -> str:
@@ -80,44 +82,33 @@ class PytestProcess:
         except msgspec.DecodeError:
             return None
 
-    def is_alone(self) -> bool:
-        return self._child.usage(below=True).processes == 0
-
-    def send(self, order: RunRequest) -> int:
-        """Hand over an order, and return the descriptor from which its events can be read."""
+    def _send(self, request: RunRequest) -> int:
+        """Hand over a request, and return the descriptor from which its events can be read."""
         events, theirs = os.pipe()
         os.set_blocking(events, False)
         if sys.platform == "linux":
             with contextlib.suppress(OSError):  # With room to spare, a child need not wait for a tick.
                 fcntl.fcntl(events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self._post(order, theirs)
+        with _scratch_file() as file, contextlib.suppress(ConnectionError):
+            file.write(marshal.dumps(request))  # type: ignore[arg-type]
+            file.flush()
+            socket.send_fds(self._control, [b"."], [file.fileno(), theirs])
         os.close(theirs)
         return events
 
-    def warm(self, warmth: Warmth) -> None:
-        if warmth is not self._warmth:
-            self._warmth = warmth
-            self._post(warmth)
-
-    def _post(self, message: RunRequest | Warmth, *descriptors: int) -> None:
-        with _scratch_file() as file, contextlib.suppress(ConnectionError):
-            file.write(marshal.dumps(message))  # type: ignore[arg-type]
-            file.flush()
-            socket.send_fds(self._control, [b"."], [file.fileno(), *descriptors])
-
-    def run(self, order: RunRequest, allowances: TimeLimits, transcript: Transcript) -> bool:
+    def run(self, request: RunRequest, limits: TimeLimits, transcript: Transcript) -> bool:
         """Watch one process of a run until all it started is dead. Says whether the server can go on."""
         self._child.scramble_pids()
         self._errors = b""
-        events = self.send(order)
+        events = self._send(request)
         try:
-            status, overrun = self._watch(events, allowances, transcript)
+            status, overrun = self._watch(events, limits, transcript)
             reusable = self._child.clear_below() if self._forks else self._child.join(grace=0)
             if status is None and reusable and self._forks:
                 self._await_status()
             if overrun:
                 # Later events are dropped: they were written after the limit was passed.
-                transcript.overran(overrun)
+                transcript.overran(overrun, _limit(limits, transcript))
             elif status is not None:
                 _drain(events, transcript)
                 transcript.exited(status)
@@ -126,29 +117,23 @@ class PytestProcess:
         return reusable and self._forks and self._child.poll() is None
 
     def _watch(
-        self, events: int, allowances: TimeLimits, transcript: Transcript
+        self, events: int, limits: TimeLimits, transcript: Transcript
     ) -> tuple[int | None, FailureKind | None]:
         """The exit status, or else the limit that was passed."""
-        watched: tuple[str | None, int] | None = None
+        watched: object = None
         cpu_at_start = asleep = 0.0
         while (status := self._poll()) is None:
             _drain(events, transcript)
             usage = self._child.usage(below=self._forks)
             if transcript.ended:
                 return None, None
-            if watched != (transcript.current, len(transcript.tests)):
-                watched, cpu_at_start, asleep = (
-                    (transcript.current, len(transcript.tests)),
-                    usage.cpu_seconds,
-                    0.0,
-                )
+            if watched != transcript.step:
+                watched, cpu_at_start, asleep = transcript.step, usage.cpu_seconds, 0.0
                 continue
             # Whole ticks, not elapsed time: a stalled or suspended controller must not charge the test.
             asleep += 0.0 if usage.runnable else _TICK
-            test = transcript.current
-            allowed = (
-                allowances.collection if test is None else allowances.tests.get(test, allowances.default)
-            )
+            transcript.closing_seconds += _TICK * transcript.closing
+            allowed = _limit(limits, transcript)
             if usage.processes > self._limits.tasks:
                 return None, "processes"  # A failure, as it is where the kernel refuses the fork.
             if usage.memory_bytes > self._limits.memory_bytes:
@@ -207,9 +192,18 @@ class PytestProcess:
             self._child.join(grace=0)
 
 
+def _limit(limits: TimeLimits, transcript: Transcript) -> TimeLimit:
+    """For what the run is doing now. Where pytest-timeout has a limit for the test, that one comes first."""
+    if transcript.current is None:
+        return limits.collection
+    ours = limits.tests.get(transcript.current, limits.default)
+    theirs = transcript.timeout + _TIMEOUT_MARGIN if transcript.timeout else 0.0
+    return ours.at_least(TimeLimit(theirs, theirs))
+
+
 def _scratch_file() -> IO[bytes]:
-    if sys.platform == "linux":
-        return open(os.memfd_create("order"), "r+b")
+    if hasattr(os, "memfd_create"):  # Builds of Python for an old glibc lack it.
+        return open(os.memfd_create("request"), "r+b")
     return tempfile.TemporaryFile()
 
 

@@ -1,23 +1,28 @@
 """What the runner is asked to run."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pytest_xcb.runner.child.protocol import Measure, Swap, Warmth
+from pytest_xcb.project.invocation import Invocation
+from pytest_xcb.runner.child.protocol import Measure
 from pytest_xcb.verdict.results import RunResult
 
 Mode = Literal["fork", "cold"]
+DEFAULT_MODE: Mode = "cold" if sys.platform == "darwin" else "fork"
+"""The system libraries of macOS can crash in a process that was forked and did not exec."""
 HASH_SEEDS = (1, 84)
 """Chosen so that common small sets, such as {"a", "b"}, come out in different orders."""
 
 
 @dataclass(frozen=True, eq=False)
 class Suite:
-    """A tree to stage and the tests to run in it. Paths are POSIX and relative to the tree."""
+    """A tree to stage and the tests to run in it. Paths are POSIX and relative to the project's folder."""
 
     files: Mapping[str, bytes]
+    """Those above the project begin with `../`."""
     tests: tuple[str, ...]
     """pytest's arguments. Empty for what the project's own configuration selects."""
     pythonpath: tuple[str, ...]
@@ -28,10 +33,13 @@ class Suite:
     hidden: tuple[Path, ...] = ()
     untrusted: bool = False
     """A candidate: it may not add plugins or exit, and the project's `-k` and `-m` cannot hide its tests."""
-    explain: bool = True
-    """Whether assertions are rewritten to show their values."""
-    options: tuple[str, ...] = ()
-    """More options for pytest, after the project's `addopts`."""
+    strict: bool = False
+    """A contract's: only `tests` run, and the plugins that repeat or time tests are off."""
+    invocation: Invocation = Invocation()  # noqa: RUF009
+    cold: bool = False
+    """Every run is a new process, because the tests behave differently in a fork."""
+    steady_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a function with ids that change from run to run, those that do not. The others are numbered."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,18 @@ class RunLimits:
 
 @dataclass(frozen=True)
 class TimeLimit:
+    """The CPU time that one step of a run may use, and how long it may wait."""
+
     cpu_seconds: float
     wall_seconds: float
+
+    def at_least(self, other: "TimeLimit") -> "TimeLimit":
+        return TimeLimit(max(self.cpu_seconds, other.cpu_seconds), max(self.wall_seconds, other.wall_seconds))
 
 
 @dataclass(frozen=True)
 class TimeLimits:
-    """The time that the collection and each test get in one run."""
+    """The time that each test gets in one run. `collection` is also for the end of the session."""
 
     collection: TimeLimit
     default: TimeLimit
@@ -63,7 +76,7 @@ class TimeLimits:
     def after_overrun(self, test: str) -> "TimeLimits":
         """Once a test that passes on the correct source has hung, the rest keep a fifth of the floor.
 
-        The fault is caught by then, and a loop that hangs one case often hangs dozens.
+        A loop that hangs one case often hangs dozens.
         """
         if test not in self.tests or not self.floor.cpu_seconds:
             return self
@@ -72,6 +85,10 @@ class TimeLimits:
             name: TimeLimit(a.cpu_seconds - cpu, a.wall_seconds - wall) for name, a in self.tests.items()
         }
         return TimeLimits(self.collection, self.default, tests)
+
+    def at_least(self, other: "TimeLimits") -> "TimeLimits":
+        tests = {test: limit.at_least(other.default) for test, limit in self.tests.items()}
+        return TimeLimits(self.collection, self.default.at_least(other.default), tests)
 
     @classmethod
     def ceiling(cls, limits: RunLimits, factor: float = 1.0) -> "TimeLimits":
@@ -88,7 +105,7 @@ class TimeLimits:
         wall: dict[str, float] = {}
         collection = 0.0
         for result in clean:
-            collection = max(collection, result.collection_seconds)
+            collection = max(collection, result.collection_seconds, result.closing_seconds)
             for test, case in result.tests.items():
                 if case.status != "failed":
                     cpu[test] = max(cpu.get(test, 0.0), case.cpu_seconds)
@@ -112,20 +129,19 @@ class Job:
     """Sources to replace."""
     seed: int = 0
     """An index into `HASH_SEEDS`."""
-    allowances: TimeLimits | None = None
-    """Without them a run gets the ceiling, and its tests are timed so that later runs can be held closer."""
+    limits: TimeLimits | None = None
+    """Without them a run gets the full limit, and its tests are timed to calibrate later runs."""
+    patient: bool = False
+    """Until a test that `limits` knows has overrun, none gets less than the full limit."""
     reverse: bool = False
-    first: tuple[str, ...] = ()
-    """Tests to run before the others."""
-    only_first: bool = False
-    """Run no others, and collect as little else as can be."""
-    also_import: tuple[str, ...] = ()
-    """With `only_first`: test files that must still import."""
+    only: tuple[str, ...] | None = None
+    """These tests, in this order. Other files are not collected."""
+    collect_less: bool = False
+    """With `only`: nor are the other tests of the same files, which plain pytest would collect."""
     skip: tuple[str, ...] = ()
     stop_at_failure: bool = False
+    to_end: bool = False
+    """If no test fails, pytest's exit status counts, and Python ends as it does under plain pytest."""
+    cold: bool = False
     keep_properties: bool = False
     measure: Measure | None = None
-    warmth: Warmth | None = None
-    """What a `warmth` measurement found, for the server to load before it forks."""
-    swap: Swap | None = None
-    """Start from a process that has already collected the unchanged suite, and change this in it."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from pytest_xcb.runner.child.protocol import ABANDONED
+from pytest_xcb.runner.suite import Job, RunLimits, TimeLimit
 from pytest_xcb.verdict.results import CaseResult, Ending, Failure, FailureKind, RunResult, Status
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -18,6 +19,10 @@ _Seconds = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
 class _Collected(msgspec.Struct, array_like=True, tag="collected"):
     tests: tuple[str, ...]
     plan: list[Annotated[int, msgspec.Meta(ge=0)]]
+    seconds: _Seconds
+
+
+class _Timeout(msgspec.Struct, array_like=True, tag="timeout"):
     seconds: _Seconds
 
 
@@ -43,7 +48,7 @@ class _Done(msgspec.Struct, array_like=True, tag="done"):
     pass
 
 
-_Event = _Collected | _Result | _Ended | _Measured | _Done
+_Event = _Collected | _Timeout | _Result | _Ended | _Measured | _Done
 _DECODER = msgspec.json.Decoder(_Event)
 _OVERRUNS: dict[FailureKind, str] = {
     "cpu": "The test went over its CPU time.",
@@ -52,6 +57,8 @@ _OVERRUNS: dict[FailureKind, str] = {
     "processes": "The test started more processes than a run may have.",
 }
 _PASSED = CaseResult("passed")
+_OVERRUNS_IN_A_SEARCH = 3
+"""A run that is to stop at a failure looks for one past this many overruns."""
 
 
 @lru_cache(maxsize=8)
@@ -63,10 +70,13 @@ def _shared(tests: tuple[str, ...]) -> tuple[str, ...]:
 class Transcript:
     """One run. It spans several processes when tests overrun."""
 
-    def __init__(self, stop_at_failure: bool) -> None:
+    def __init__(self, job: Job, full: RunLimits) -> None:
         self.tests: dict[str, CaseResult] = {}
         self.measured: dict[str, Any] | None = None
-        self._stop_at_failure = stop_at_failure
+        self.closing_seconds = 0.0
+        self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
+        self._overruns = 0
+        self._overran: FailureKind | None = None
         self._collected: tuple[str, ...] | None = None
         self._collection_seconds = 0.0
         self._ended: tuple[Ending, str, str] | None = None
@@ -77,6 +87,8 @@ class Transcript:
         self._size = 0
         self._waiting: list[str] | None = None
         self._failed = self._done = self._cut = False
+        self.timeout = 0.0
+        """pytest-timeout's limit for the current test, if the full limit has room for it."""
 
     @property
     def current(self) -> str | None:
@@ -84,12 +96,22 @@ class Transcript:
         return self._waiting[-1] if self._waiting else None
 
     @property
+    def step(self) -> object:
+        """Changes whenever the run moves on, and a time limit starts anew."""
+        return self._waiting is None, len(self.tests)
+
+    @property
+    def closing(self) -> bool:
+        return self._waiting == []
+
+    @property
     def ended(self) -> bool:
         return self._ended is not None
 
     @property
     def needs_another_process(self) -> bool:
-        return self._cut and bool(self._waiting) and not self.ended and not self._stop_at_failure
+        enough = self._stop_at_failure and self._overruns >= _OVERRUNS_IN_A_SEARCH
+        return self._cut and bool(self._waiting) and not self.ended and not enough
 
     def feed(self, data: bytes) -> None:
         self._size += len(data)
@@ -116,6 +138,8 @@ class Transcript:
             return self._take_collection(event)
         if isinstance(event, _Ended):
             self._ended = event.ending, event.culprit, event.error
+        elif isinstance(event, _Timeout):
+            self.timeout = event.seconds if event.seconds <= self._full.wall_seconds else 0.0
         elif isinstance(event, _Measured):
             self.measured = event.data
         else:
@@ -135,33 +159,53 @@ class Transcript:
         return len({*self._waiting, *self.tests}) == len(self._waiting) + len(self.tests)
 
     def _take_result(self, event: _Result) -> bool:
+        if event.failure and (event.failure.early or event.failure.kind in ("cpu", "wall")):
+            return False  # Only the controller may say that.
         if not self._waiting or (event.status == "failed") != (event.failure is not None):
             return False
         case = CaseResult(event.status, event.failure, event.cpu, event.wall, event.properties)
         self.tests[self._waiting.pop()] = _PASSED if case == _PASSED else case
+        self.timeout = 0.0
         if event.failure:
             self._failed = True
             self._cut = event.failure.kind == "memory"
+            self._overruns += self._cut
         return True
 
     def end(self, ending: Ending, error: str, culprit: str = "") -> None:
         last = self.current or next(reversed(self.tests), "")
         self._ended = self._ended or (ending, culprit or last, error)
 
-    def overran(self, kind: FailureKind) -> None:
+    def overran(self, kind: FailureKind, allowed: TimeLimit) -> None:
         """The controller has killed the process for going over a limit."""
-        if self._waiting:
-            self.tests[self._waiting.pop()] = CaseResult("failed", Failure(kind, _OVERRUNS[kind]))
-            self._cut = True
-        else:
+        if self._waiting and not self._done:
+            full = self._full
+            early = {
+                "cpu": allowed.cpu_seconds < full.cpu_seconds,
+                "wall": allowed.wall_seconds < full.wall_seconds,
+            }
+            failure = Failure(kind, _OVERRUNS[kind], early=early.get(kind, False))
+            self.tests[self._waiting.pop()] = CaseResult("failed", failure)
+            self._cut, self._overruns = True, self._overruns + 1
+        elif not self._done or self._session_counts:
             ending: Ending = "collection_failed" if self._waiting is None else "crashed"
-            self.end(ending, f"The run went over its {kind} limit outside any test.")
+            self._overran = None if self.ended else kind
+            self.end(
+                "session_failed" if self._done else ending, f"It went over its {kind} limit outside any test."
+            )
+
+    @property
+    def _session_counts(self) -> bool:
+        return self._to_end and not (self._failed or self._overruns)
 
     def exited(self, status: int) -> None:
         """Cross-check the events against how the process ended."""
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         if not self._done:
-            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             self.end("crashed", "pytest did not start." if status == ABANDONED else f"The process {how}.")
+        elif self._to_end and not self._failed:
+            if status and self._session_counts:
+                self._ended = self._ended or ("session_failed", "", f"No test failed, yet pytest {how}.")
         elif status != self._failed or self._pending:
             self.end("tampered", "The exit status contradicts the results.")
 
@@ -173,4 +217,5 @@ class Transcript:
     def result(self) -> RunResult:
         ending, culprit, error = self._ended or ("complete", "", "")
         collected = self._collected or ()
-        return RunResult(ending, self.tests, collected, culprit[:300], error[:1000], self._collection_seconds)
+        seconds = self._collection_seconds, round(self.closing_seconds, 3)
+        return RunResult(ending, self.tests, collected, culprit[:300], error[:1000], *seconds, self._overran)

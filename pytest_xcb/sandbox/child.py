@@ -40,6 +40,12 @@ class SetupFailed(Exception):
     """The keeper could not carry out its plan, and started nothing."""
 
 
+def make_blocking(channel: socket.socket) -> None:
+    """Whatever default timeout the host program has set, and under gevent, whose sockets only pretend to."""
+    channel.setblocking(True)
+    os.set_blocking(channel.fileno(), True)
+
+
 class Child:
     """In a session of its own. When the program ends, or we do, so does everything that it started."""
 
@@ -76,7 +82,7 @@ class Child:
         with their_orders, their_reports, their_refusals:
             channels = (their_orders.fileno(), their_reports.fileno())
             for channel in (self._orders, self._reports, their_orders, their_reports):
-                channel.setblocking(True)  # Whatever default timeout the host program has set.
+                make_blocking(channel)
             try:
                 self._keeper = subprocess.Popen(
                     [*python_command("pytest_xcb.sandbox.keeper.main"), *map(str, channels)],

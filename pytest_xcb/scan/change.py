@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs, trace
+from pytest_xcb.engine.reach import Reach
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.scan.dependence import mutants_under
 from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.survey import Reach, Survey, survey, trace
 
 _CODE_OR_PROSE = (".py", ".md", ".rst")
 
@@ -32,11 +33,11 @@ class Side:
         found = mutants_under(set(tests), self.subject, self.reach, self.inventory) if tests else ()
         return {mutant.id: mutant for mutant in found}
 
-    def survey(self, runner: Runner, mutants: Collection[Mutant]) -> Survey:
+    def clean_runs(self, runner: Runner, mutants: Collection[Mutant]) -> CleanRuns:
         """With no mutant, the controls rewrite every source that the tests import."""
         imported = [path for path, ran in self.reach.lines.items() if ran]
         paths = sorted({mutant.edit.path for mutant in mutants}) or imported
-        return survey(runner, self.subject.suite(paths, imported), self.subject.texts(paths))
+        return clean_runs(runner, self.subject.suite(paths, imported), self.subject.texts(paths))
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.engine.location import Module
+from pytest_xcb.engine.reach import Reach
 from pytest_xcb.mutants import Mutant, generate
-from pytest_xcb.runner.child.reaching import BEFORE_TESTS
+from pytest_xcb.runner.child.measuring import BEFORE_TESTS
 from pytest_xcb.scan.definitions import Function, defined_names
 from pytest_xcb.scan.fingerprints import Inventory
-from pytest_xcb.scan.location import Module
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.survey import Reach
-from pytest_xcb.scan.suspects import function_of
+from pytest_xcb.verdict.results import function_of
 
 
 class _Source:

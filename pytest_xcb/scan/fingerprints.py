@@ -11,7 +11,7 @@ from functools import cache
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.scan.definitions import Definitions, Function, defined_names
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.suspects import function_of
+from pytest_xcb.verdict.results import function_of
 
 _CHECKING_WORDS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "check", "verify")
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.engine.clean_runs import clean_runs
+from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.reporting.wording import some
-from pytest_xcb.scan.driving import Hunt
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.survey import survey
 from pytest_xcb.verdict.scan import MutantJudged
 
 
@@ -37,13 +37,13 @@ def scan_sources(scan: ScanState, subject: Subject, places: Sequence[Path], only
         return
 
     texts = {path: texts[path] for path in dict.fromkeys(mutant.edit.path for mutant in mutants)}
-    surveyed = survey(scan.runner(), subject.suite(list(texts)), texts)
-    hunter = scan.hunter(surveyed)
+    clean = clean_runs(scan.runner(), subject.suite(list(texts)), texts)
+    search = scan.search(clean)
 
-    def hunt(mutant: Mutant) -> Hunt[MutantJudged]:
-        return scan.as_fact(mutant, (yield from hunter.hunt(mutant)), subject)
+    def trial(mutant: Mutant, confirm: bool) -> Trial[MutantJudged]:
+        return scan.as_fact(mutant, (yield from search.search(mutant, confirm=confirm)), subject)
 
-    scan.judge(surveyed, mutants, hunt, hunter)
+    scan.judge(clean, mutants, trial, search)
 
 
 def _readable(scan: ScanState, subject: Subject, paths: Sequence[str]) -> dict[str, str]:

@@ -1,28 +1,39 @@
-"""What every scan does around its hunts: the budget, flaky tests, and the receipts."""
+"""What every scan does around its searches: the budget, flaky tests, confirmation and the receipts."""
 
+import os
+import re
 import shlex
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
+import msgspec
+
 from pytest_xcb.diagnostics import Diagnostic, XcbError
-from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
+from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CORRECT, TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
+from pytest_xcb.engine.clean_runs import CleanRuns
+from pytest_xcb.engine.flakiness import flaky_among
+from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.ranking import spread_out
+from pytest_xcb.engine.scheduler import Trial, drive
 from pytest_xcb.mutants import Mutant, sample
 from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.scan.driving import Hunt, drive
-from pytest_xcb.scan.hunt import Finding, Hunter
 from pytest_xcb.scan.patching import patch_of
-from pytest_xcb.scan.steadiness import flaky_among
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.survey import Survey
-from pytest_xcb.scan.suspects import spread_out
+from pytest_xcb.verdict.rules import MutantRun
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted
 
 _RUNS_OF_SUSPECTED_KILLERS = 24
+_LEAST_SECONDS_TO_CONFIRM = 60
+_TESTS_NAMED = 10
+_COLD = "The tests behave differently in a forked process, so each run was a new one, which is slower."
+
+MutantTrial = Callable[[Mutant, bool], Trial[MutantJudged]]
+"""Judges one mutant. It is told whether a survivor must be confirmed."""
 
 
 @dataclass
@@ -34,7 +45,8 @@ class ScanState:
     recorder: Recorder
     ref: str | None = None
     budget_seconds: float | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
+    confirm_all: bool = False
+    progress: Callable[[str, int, int], None] = lambda phase, done, total: None
     clock: Callable[[], float] = time.monotonic
 
     notes: list[str] = field(default_factory=list)
@@ -44,7 +56,8 @@ class ScanState:
     unsound: dict[str, str] = field(default_factory=dict)
     _began: float = 0.0
     _mutants: Sequence[Mutant] = ()
-    _survey: Survey | None = None
+    _clean: CleanRuns | None = None
+    _search: KillSearch | None = None
 
     def run(self, steps: Callable[["ScanState"], None]) -> None:
         """Raises what stopped the scan, once that and all results so far are recorded."""
@@ -63,56 +76,95 @@ class ScanState:
     def sampled(self) -> bool:
         return len(self.results) < len(self._mutants)
 
-    def hunter(self, survey: Survey, among: Collection[str] | None = None) -> Hunter:
-        return Hunter(survey, self.runner(), among)
+    def search(self, clean: CleanRuns, among: Collection[str] | None = None) -> KillSearch:
+        return KillSearch(clean, self.runner(), among)
 
     def judge(
-        self,
-        survey: Survey,
-        mutants: Sequence[Mutant],
-        hunt: Callable[[Mutant], Hunt[MutantJudged]],
-        hunter: Hunter,
+        self, clean: CleanRuns, mutants: Sequence[Mutant], trial: MutantTrial, search: KillSearch
     ) -> None:
-        self._survey, self._mutants = survey, mutants
-        self.unsound |= survey.unsound
+        """Takes each mutant to a kill or a likely survivor, and confirms survivors while time allows."""
+        self._clean, self._mutants, self._search = clean, mutants, search
+        self.unsound |= clean.unsound
+        self.notes += [_COLD] * clean.suite.cold
+        search.ranking.group_unreached(mutants)
+        end = float("inf") if self.budget_seconds is None else self._began + self.budget_seconds
         # Whatever prefix of a whole sample fits the budget is varied, and the same one each time.
         queue = spread_out(mutants) if self.budget_seconds is None else sample(mutants, len(mutants))
-        self._hunt_all(map(hunt, takewhile(lambda _: self._has_time(), queue)))
+        self._try("mutants", queue, lambda mutant: trial(mutant, False), end)
+        if not self.confirm_all:
+            end = min(end, self.clock() + max(self.clock() - self._began, _LEAST_SECONDS_TO_CONFIRM))
         cleared: set[str] = set()
-        while void := self._void_results(survey, hunter.flaky, cleared):
-            self._hunt_all(map(hunt, void))
-        self.unsound |= dict.fromkeys(sorted(hunter.flaky), TEST_UNSTABLE.name)
+        while True:
+            self._try("survivors to confirm", self._likely(), lambda mutant: trial(mutant, True), end)
+            if not (void := self._void_results(clean, search.flaky, cleared)):
+                break
+            self._try("mutants to judge again", void, lambda mutant: trial(mutant, False), float("inf"))
+        self._withhold_survivors()
         if mutants and not self.results:
             self.notes.append("The budget ran out before the first mutant.")
 
-    def _hunt_all(self, hunts: Iterator[Hunt[MutantJudged]]) -> None:
-        for judged in drive(self.runner(), hunts):
+    def _try(
+        self,
+        phase: str,
+        mutants: Sequence[Mutant],
+        trial: Callable[[Mutant], Trial[MutantJudged]],
+        end: float,
+    ) -> None:
+        trials = map(trial, takewhile(lambda _: self.clock() < end, mutants))
+        # Trials that have begun are finished, so few may begin ahead of a deadline.
+        for done, judged in enumerate(drive(self.runner(), trials, ahead=8 if end == float("inf") else 2), 1):
             self.results[judged.id] = judged
-            self.progress(len(self.results), len(self._mutants))
+            self.progress(phase, done, len(mutants))
 
-    def _void_results(self, survey: Survey, flaky: set[str], cleared: set[str]) -> list[Mutant]:
+    def _likely(self) -> list[Mutant]:
+        """First those that the whole suite is likeliest to catch after all."""
+        likely = {id: r for id, r in self.results.items() if r.outcome == "missed" and not r.confirmed}
+        mutants = [mutant for mutant in self._mutants if mutant.id in likely]
+        return sorted(mutants, key=lambda m: (not likely[m.id].at_import, not likely[m.id].reached))
+
+    def _void_results(self, clean: CleanRuns, flaky: set[str], cleared: set[str]) -> list[Mutant]:
         """Drops the results that rest on a flaky test. Where one is flaky, others may have been lucky."""
-        if flaky or TEST_UNSTABLE.name in survey.unsound.values():
+        if flaky or TEST_UNSTABLE.name in clean.unsound.values():
             killers = {test for result in self.results.values() for test in result.caught_by}
-            flaky |= flaky_among(self.runner(), survey, killers - flaky - cleared, _RUNS_OF_SUSPECTED_KILLERS)
+            flaky |= flaky_among(self.runner(), clean, killers - flaky - cleared, _RUNS_OF_SUSPECTED_KILLERS)
             cleared |= killers
-        void = {
-            id
-            for id, result in self.results.items()
-            if any(not flaky.isdisjoint(sighting.failed) for sighting in result.sightings)
-        }
+        void = self._resting_on(flaky)
         self.results = {id: result for id, result in self.results.items() if id not in void}
         return [mutant for mutant in self._mutants if mutant.id in void]
 
-    def _has_time(self) -> bool:
-        return self.budget_seconds is None or self.clock() - self._began < self.budget_seconds
+    def _resting_on(self, tests: Iterable[str]) -> set[str]:
+        named = set(tests)
+        return {
+            id for id, r in self.results.items() if any(named.intersection(s.failed) for s in r.sightings)
+        }
+
+    def _withhold_survivors(self) -> None:
+        """A test that fails here was left out, and under plain pytest it may catch what it could reach."""
+        if self._search is None:
+            return
+        for id in self._resting_on(self._search.flaky):  # Left by a scan that stopped early.
+            del self.results[id]
+        self.unsound |= dict.fromkeys(sorted(self._search.flaky), TEST_UNSTABLE.name)
+        failing = [
+            t for t, code in self.unsound.items() if code in (TEST_FAILS_ON_CORRECT.name, TEST_UNSTABLE.name)
+        ]
+        for mutant in self._mutants if failing else ():
+            if (result := self.results.get(mutant.id)) is None or result.outcome != "missed":
+                continue
+            if test := next((t for t in failing if self._search.ranking.could_reach(t, mutant)), None):
+                runs = result.sightings or (MutantRun("complete", 0),)
+                self.results[mutant.id] = msgspec.structs.replace(
+                    result,
+                    outcome="inconclusive",
+                    sightings=tuple(
+                        msgspec.structs.replace(run, evaded=(test,), whole=False) for run in runs
+                    ),
+                    reason=f"{test} could reach it, and was left out because it fails here",
+                )
 
     def as_fact(self, mutant: Mutant, finding: Finding, subject: Subject) -> MutantJudged:
-        assert self._survey is not None
-        path = mutant.edit.path
-        command = ["pytest", f"--xcb-mutate={path}", f"--xcb-mutant={mutant.id}"]
-        if self.runner().sandbox.backend == "none":
-            command.append("--xcb-sandbox=none")
+        assert self._clean is not None and self._search is not None
+        path, ranking = mutant.edit.path, self._search.ranking
         return MutantJudged(
             id=mutant.id,
             path=path,
@@ -122,27 +174,45 @@ class ScanState:
             end_column=mutant.end_column,
             operator=mutant.operator,
             replacement=mutant.edit.replacement,
-            patch=patch_of(mutant, self._survey.texts[path], subject.files[path]),
+            patch=patch_of(mutant, self._clean.texts[path], subject.files[path]),
             outcome=finding.outcome,
-            sightings=finding.sightings,
+            sightings=finding.runs,
             caught_by=finding.caught_by,
             failure=finding.failure,
             reason=finding.reason,
-            reproduce=shlex.join([*command, *subject.options, *subject.tests]),
-            at_import=finding.at_import,
+            reproduce=self._command_for(mutant, subject),
+            at_import=ranking.at_import(mutant),
+            reached=ranking.is_reached(mutant),
+            run_by=() if finding.caught_by else tuple(ranking.running(mutant)[:_TESTS_NAMED]),
         )
 
+    def _command_for(self, mutant: Mutant, subject: Subject) -> str:
+        """To be run in the project's folder."""
+        folder = subject.invocation.folder
+
+        def from_there(test: str) -> str:
+            path, *rest = test.partition("::")
+            return os.path.relpath(subject.root / path, subject.root / folder) + "".join(rest)
+
+        command = ["pytest", f"--xcb-mutate={from_there(mutant.edit.path)}", f"--xcb-mutant={mutant.id}"]
+        if self.runner().sandbox.backend == "none":
+            command.append("--xcb-sandbox=none")
+        options = [word for word in subject.invocation.options if not re.fullmatch("-[qv]+", word)]
+        words = shlex.join([*command, *options, *map(from_there, subject.tests)])
+        return words if folder == "." else f"cd {shlex.quote(folder)} && {words}"
+
     def _record(self, stopped: Diagnostic | None) -> None:
+        self._withhold_survivors()
         judged = [self.results[mutant.id] for mutant in self._mutants if mutant.id in self.results]
-        if stopped is None or self._survey is not None:
-            survey = self._survey
+        if stopped is None or self._clean is not None:
+            clean = self._clean
             started = ScanStarted(
                 mode=self.mode,
-                sources=dict(survey.texts) if survey else {},
+                sources=dict(clean.texts) if clean else {},
                 confinement=self.runner().confinement,
                 generated=len(self._mutants),
                 planned=len(self._mutants) if stopped else len(judged),
-                tests=sum(test not in self.unsound for test in survey.sound) if survey else 0,
+                tests=sum(test not in self.unsound for test in clean.sound) if clean else 0,
                 ref=self.ref,
                 unsound=self.unsound,
             )

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
 from pytest_xcb.diagnostics import XcbError, judging
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.engine.clean_runs import CleanRuns
+from pytest_xcb.engine.flakiness import failure_counts, flaky_among
+from pytest_xcb.engine.kill_search import KillSearch
+from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.scan.change import Change, find_change, may_change_tests, twins
-from pytest_xcb.scan.driving import Hunt
-from pytest_xcb.scan.hunt import Hunter
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
-from pytest_xcb.scan.steadiness import failure_counts, flaky_among
 from pytest_xcb.scan.subject import Subject
-from pytest_xcb.scan.survey import Survey
-from pytest_xcb.scan.suspects import function_of
 from pytest_xcb.scan.weakening import weakened_contracts
+from pytest_xcb.verdict.results import function_of
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, NewTestFinding
 
 _RUNS_OF_CHANGED_TESTS = 6
@@ -30,24 +31,26 @@ _UNSOUND: dict[str, NewTestFinding] = {
 
 
 @dataclass(frozen=True)
-class _Hunters:
+class _Searches:
     new: list[str]
-    everyone: Hunter
-    unchanged: Hunter
-    at_base: Hunter | None
+    everyone: KillSearch
+    unchanged: KillSearch
+    at_base: KillSearch | None
     twins: Mapping[str, Mutant]
 
-    def judge(self, scan: ScanState, subject: Subject, mutant: Mutant) -> Hunt[MutantJudged]:
+    def judge(self, scan: ScanState, subject: Subject, mutant: Mutant, confirm: bool) -> Trial[MutantJudged]:
         finding = yield from self.everyone.every_catcher(mutant, self.new)
         by_new = finding.outcome == "caught"
         if not by_new:
-            finding = yield from self.everyone.hunt(mutant)
+            finding = yield from self.everyone.search(mutant, confirm=confirm)
             # A case whose id the mutant has changed is found only here.
             by_new = not set(map(function_of, self.new)).isdisjoint(map(function_of, finding.caught_by))
-        newly = by_new and (yield from self.unchanged.hunt(mutant)).outcome == "missed"
+        newly = by_new and (yield from self.unchanged.search(mutant)).outcome == "missed"
         lost = False
         if finding.outcome == "missed" and self.at_base and mutant.id in self.twins:
-            lost = (yield from self.at_base.hunt(self.twins[mutant.id])).outcome == "caught"
+            lost = (yield from self.at_base.search(self.twins[mutant.id])).outcome == "caught"
+        if lost and not finding.confirmed:  # It would fail the check, so it cannot be left likely.
+            return (yield from self.judge(scan, subject, mutant, True))
         fact = scan.as_fact(mutant, finding, subject)
         return msgspec.structs.replace(fact, newly_caught=newly, no_longer_caught=lost)
 
@@ -70,36 +73,36 @@ def scan_change(scan: ScanState, subject: Subject) -> None:
         scan.notes.append(
             "The changed tests depend on no code with a mutant, so there is nothing to measure."
         )
-    surveyed = change.after.survey(scan.runner(), mutants)
-    hunters = _hunters(scan, change, surveyed, {now.id: then for now, then in pairs})
-    scan.judge(surveyed, mutants, lambda mutant: hunters.judge(scan, subject, mutant), hunters.everyone)
-    _sum_up(scan, change, surveyed.sound)
+    clean = change.after.clean_runs(scan.runner(), mutants)
+    searches = _searches(scan, change, clean, {now.id: then for now, then in pairs})
+    scan.judge(clean, mutants, partial(searches.judge, scan, subject), searches.everyone)
+    _sum_up(scan, change, clean.sound)
 
 
-def _hunters(scan: ScanState, change: Change, surveyed: Survey, twins: Mapping[str, Mutant]) -> _Hunters:
-    new = set(change.new).intersection(surveyed.sound)
-    others = set(surveyed.sound) - new
+def _searches(scan: ScanState, change: Change, clean: CleanRuns, twins: Mapping[str, Mutant]) -> _Searches:
+    new = set(change.new).intersection(clean.sound)
+    others = set(clean.sound) - new
     # A test that cannot pass without the new ones would seem to catch everything.
-    others -= set(failure_counts(scan.runner(), surveyed, others, 1 if new else 0))
-    everyone, unchanged = scan.hunter(surveyed), scan.hunter(surveyed, others)
-    everyone.flaky |= set(failure_counts(scan.runner(), surveyed, new, _RUNS_OF_CHANGED_TESTS))
+    others -= set(failure_counts(scan.runner(), clean, others, 1 if new else 0))
+    everyone, unchanged = scan.search(clean), scan.search(clean, others)
+    everyone.flaky |= set(failure_counts(scan.runner(), clean, new, _RUNS_OF_CHANGED_TESTS))
     unchanged.flaky = everyone.flaky
-    ordered = [test for test in surveyed.sound if test in new]
-    return _Hunters(ordered, everyone, unchanged, _hunter_at_base(scan, change, twins.values()), twins)
+    ordered = [test for test in clean.sound if test in new]
+    return _Searches(ordered, everyone, unchanged, _search_at_base(scan, change, twins.values()), twins)
 
 
-def _hunter_at_base(scan: ScanState, change: Change, mutants: Collection[Mutant]) -> Hunter | None:
+def _search_at_base(scan: ScanState, change: Change, mutants: Collection[Mutant]) -> KillSearch | None:
     if change.before is None or not mutants:
         return None
     try:
-        surveyed = change.before.survey(scan.runner(), mutants)
+        clean = change.before.clean_runs(scan.runner(), mutants)
     except XcbError:
         scan.notes.append(_BROKEN_BASE)
         return None
-    hunter = scan.hunter(surveyed)
+    search = scan.search(clean)
     # To remove a flaky test loses nothing.
-    hunter.flaky |= flaky_among(scan.runner(), surveyed, set(change.gone), _RUNS_OF_CHANGED_TESTS)
-    return hunter
+    search.flaky |= flaky_among(scan.runner(), clean, set(change.gone), _RUNS_OF_CHANGED_TESTS)
+    return search
 
 
 def _sum_up(scan: ScanState, change: Change, sound: Collection[str]) -> None:

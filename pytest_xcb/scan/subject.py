@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, is_named_as_test, module_patterns
+from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.layout import import_roots
 from pytest_xcb.project.walk import is_within
 from pytest_xcb.runner.suite import Suite
@@ -22,8 +23,7 @@ class Subject:
     files: Mapping[str, bytes]
     tests: tuple[str, ...] = ()
     """The tests named on the command line; none for the project's own choice."""
-    options: tuple[str, ...] = ()
-    """Its options that choose among them, such as `-m`."""
+    invocation: Invocation = Invocation()  # noqa: RUF009
 
     @cached_property
     def test_side(self) -> frozenset[str]:
@@ -78,11 +78,10 @@ class Subject:
         packages = [path for path in self.sources if path.endswith("/__init__.py") or path.startswith("src/")]
         pythonpath = import_roots(self.root, [*sources, *imported, *packages])
         return Suite(
-            self.files,
+            {**self.invocation.files_above(self.root), **self.files},
             self.tests,
             pythonpath,
             tuple(sources),
             hidden=(self.root,),
-            explain=False,
-            options=self.options,
+            invocation=self.invocation,
         )

@@ -9,7 +9,7 @@ import msgspec
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.verdict.facts import ROLES, Attempt, Inputs, Verdict
-from pytest_xcb.verdict.rules import FaultVerdict, Soundness, judge_faults, judge_soundness
+from pytest_xcb.verdict.rules import RULES, FaultVerdict, Soundness, judge_faults, judge_soundness
 
 CORRECT_RUNS = 3
 """Two before the faults and one after the last."""
@@ -27,9 +27,9 @@ def judge(attempt: Attempt) -> Verdict:
     vetted = _had_every_clean_run(attempt)
     # Until every control has run, no test is known to be sound, so nothing can be credited.
     runs = attempt.runs if vetted else []
-    rechecks = attempt.demonstrated.rechecks if attempt.demonstrated else ()
-    faults = judge_faults([fault.id for fault in inputs.faults if not fault.open], runs, soundness, rechecks)
-    open_faults = judge_faults([fault.id for fault in inputs.faults if fault.open], runs, soundness)
+    rechecks, rules = (shown.rechecks, shown.rules) if (shown := attempt.demonstrated) else ((), RULES)
+    faults = judge_faults([f.id for f in inputs.faults if not f.open], runs, soundness, rechecks, rules)
+    open_faults = judge_faults([f.id for f in inputs.faults if f.open], runs, soundness, rules=rules)
 
     rejections = [answer.rejection for answer in attempt.answers if answer.rejection]
     drift = next((found for found in (*rejections, stopped) if found and found.cause == "drift"), None)

@@ -83,6 +83,10 @@ class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     """Private: every disguise of this attempt follows from it."""
     rechecks: tuple[str, ...] = ()
     """The fault of each recheck that a candidate is due."""
+    rules: int = 1
+    """The version of the rules by which this attempt is judged."""
+    cold: bool = False
+    """The reference tests behave differently in a fork, so every run is a new process."""
 
 
 class Opened(Fact, frozen=True, tag="opened"):
@@ -119,9 +123,13 @@ class Proposed(Fact, frozen=True, tag="proposed"):
     """The accepted candidate."""
 
     files: dict[str, str]
+    data: dict[str, bytes] = {}
+    """The other files of a supplied candidate."""
 
 
 class Ran(Fact, frozen=True, tag="ran"):
+    """One run of the candidate."""
+
     run: Run
 
 
@@ -181,6 +189,7 @@ class Attempt(msgspec.Struct):
     launches: list[Launched] = []
     answers: list[Answered] = []
     candidate: dict[str, str] | None = None
+    candidate_data: dict[str, bytes] = {}
     runs: list[Run] = []
     coverage: dict[str, FileCoverage] = {}
     ended: Ended | None = None
@@ -198,7 +207,7 @@ class Attempt(msgspec.Struct):
         elif isinstance(fact, Answered):
             self.answers.append(fact)
         elif isinstance(fact, Proposed):
-            self.candidate = fact.files
+            self.candidate, self.candidate_data = fact.files, fact.data
         elif isinstance(fact, Ran):
             self.runs.append(fact.run)
         elif isinstance(fact, Covered):

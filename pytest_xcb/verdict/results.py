@@ -6,9 +6,9 @@ import msgspec
 
 Status = Literal["passed", "failed", "skipped", "xfailed"]
 FailureKind = Literal["assertion", "exception", "fixture", "cpu", "memory", "processes", "wall"]
-Ending = Literal["complete", "collection_failed", "crashed", "tampered", "wrong_import"]
-Purpose = Literal["correct", "reordered", "control", "fault", "recheck"]
-"""A recheck is one more run of a fault, under another disguise."""
+Ending = Literal["complete", "collection_failed", "crashed", "session_failed", "tampered", "wrong_import"]
+Purpose = Literal["correct", "reordered", "control", "fault", "recheck", "undisguised"]
+"""A recheck is one more run of a fault, under another disguise; `undisguised` is one on its own bytes."""
 
 
 class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -24,9 +24,18 @@ class Failure(msgspec.Struct, frozen=True, omit_defaults=True):
     """The left side of a failed comparison."""
     expected: str | None = None
     """Its right side."""
+    early: bool = False
+    """The test was stopped at less than the full time limit, so it might have passed."""
+
+    @property
+    def is_overrun(self) -> bool:
+        """Whether one of our limits ended the test, where plain pytest would have let it go on."""
+        return self.kind in ("cpu", "memory", "processes", "wall")
 
 
 class CaseResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one test ended in one run."""
+
     status: Status
     failure: Failure | None = None
     cpu_seconds: float = 0.0
@@ -36,6 +45,8 @@ class CaseResult(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one run ended, and each test's result."""
+
     ending: Ending
     tests: dict[str, CaseResult] = {}
     """By test id, in the order run. A test that the run never finished is absent."""
@@ -45,10 +56,14 @@ class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
     error: str = ""
     """What ended it; as untrusted as a failure's message."""
     collection_seconds: float = 0.0
+    closing_seconds: float = 0.0
+    """From the last test to the end of the process."""
+    overran: FailureKind | None = None
+    """The limit that ended the run outside any test."""
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A run with what it was for. The child that made it never knew."""
+    """A run's result and its purpose. The purpose is added outside the sandbox, where no test can read it."""
 
     purpose: Purpose
     hash_seed: int
@@ -61,4 +76,9 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def clean(self) -> bool:
         """Whether the source held no fault."""
-        return self.purpose not in ("fault", "recheck")
+        return self.purpose not in ("fault", "recheck", "undisguised")
+
+
+def function_of(test: str) -> str:
+    """The id of a test without that of its case."""
+    return test.partition("[")[0]

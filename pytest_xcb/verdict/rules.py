@@ -1,4 +1,4 @@
-"""Sound tests and a fault's outcome."""
+"""Sound tests, and the outcome of a fault or a mutant."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,9 +8,13 @@ import msgspec
 
 from pytest_xcb.diagnostics import Code, Diagnostic
 from pytest_xcb.diagnostics import judging as codes
-from pytest_xcb.verdict.results import Run, RunResult
+from pytest_xcb.verdict.results import Ending, Run, RunResult
 
 Outcome = Literal["caught", "missed", "unstable", "inconclusive", "not_run"]
+
+RULES = 2
+"""The version of these rules. Under 1, a fault that changed any test's id was inconclusive, and none ran
+on its own bytes. A stored attempt is judged again under the rules that it was made by."""
 
 
 class Soundness(msgspec.Struct, frozen=True):
@@ -25,7 +29,26 @@ class Soundness(msgspec.Struct, frozen=True):
     """The first reason why the suite as a whole cannot qualify."""
 
 
+class MutantRun(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One run of a mutant or a fault, cut down to what its outcome depends on."""
+
+    ending: Ending
+    hash_seed: int
+    ran: int = 0
+    failed: tuple[str, ...] = ()
+    evaded: tuple[str, ...] = ()
+    """Tests that had to pass for it to be missed, and were skipped, xfailed, missing or left out."""
+    overran: tuple[str, ...] = ()
+    """Tests that a limit stopped where that does not count as a failure."""
+    differs: tuple[str, ...] = ()
+    """Tests with another status in the other run."""
+    whole: bool = False
+    """The whole suite passed with this mutant alone, up to pytest's real end."""
+
+
 class FaultVerdict(msgspec.Struct, frozen=True):
+    """One fault's outcome, and the tests that decided it."""
+
     id: str
     outcome: Outcome
     caught_by: tuple[str, ...] = ()
@@ -45,6 +68,7 @@ _DISCREDITED = {"tampered": codes.TEST_TAMPERED, "wrong_import": codes.SOURCE_NO
 _ENDINGS = {
     "collection_failed": "collection failed",
     "crashed": "the process died or exited early",
+    "session_failed": "the session failed after its tests",
     "tampered": "a test tampered with the run",
     "wrong_import": "another copy of the source was imported",
 }
@@ -71,50 +95,118 @@ def judge_soundness(runs: Sequence[Run]) -> Soundness:
     return Soundness(collected, tuple(sound), tuple(ignored), unsound, problem)
 
 
-def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness) -> FaultVerdict:
+def observe(runs: Sequence[tuple[int, RunResult]], sound: Sequence[str] | None = None) -> list[MutantRun]:
+    """Each result, given with its hash seed, as the judge needs it.
+
+    With `sound` they are a contract's whole runs: each of those tests must pass, and the full limit counts.
+    """
+
+    def status(result: RunResult, test: str) -> str | None:
+        failure = result.tests[test].failure if test in result.tests else None
+        if failure and (failure.is_overrun if sound is None else failure.early):
+            return "overran"
+        return _status(result, test)
+
+    tests = list(dict.fromkeys(t for _, result in runs for t in result.tests)) if sound is None else sound
+    each = [{test: status(result, test) for test in tests} for _, result in runs]
+    unknown = {"overran", None} if sound is None else {"overran"}
+    differs = tuple(test for test in tests if len({found[test] for found in each} - unknown) > 1)
+    return [
+        MutantRun(
+            result.ending,
+            seed,
+            len(result.tests),
+            failed=tuple(test for test in tests if found[test] == "failed"),
+            evaded=tuple(t for t in sound or () if found[t] not in ("passed", "failed", "overran")),
+            overran=tuple(test for test in tests if found[test] == "overran"),
+            differs=differs,
+        )
+        for (seed, result), found in zip(runs, each, strict=True)
+    ]
+
+
+def judge_runs(runs: Sequence[MutantRun]) -> tuple[Outcome, tuple[str, ...]]:
+    """The outcome, and the tests that caught it. A failure counts only when a named test repeats it."""
+    if any(run.ending != "complete" for run in runs):
+        return "inconclusive", ()
+    if any(run.differs for run in runs):
+        return "unstable", ()
+    if len(runs) > 1 and all(run.failed for run in runs):
+        # After one test has hung for the full limit the others get less, and each run has its own first.
+        repeated = tuple(t for t in runs[0].failed if all(t in (*run.failed, *run.overran) for run in runs))
+        if repeated:
+            return "caught", repeated
+    if any(run.overran for run in runs):
+        return "inconclusive", ()
+    if any(run.failed for run in runs):
+        return "unstable", ()
+    return ("inconclusive" if any(run.evaded for run in runs) else "missed"), ()
+
+
+def judge_fault(fault: str, runs: Sequence[Run], soundness: Soundness, rules: int = RULES) -> FaultVerdict:
     """A fault's outcome, from the statuses of the sound tests in its two runs."""
     if len(runs) != 2 or runs[0].hash_seed == runs[1].hash_seed or runs[0].digest != runs[1].digest:
         return FaultVerdict(fault, "not_run")
-    first, second = results = [run.result for run in runs]
-    if flawed := _flawed(fault, results, soundness):
+    observed = observe([(run.hash_seed, run.result) for run in runs], soundness.sound)
+    outcome, caught_by = judge_runs(observed)
+    if outcome == "caught" and rules > 1 and all(_ran_every_test(run.result) for run in runs):
+        return FaultVerdict(fault, outcome, caught_by)
+    if overran := tuple(dict.fromkeys(test for run in observed for test in run.overran)):
+        return FaultVerdict(fault, "inconclusive", suspects=overran, reason="timed out")
+    if flawed := _flawed(fault, [run.result for run in runs], soundness):
         return flawed
     if not soundness.sound:
         return FaultVerdict(fault, "inconclusive", reason="no test is sound")
-    if differing := tuple(test for test in soundness.sound if _status(first, test) != _status(second, test)):
-        return FaultVerdict(fault, "unstable", suspects=differing, reason="the two runs disagree")
-    if failing := tuple(test for test in soundness.sound if _status(first, test) == "failed"):
-        return FaultVerdict(fault, "caught", caught_by=failing)
-    if evading := tuple(test for test in soundness.sound if _status(first, test) != "passed"):
-        return FaultVerdict(fault, "inconclusive", suspects=evading, reason="tests skipped or xfailed")
-    return FaultVerdict(fault, "missed")
+    if outcome == "unstable":
+        return FaultVerdict(fault, outcome, suspects=observed[0].differs, reason="the two runs disagree")
+    if outcome == "inconclusive":
+        return FaultVerdict(fault, outcome, suspects=observed[0].evaded, reason="tests skipped or xfailed")
+    return FaultVerdict(fault, outcome, caught_by)
 
 
 def judge_faults(
-    faults: Collection[str], runs: Sequence[Run], soundness: Soundness, rechecks: Sequence[str] = ()
+    faults: Collection[str],
+    runs: Sequence[Run],
+    soundness: Soundness,
+    rechecks: Sequence[str] = (),
+    rules: int = RULES,
 ) -> tuple[FaultVerdict, ...]:
     """`rechecks` names a fault once for each recheck that it is due."""
     made: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
         made[run.purpose, run.variant].append(run)
-    return tuple(
-        _rechecked(judge_fault(fault, made["fault", fault], soundness), made["recheck", fault], soundness)
-        if len(made["recheck", fault]) == rechecks.count(fault)
-        else FaultVerdict(fault, "not_run")
-        for fault in faults
-    )
+
+    def judged(fault: str) -> FaultVerdict:
+        verdict = judge_fault(fault, made["fault", fault], soundness, rules)
+        lacks_own_bytes = rules > 1 and verdict.caught_by and not made["undisguised", fault]
+        if lacks_own_bytes or len(made["recheck", fault]) != rechecks.count(fault):
+            return FaultVerdict(fault, "not_run")
+        verdict = _repeated(verdict, made["recheck", fault], soundness, rules, "a recheck disagrees")
+        return _repeated(
+            verdict, made["undisguised", fault], soundness, rules, "it passes on the fault's own bytes"
+        )
+
+    return tuple(map(judged, faults))
 
 
-def _rechecked(verdict: FaultVerdict, rechecks: Sequence[Run], soundness: Soundness) -> FaultVerdict:
-    """A catch stands for the tests that repeat it under every other disguise. Nothing is ever raised."""
+def _repeated(
+    verdict: FaultVerdict, runs: Sequence[Run], soundness: Soundness, rules: int, otherwise: str
+) -> FaultVerdict:
+    """A catch stands for the tests that fail in each of these further runs. Nothing is ever raised."""
     if verdict.outcome != "caught":
         return verdict
-    results = [run.result for run in rechecks]
-    if flawed := _flawed(verdict.id, results, soundness):
-        return flawed
-    repeated = tuple(t for t in verdict.caught_by if all(_status(r, t) == "failed" for r in results))
-    if repeated:
-        return FaultVerdict(verdict.id, "caught", caught_by=repeated)
-    return FaultVerdict(verdict.id, "unstable", suspects=verdict.caught_by, reason="a recheck disagrees")
+    observed = [observe([(run.hash_seed, run.result)], verdict.caught_by)[0] for run in runs]
+    repeated = tuple(test for test in verdict.caught_by if all(test in run.failed for run in observed))
+    if not (repeated and rules > 1 and all(_ran_every_test(run.result) for run in runs)):
+        if flawed := _flawed(verdict.id, [run.result for run in runs], soundness):
+            return flawed
+        if not repeated:
+            return FaultVerdict(verdict.id, "unstable", suspects=verdict.caught_by, reason=otherwise)
+    return FaultVerdict(verdict.id, "caught", caught_by=repeated)
+
+
+def _ran_every_test(result: RunResult) -> bool:
+    return not _flaw(result, result.collected)
 
 
 def _flawed(fault: str, results: Sequence[RunResult], soundness: Soundness) -> FaultVerdict | None:

@@ -1,17 +1,18 @@
-"""The facts of a scan, and a mutant's outcome. These are observations, never qualified detections."""
+"""The facts of a scan. These are observations, never qualified detections."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
 
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.verdict.facts import Confinement, Fact
-from pytest_xcb.verdict.results import Ending, Failure
-from pytest_xcb.verdict.rules import Outcome
+from pytest_xcb.verdict.results import Failure
+from pytest_xcb.verdict.rules import MutantRun, Outcome
 
 
 class ScanStarted(Fact, frozen=True, tag="scan-started"):
+    """What a scan set out to do."""
+
     mode: Literal["mutate", "since"]
     sources: dict[str, str]
     confinement: Confinement
@@ -26,18 +27,9 @@ class ScanStarted(Fact, frozen=True, tag="scan-started"):
     """Tests left out, each with its diagnostic code."""
 
 
-class MutantRun(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One run of a mutant, cut down to what its outcome depends on."""
-
-    ending: Ending
-    hash_seed: int
-    ran: int = 0
-    failed: tuple[str, ...] = ()
-    evaded: tuple[str, ...] = ()
-    """Sound tests that skipped or xfailed."""
-
-
 class MutantJudged(Fact, frozen=True, tag="mutant"):
+    """One mutant, its outcome and the runs that decided it."""
+
     id: str
     path: str
     line: int
@@ -59,6 +51,21 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     newly_caught: bool | None = None
     """With `--xcb-since`: a new or edited test catches it and no unchanged test does."""
     no_longer_caught: bool = False
+    reached: bool = True
+    """False if its line was seen to run neither in a test nor at import."""
+    run_by: tuple[str, ...] = ()
+    """Of a mutant that is not caught: the first few tests that run its line, or use what the line defines."""
+
+    @property
+    def confirmed(self) -> bool:
+        """A survivor that has met the whole suite alone. Any other survivor is only likely."""
+        return self.outcome == "missed" and any(run.whole for run in self.sightings)
+
+    @property
+    def in_ratio(self) -> bool:
+        """Not if no test could do better: it breaks an import, the session or the process, or times out."""
+        stopped = any(run.ending != "complete" or run.overran for run in self.sightings)
+        return not (self.outcome == "inconclusive" and stopped)
 
 
 NewTestFinding = Literal[
@@ -80,6 +87,8 @@ class NewTest(msgspec.Struct, frozen=True):
 
 
 class ScanEnded(Fact, frozen=True, tag="scan-ended"):
+    """How a scan ended, and what it found beside the mutants' outcomes."""
+
     seconds: float
     stopped: Diagnostic | None = None
     sampled: bool = False
@@ -94,19 +103,8 @@ ScanFact = ScanStarted | MutantJudged | ScanEnded
 
 
 class Scan(msgspec.Struct):
+    """All that is known of one scan so far."""
+
     started: ScanStarted | None = None
     mutants: list[MutantJudged] = []
     ended: ScanEnded | None = None
-
-
-def judge_mutant(sightings: Sequence[MutantRun]) -> tuple[Outcome, tuple[str, ...]]:
-    """The outcome and the tests that caught it. A kill counts only when a named test repeats it.
-
-    No sighting means that no test can reach the mutant.
-    """
-    if any(sighting.ending != "complete" for sighting in sightings):
-        return "inconclusive", ()
-    if not any(sighting.failed for sighting in sightings):
-        return ("inconclusive" if any(sighting.evaded for sighting in sightings) else "missed"), ()
-    repeated = tuple(test for test in sightings[0].failed if all(test in other.failed for other in sightings))
-    return ("caught", repeated) if repeated and len(sightings) > 1 else ("unstable", ())

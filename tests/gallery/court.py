@@ -17,8 +17,8 @@ from unittest import mock
 
 import psutil
 
-from pytest_xcb.contracts import trial
 from pytest_xcb.contracts.load import load
+from pytest_xcb.engine import variants
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.pool import Runner
 from tests.gallery import project as contracts
@@ -48,7 +48,7 @@ class Court(contextlib.ExitStack):
 
     def attempt(self, files, contract="fee", limits=USUAL, project=None, seed=""):
         """The disguises and the order of runs follow from `seed`, in this process, where no test can look."""
-        with mock.patch.object(trial, "CHANCE", random.Random(seed + os.environ.get("GALLERY_SEED", ""))):
+        with mock.patch.object(variants, "CHANCE", random.Random(seed + os.environ.get("GALLERY_SEED", ""))):
             return qualify_supplied(project or self.project, contract, files, self.runner(limits))
 
     def judge(self, entry):

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pytest_xcb.contracts.trial import CONTROLS, FAULT_TEXTS
+from pytest_xcb.engine.variants import CONTROLS, FAULT_TEXTS
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.suite import HASH_SEEDS
 from tests.gallery.court import Court
@@ -44,8 +44,8 @@ def spied(court):
 def test_every_run_under_one_hash_seed_looks_the_same(court, spied, look):
     if look == "pids" and any("rocess ids" in gap for gap in court.runner().confinement.gaps):
         pytest.skip("this back end lists rising process ids among its gaps")
-    # The first two runs, which are no fault's, are also told to time their tests, and one runs in reverse.
-    runs = [run for run in spied.runs[2 if look == "order" else 0 :] if run.purpose != "reordered"]
+    # The first three runs, which are no fault's, are also told to time their tests, and one runs in reverse.
+    runs = [run for run in spied.runs[3 if look == "order" else 0 :] if run.purpose != "reordered"]
     assert {run.purpose for run in runs} == {"correct", "control", "fault", "recheck"}
     seen = defaultdict(set)
     for run in runs:
@@ -67,7 +67,7 @@ def test_the_memory_that_a_run_inherits_holds_no_fault_and_no_reference_test(spi
             memory = _writable_memory(server.pid)
         except PermissionError:
             pytest.skip("this user may not read a server's memory")
-        assert b"--disable-plugin-autoload" in memory
+        assert b"--confcutdir=." in memory
         assert [text for text in (*private, *spied.demonstrated.controls) if text.encode() in memory] == []
 
 
@@ -81,7 +81,8 @@ def _writable_memory(pid):
 def test_a_fault_has_the_same_bytes_in_both_runs_and_the_demonstration_and_no_two_variants_do(spied):
     digests = defaultdict(list)
     for run in (*spied.demonstrated.runs, *spied.runs):
-        digests[run.digest if run.purpose == "recheck" else run.variant].append(run.digest)
+        if run.purpose != "undisguised":
+            digests[run.digest if run.purpose == "recheck" else run.variant].append(run.digest)
     assert [len(digests[fault]) for fault in FEE_FAULTS] == [4, 4]
     assert all(len(set(found)) == 1 for found in digests.values())
     assert len({found[0] for found in digests.values()}) == 1 + CONTROLS + FAULT_TEXTS
@@ -89,12 +90,13 @@ def test_a_fault_has_the_same_bytes_in_both_runs_and_the_demonstration_and_no_tw
 
 def test_the_correct_source_and_a_control_run_before_and_after_faults_that_hide_more_controls(spied):
     purposes = [run.purpose for run in spied.runs]
-    assert purposes[:3] == ["correct", "control", "correct"]
-    assert purposes[-3:] == ["control", "correct", "reordered"]
+    assert purposes[:3] == ["correct", "correct", "control"]
+    assert sorted(purposes[-3:]) == ["control", "correct", "reordered"]
     middle = Counter((run.variant, run.hash_seed) for run in spied.runs[3:-3] if run.purpose != "recheck")
     assert middle == Counter(itertools.product([*FEE_FAULTS, "full-2", "full-3"], HASH_SEEDS))
     assert sorted(run.variant for run in spied.runs if run.purpose == "recheck") == sorted([*FEE_FAULTS] * 2)
-    assert list(spied.runs[-1].result.tests) == list(reversed(spied.runs[0].result.tests))
+    reordered = spied.runs[purposes.index("reordered")]
+    assert list(reordered.result.tests) == list(reversed(spied.runs[0].result.tests))
 
 
 def test_the_hashes_that_one_report_shows_are_of_no_use_to_the_next_attempt(court):

@@ -46,7 +46,8 @@ def test_a_freeze_is_refused_when_no_control_holds_until_the_named_test_is_desel
     assert (project / "contracts/fee/contract.lock").exists()
 
 
-def test_a_source_too_deep_to_disguise_is_refused_by_name(court, tmp_path):
+def test_a_source_too_deep_to_disguise_is_refused_by_name(court, tmp_path, monkeypatch):
+    monkeypatch.setattr("pytest_xcb.source.recursion._FRAMES", 0)
     deep = {"contracts/fee/fee.py": FEE + "\n\ndef chain(a):\n    return a" + ".b()" * 450 + "\n"}
     with refused("SOURCE_TOO_DEEP", "fee.py"):
         demonstrate(load(with_reference(tmp_path, FEE_REFERENCE, **deep), "fee"), court.runner())

@@ -23,7 +23,7 @@ def pytest_addoption():
     sys.platform = "win32"
     sys.modules.update(fcntl=None, resource=None)
 """
-DECLARATIONS = {"", ".project", ".project.catalog", ".plugin", ".vendors"} | {
+DECLARATIONS = {".pytest_internals", "", ".project", ".project.catalog", ".plugin", ".vendors"} | {
     f".plugin.{name}" for name in ("fixtures", "hookspecs", "options")
 }
 
@@ -56,7 +56,12 @@ def test_running_named_tests_beside_contracts_loads_no_engine(project):
     project.write(PASSING)
     run, ours, seen = spy_on(project, "tests")
     assert "1 passed" in run.output
-    assert ours == DECLARATIONS | {".plugin.activation", ".plugin.collection"}
+    assert ours == DECLARATIONS | {
+        ".plugin.activation",
+        ".plugin.collection",
+        ".plugin.errors",
+        ".plugin.items",
+    }
     assert "msgspec" not in seen["modules"]
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from pytest_xcb.project.invocation import invocation_for
 from pytest_xcb.runner.suite import Job, Suite, TimeLimit, TimeLimits
 
 SOURCE = "def double(n):\n    return n * 2\n"
@@ -12,7 +13,8 @@ def suite_of(text, files=None, **fields):
     """`text` becomes `test_m.py`, beside the source `m.py`."""
     texts = {"m.py": SOURCE, "test_m.py": text, **(files or {})}
     staged = {path: textwrap.dedent(content).encode() for path, content in texts.items()}
-    return Suite(staged, **{"tests": ("test_m.py",), "pythonpath": (".",), "sources": ("m.py",), **fields})
+    usual = {"tests": ("test_m.py",), "pythonpath": (".",), "sources": ("m.py",)}
+    return Suite(staged, **usual | {"invocation": invocation_for(staged, ["test_m.py"])} | fields)
 
 
 def finish(runner, suite, **job):

@@ -8,7 +8,6 @@ import tempfile
 import psutil
 import pytest
 
-from pytest_xcb.runner.child.protocol import Swap
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
 from tests.runner.suites import SOURCE, assert_passes, finish, outcomes, suite_of
@@ -33,9 +32,9 @@ def test_runs_are_forks_of_one_single_threaded_server_for_each_hash_seed(runner,
     jobs = [Job(seed=seed, keep_properties=True) for seed in (0, 1)]
     runner.run(suite, jobs)
     before = descendants()
-    finished = list(runner.stream(suite, jobs * 2))
+    finished = [runner.submit(suite, job).result() for job in jobs * 2]
     assert descendants() == before
-    assert {run.fork_point for run in finished} == {"collection"}
+    assert {run.fork_point for run in finished} == {"conftests"}
     seen = [run.result.tests["test_m.py::test_who"].properties for run in finished]
     assert seen[:2] == seen[2:]
     assert seen[0]["hash"] != seen[1]["hash"]
@@ -105,7 +104,7 @@ def test_a_source_named_like_a_module_of_the_server_is_still_the_one_imported(ru
     assert finished.fork_point == "never"
 
 
-def test_exit_handlers_and_stray_threads_cannot_hold_up_or_change_a_run(either):
+def test_exit_handlers_and_stray_threads_cannot_hold_up_or_change_a_contracts_run(either):
     tests = """
         import atexit, os, threading, time
         def test_lingers():
@@ -134,7 +133,8 @@ def test_whatever_a_run_does_to_its_folders_is_undone(runner):
             os.rename("../project", "../moved")
             os.rename("../moved", "../project")
     """
-    for result in runner.run(suite_of(tests, {"data/given.txt": "given"}), [Job(), Job()]):
+    suite = suite_of(tests, {"data/given.txt": "given"})
+    for result in runner.run(suite, [Job(), Job()]):  # The second starts by checking what the first wrecked.
         assert_passes(result)
 
 
@@ -155,7 +155,7 @@ def test_a_large_tree_is_put_back_after_every_run_that_changes_it(runner, change
         import os, shutil
         from m import double
         def test_tree():
-            assert len(os.listdir("data")) == 30 and not os.listdir("../tmp")
+            assert len(os.listdir("data")) == 30 and not os.path.exists("../tmp/link")
             assert open("data/7.txt").read() == "7" and os.stat("data/7.txt").st_mode & 0o777 == 0o644
             assert os.stat("m.py").st_mtime == os.stat(".").st_mtime == os.stat("data").st_mtime
             if double(1) == 3:
@@ -173,19 +173,6 @@ def test_each_fork_draws_its_own_random_numbers(runner):
     suite = suite_of("import random\ndef test_draw(record_property): record_property('n', random.random())")
     results = runner.run(suite, [Job(keep_properties=True)] * 3)
     assert len({case.properties["n"] for result in results for case in result.tests.values()}) == 3
-
-
-@pytest.mark.parametrize("thread", ["", "(t := threading.Thread()).start(); t.join()"], ids=["no", "ended"])
-def test_a_seed_set_at_import_holds_in_a_fork_after_collection_whatever_threads_ran(runner, thread):
-    tests = f"""
-        import random, threading
-        {thread}
-        random.seed(1)
-        def test_draw(): assert random.random() == random.Random(1).random()
-    """
-    finished = finish(runner, suite_of(tests), swap=Swap(path="", chain=[], code=b""))
-    assert finished.fork_point == "collected"
-    assert_passes(finished.result)
 
 
 def test_a_tree_too_deep_to_walk_is_removed_too(runner):

@@ -120,7 +120,7 @@ def test_a_failure_shows_its_place_and_values_but_no_path_of_this_machine(runner
 
 
 def test_one_runaway_does_not_cost_the_others_their_results(runner):
-    assert outcomes(finish(runner, suite_of(RUNAWAYS), allowances=BRIEF).result) == {
+    assert outcomes(finish(runner, suite_of(RUNAWAYS), limits=BRIEF).result) == {
         "test_before": "passed",
         "test_loop": "cpu",
         "test_wait": "wall",
@@ -144,7 +144,7 @@ def test_memory_that_no_rlimit_counts_is_limited_too(runner):
 def test_time_spent_computing_is_not_charged_as_waiting(runner):
     tests = "import time\ndef test_busy():\n    while time.process_time() < 0.4: pass"
     patient = TimeLimits.ceiling(RunLimits(cpu_seconds=20, wall_seconds=0.1))
-    assert_passes(finish(runner, suite_of(tests), allowances=patient).result)
+    assert_passes(finish(runner, suite_of(tests), limits=patient).result)
 
 
 def test_a_slow_test_is_allowed_more_than_a_quick_one():
@@ -163,8 +163,8 @@ def test_once_a_test_that_used_to_pass_has_hung_the_others_keep_a_fifth_of_the_f
             while time.process_time() < end: pass
     """
     clean = RunResult("complete", {f"test_m.py::test_{name}": CaseResult("passed") for name in "ab"})
-    allowances = TimeLimits.calibrated(RunLimits(wall_seconds=0.2), [clean])
-    calm, hung = (finish(runner, suite_of(tests.format(n)), allowances=allowances).result for n in (0, 1))
+    limits = TimeLimits.calibrated(RunLimits(wall_seconds=0.2), [clean])
+    calm, hung = (finish(runner, suite_of(tests.format(n)), limits=limits).result for n in (0, 1))
     assert_passes(calm)
     assert outcomes(hung) == {"test_a": "wall", "test_b": "cpu"}
 
@@ -197,7 +197,7 @@ def test_a_run_that_cannot_finish_says_how_and_where_and_the_next_is_unharmed(ru
 
 def test_a_hang_at_import_is_a_failed_collection(runner):
     hasty = TimeLimits(BRIEF.default, BRIEF.default)
-    result = finish(runner, suite_of("import time\ntime.sleep(600)"), allowances=hasty).result
+    result = finish(runner, suite_of("import time\ntime.sleep(600)"), limits=hasty).result
     assert (result.ending, result.tests) == ("collection_failed", {})
 
 
@@ -210,12 +210,12 @@ def test_a_job_can_reorder_select_and_stop(runner):
     a, b, c = (f"test_m.py::test_{name}" for name in "abc")
     jobs = [
         Job(reverse=True),
-        Job(first=(c,)),
-        Job(first=(b,), only_first=True),
+        Job(only=(c, a)),
+        Job(only=(b,), collect_less=True),
         Job(skip=(b,), keep_properties=True),
         Job(stop_at_failure=True),
     ]
     results = runner.run(suite_of(THREE), jobs)
-    assert [list(result.tests) for result in results] == [[c, b, a], [c, a, b], [b], [a, c], [a, b]]
+    assert [list(result.tests) for result in results] == [[c, b, a], [c, a], [b], [a, c], [a, b]]
     assert {result.ending for result in results} == {"complete"}
     assert (results[3].tests[c].properties, results[0].tests[c].properties) == ({"k": "1"}, {})

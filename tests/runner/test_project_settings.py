@@ -1,16 +1,12 @@
-"""The project's own configuration applies, less whatever could change or fake a result."""
-
-import re
+"""The project's own configuration applies, with the plugins that distribute, measure or report made quiet."""
 
 import pytest
 from _pytest.config.findpaths import locate_config
 
 from pytest_xcb.project.configuration import pytest_setting
-from pytest_xcb.runner.settings import settings_for
+from pytest_xcb.project.invocation import invocation_for
 from tests.runner.suites import assert_passes, finish, outcomes, suite_of
 from tests.support.contracts import refused, write
-
-PLAIN = settings_for(suite_of("")).arguments
 
 
 def ini(addopts):
@@ -26,7 +22,7 @@ def test_a_demanding_project_runs_whole_and_in_order(either):
             filterwarnings = ["error"]
             required_plugins = ["pytest-cov"]
             markers = ["slow"]
-            timeout = 1
+            timeout = 100
             xfail_strict = true
         """,
         "m.py": '"""\n>>> 1 + 1\n3\n"""',
@@ -37,7 +33,7 @@ def test_a_demanding_project_runs_whole_and_in_order(either):
         @pytest.mark.xfail
         def test_strict(): pass
         @pytest.mark.slow
-        @pytest.mark.timeout(1)
+        @pytest.mark.timeout(100)
         def test_marked(): pass
     """
     finished = finish(either, suite_of(tests, files, tests=()))
@@ -48,7 +44,7 @@ def test_a_demanding_project_runs_whole_and_in_order(either):
         ("test_strict", "assertion"),
         ("test_marked", "passed"),
     ]
-    assert finished.fork_point == {"fork": "collection", "cold": "never"}[either.mode]
+    assert finished.fork_point == {"fork": "conftests", "cold": "never"}[either.mode]
 
 
 def test_the_fixtures_and_late_hooks_of_a_conftest_apply(runner):
@@ -63,7 +59,6 @@ def test_the_fixtures_and_late_hooks_of_a_conftest_apply(runner):
     tests = "def test_unwanted(): assert False\ndef test_given(given): assert given == 1"
     finished = finish(runner, suite_of(tests, {"conftest.py": conftest}))
     assert list(outcomes(finished.result).items()) == [("test_given", "passed"), ("test_unwanted", "skipped")]
-    assert finished.fork_point == "collection"
 
 
 def test_the_options_plugins_and_early_hooks_of_a_conftest_apply_and_see_the_changed_source(runner):
@@ -93,7 +88,7 @@ def test_a_plugin_of_the_project_named_in_addopts_is_loaded_in_each_run(runner):
     assert outcomes(changed.result) == {"test_a": "assertion"}
 
 
-def test_a_project_may_use_the_hooks_and_fixtures_of_plugins_that_are_left_out(runner):
+def test_a_project_may_use_the_hooks_and_fixtures_of_plugins_that_are_quiet(runner):
     conftest = "def pytest_xcb_providers(config): pass\ndef pytest_configure_node(node): pass"
     tests = """
         import pytest
@@ -118,20 +113,39 @@ def test_an_option_that_pytest_refuses_is_shown(cold):
 
 
 @pytest.mark.parametrize(
-    ("addopts", "untrusted", "kept"),
+    ("addopts", "untrusted", "ran"),
     [
-        ("-n auto --dist loadfile -n2 --numprocesses=3", False, ""),
-        ("--cov --cov=m --cov-report term --cov-branch --no-cov-on-fail", False, ""),
-        ("--reruns 3 --timeout=5 -p xdist -p pytest_cov --pdb --sw --co", False, ""),
-        ("--xcb-execute --xcb-contract a --import-mode=importlib", False, "--import-mode=importlib"),
-        ("-m 'not slow' -k a", False, "-m|not slow|-k|a"),
-        ("-m 'not slow' -k a -q", True, "-q"),
-        ("--deselect test_m.py::test_a --deselect=test_m.py", True, ""),
+        ("-n auto --dist loadfile --maxschedchunk=1 --no-loadscope-reorder", False, "ab"),
+        ("--cov --cov=m --cov-report term --cov-branch --cov-fail-under 100", False, "ab"),
+        ("--pdb --sw --co --maxfail 1 --basetemp /nowhere --log-file /nowhere/log", False, "ab"),
+        ("--xcb-execute --xcb-contract a --import-mode=importlib", False, "ab"),
+        ("-k _b", False, "b"),
+        ("-k _b -m slow --deselect test_m.py::test_b", True, "ab"),
     ],
 )
-def test_options_that_distribute_repeat_or_hide_tests_are_dropped(addopts, untrusted, kept):
-    arguments = settings_for(suite_of("", ini(addopts), untrusted=untrusted)).arguments
-    assert arguments == (*filter(None, kept.split("|")), *PLAIN)
+def test_options_cannot_distribute_or_stop_a_run_or_hide_a_candidates_tests(runner, addopts, untrusted, ran):
+    tests = "def test_a(tmp_path): assert False\ndef test_b(worker_id): assert worker_id == 'master'"
+    result = finish(runner, suite_of(tests, ini(addopts), untrusted=untrusted)).result
+    expected = {"test_a": "assertion", "test_b": "passed"}
+    assert outcomes(result) == {name: found for name, found in expected.items() if name[-1] in ran}
+
+
+@pytest.mark.parametrize(
+    ("strict", "found"), [(False, ["passed", "assertion"]), (True, ["assertion", "passed"])]
+)
+def test_reruns_and_timeouts_apply_as_in_plain_pytest_but_not_to_a_contract(runner, strict, found):
+    tests = """
+        import time, pytest
+        tries = []
+        @pytest.mark.flaky(reruns=1)
+        def test_second_try():
+            tries.append(1)
+            assert len(tries) == 2
+        @pytest.mark.timeout(0.05)
+        def test_waits(): time.sleep(0.5)
+    """
+    result = finish(runner, suite_of(tests, ini("--strict-markers"), strict=strict)).result
+    assert list(outcomes(result).values()) == found
 
 
 @pytest.mark.parametrize(
@@ -151,15 +165,14 @@ def test_runs_and_contracts_read_the_file_that_pytest_reads(tmp_path, first, exp
     write(tmp_path, files)
     assert ("python_files" in locate_config(tmp_path, [tmp_path])[2]) == bool(expected)
     assert pytest_setting(tmp_path, "python_files") == ([expected] if expected else [])
-    assert re.findall(r"\w+\.py\b", settings_for(suite_of("", files)).config) == (
-        [expected] if expected else []
-    )
+    chosen = invocation_for({name: text.encode() for name, text in files.items()}, []).config
+    assert tmp_path / chosen == locate_config(tmp_path, [tmp_path])[1]
 
 
 @pytest.mark.parametrize(
     "files",
-    [ini("-k 'open"), {"pyproject.toml": "[tool"}, {"pyproject.toml": "tool = 1"}, {"tox.ini": "no section"}],
+    [{"pyproject.toml": "[tool"}, {"pyproject.toml": "tool = 1"}, {"tox.ini": "no section"}],
 )
 def test_a_configuration_that_cannot_be_read_is_refused_by_name(files):
     with refused("PYTEST_CONFIG_INVALID", *files):
-        settings_for(suite_of("", files))
+        suite_of("", files)

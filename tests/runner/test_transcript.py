@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pytest_xcb.runner.suite import Job, RunLimits, TimeLimit
 from pytest_xcb.runner.transcript import MAX_BYTES, Transcript
 
 COLLECTED = ["collected", ["a", "b"], [0, 1], 0]
@@ -16,8 +17,11 @@ def lines(*events):
     return b"".join(e if isinstance(e, bytes) else json.dumps(e).encode() + b"\n" for e in events)
 
 
-def heard(*events):
-    transcript = Transcript(stop_at_failure=False)
+FULL = TimeLimit(20, 30)
+
+
+def heard(*events, **job):
+    transcript = Transcript(Job(**job), RunLimits())
     transcript.feed(lines(*events))
     return transcript
 
@@ -43,6 +47,7 @@ def heard(*events):
         ([COLLECTED, ["result", "failed", 0, 0, None, {}]], 1, "tampered"),
         ([COLLECTED, ["result", "passed", 1e9, 0, None, {}]], 0, "tampered"),
         ([COLLECTED, ["ended", "complete", "", ""]], 0, "tampered"),
+        ([COLLECTED, ["result", "failed", 0, 0, {"kind": "cpu"}, {}]], 1, "tampered"),
         ([COLLECTED, b"\xff\n"], 0, "tampered"),
         ([COLLECTED, b'["measured",{"a":' + b"[" * 100_000 + b"\n"], 0, "tampered"),
         ([COLLECTED, FAIL, FAIL], 1, "crashed"),
@@ -69,6 +74,20 @@ def test_events_may_arrive_a_byte_at_a_time():
     )
 
 
+@pytest.mark.parametrize(("to_end", "ending"), [(True, "session_failed"), (False, "complete")])
+def test_what_follows_the_last_test_counts_only_in_a_run_to_the_end(to_end, ending):
+    transcript = heard(COLLECTED, PASS, PASS, DONE, to_end=to_end)
+    transcript.overran("wall", FULL)
+    assert transcript.result().ending == ending
+
+
+@pytest.mark.parametrize(("allowed", "early"), [(FULL, False), (TimeLimit(19, 30), True)])
+def test_an_overrun_says_whether_the_test_had_the_full_limit(allowed, early):
+    transcript = heard(COLLECTED)
+    transcript.overran("cpu", allowed)
+    assert transcript.result().tests["a"].failure.early == early
+
+
 def test_a_flood_ends_the_run():
     assert heard(COLLECTED, bytes(MAX_BYTES)).result().ending == "tampered"
 
@@ -83,7 +102,7 @@ def test_a_flood_ends_the_run():
 )
 def test_the_process_after_an_overrun_may_run_only_the_remaining_tests(second, ending):
     transcript = heard(COLLECTED)
-    transcript.overran("cpu")
+    transcript.overran("cpu", FULL)
     assert transcript.needs_another_process
     transcript.next_process()
     transcript.feed(lines(second, PASS, DONE))
@@ -97,6 +116,6 @@ def test_the_process_after_an_overrun_may_run_only_the_remaining_tests(second, e
 )
 def test_an_overrun_outside_a_test_fails_no_test(events, ending):
     transcript = heard(*events)
-    transcript.overran("wall")
+    transcript.overran("wall", FULL)
     result = transcript.result()
     assert (result.ending, [case for case in result.tests.values() if case.failure]) == (ending, [])

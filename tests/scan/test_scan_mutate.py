@@ -132,7 +132,7 @@ def test_a_diff_mutates_only_the_changed_lines_of_a_renamed_file(runner, project
     changed = {"dues.py": SOURCE.replace("upper", "lower"), "test_fees.py": TESTS.replace("fees", "dues")}
     result = mutate(runner, write(project, changed | {"fees.py": None}), ref="HEAD")
     assert by_line(result) == {(6, "missed")}
-    assert {mutant["reason"] for mutant in result.mutants} == {"no test reaches it"}
+    assert {(mutant["reached"], mutant["confirmed"]) for mutant in result.mutants} == {(False, True)}
 
 
 def test_a_budget_gives_the_same_marked_sample_each_time(runner, project):

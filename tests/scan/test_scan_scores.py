@@ -50,11 +50,11 @@ def test_shaky():
 """
     result = scanned(runner, project, tests, "def double(number):\n    return number + 3\n")
     assert result.scan["unsound_tests"] == {"test_it.py::test_shaky": "TEST_UNSTABLE"}
-    assert outcomes(result) == {"missed"}
+    assert outcomes(result) == {"inconclusive"}
 
 
 def test_a_test_that_passes_alone_only_under_one_mutant_catches_no_others(runner, project, monkeypatch):
-    monkeypatch.setattr("pytest_xcb.scan.hunt._FLAKINESS_RUNS", 2)  # Nothing here is flaky.
+    monkeypatch.setattr("pytest_xcb.engine.kill_search._FLAKINESS_RUNS", 2)  # Nothing here is flaky.
     source = "def double(number):\n    if not READY:\n        raise OSError\n    _ = 1, 2\nREADY = []\n"
     tests = "def test_first():\n    numbers_of.READY.append(1)\ndef test_it():\n    double(1)\n"
     result = scanned(runner, project, tests, source)
@@ -183,7 +183,7 @@ def test_constants_that_only_a_test_reads_cannot_hide_each_other(runner, project
 
 
 def test_cases_in_the_order_of_a_set_catch_a_mutant_in_cold_mode_too(project, monkeypatch):
-    monkeypatch.setattr("pytest_xcb.scan.hunt._FLAKINESS_RUNS", 1)  # Nothing here is flaky.
+    monkeypatch.setattr("pytest_xcb.engine.kill_search._FLAKINESS_RUNS", 1)  # Nothing here is flaky.
     tests = "@pytest.mark.parametrize('text', {'a', 'b'})\ndef test_it(text):\n    assert double(text)\n"
     with Runner(mode="cold", jobs=2) as cold:
         result = scanned(cold, project, tests, "def double(text):\n    return text\n")

@@ -10,7 +10,8 @@ from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Arm, Confinement
 from pytest_xcb.verdict.results import CaseResult, Failure, Run, RunResult
-from pytest_xcb.verdict.scan import MutantJudged, MutantRun, NewTest, ScanEnded, ScanStarted, judge_mutant
+from pytest_xcb.verdict.rules import MutantRun, judge_runs
+from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted
 
 SUPPLIED = Arm("supplied", "supplied")
 BASELINE = Arm("baseline", "baseline")
@@ -134,11 +135,11 @@ class Story:
 def mutant(number, outcome="missed", path="m.py", replacement="n * 3", test="test_m.py::test_a", **more):
     sightings = {
         "caught": (MutantRun("complete", 1, 1, (test,)), MutantRun("complete", 2, 1, (test,))),
-        "missed": (MutantRun("complete", 1, 1),),
+        "missed": (MutantRun("complete", 1, 1, whole=True),),
         "unstable": (MutantRun("complete", 1, 1, (test,)), MutantRun("complete", 2, 1)),
         "inconclusive": (MutantRun("crashed", 1),),
     }[outcome]
-    _, caught_by = judge_mutant(sightings)
+    _, caught_by = judge_runs(sightings)
     fields = {
         "line": 4,
         "end_line": 4,

@@ -1,11 +1,17 @@
-"""Constructed facts. A run is written as one letter for each test: passed, failed, skipped or xfailed."""
+"""Constructed facts. A run is written as one letter for each test.
+
+They are: passed, failed, skipped, xfailed, timed out early, and over the full limit.
+"""
 
 from pytest_xcb.verdict import facts
 from pytest_xcb.verdict.results import CaseResult, Failure, Run, RunResult
+from pytest_xcb.verdict.rules import RULES, judge_fault, judge_soundness
 
 CASES = {
     "p": CaseResult("passed"),
     "f": CaseResult("failed", Failure("assertion")),
+    "t": CaseResult("failed", Failure("cpu", early=True)),
+    "l": CaseResult("failed", Failure("cpu")),
     "s": CaseResult("skipped"),
     "x": CaseResult("xfailed"),
 }
@@ -45,6 +51,13 @@ def fault_runs(fault, first, second=None, *rechecks):
     return [*pair, *(Run("recheck", 1, result(written), fault) for written in rechecks)]
 
 
+def all_runs(fault, first, *others, undisguised=None, clean=None):
+    """With the run on its own bytes, which a fault gets if it is caught so far."""
+    own = [Run("undisguised", 1, result(undisguised or first), fault)]
+    runs = fault_runs(fault, first, *others)
+    return runs + own * bool(judge_fault(fault, runs[:2], judge_soundness(clean or clean_runs())).caught_by)
+
+
 def story(
     faults,
     clean=None,
@@ -62,14 +75,16 @@ def story(
     told = [
         facts.Started("contract", arm, 1, ""),
         facts.Inputs("", {}, "", known, min_detection, observed_only, facts.Confinement("landlock")),
-        facts.Demonstrated((), {}, CONTROLS, rechecks=rechecks),
+        facts.Demonstrated((), {}, CONTROLS, rechecks=rechecks, rules=RULES),
         facts.Opened(),
     ]
     for role, answer in zip(facts.ROLES, roles or (), strict=False):
         fields = {"answer": answer} if isinstance(answer, dict) else {"rejection": answer.about()}
         told += [facts.Launched(role, "", "", {}), facts.Answered(role, 0, **fields)]
     if roles is None or (len(roles) > 1 and isinstance(roles[1], dict)):
-        runs = [run for id, written in faults.items() for run in fault_runs(id, *written.split("/"))]
+        runs = [
+            run for id, written in faults.items() for run in all_runs(id, *written.split("/"), clean=clean)
+        ]
         told += [facts.Proposed({"test_it.py": ""}), *map(facts.Ran, [*(clean or clean_runs()), *runs])]
     return [*told, facts.Ended(0, stopped and stopped.about())]
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_xcb.verdict.rules import judge_fault, judge_faults, judge_soundness
-from tests.verdict.made import CLEAN, clean_runs, fault_runs
+from tests.verdict.made import CLEAN, all_runs, clean_runs, fault_runs
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,10 @@ def test_one_failure_in_any_clean_run_makes_a_test_unsound(run):
         ("pp", "ff tampered", "ff", "inconclusive", "culprit"),
         ("pp", "ff wrong_import", "ff wrong_import", "inconclusive", "culprit"),
         ("pp", " collection_failed", " collection_failed", "inconclusive", "culprit"),
-        ("pp", "f_", "f_", "inconclusive", "b"),
-        ("pp", "ffp", "ffp", "inconclusive", "c"),
+        ("pp", "f_", "f_", "caught", "a"),
+        ("pp", "p_", "p_", "inconclusive", "b"),
+        ("pp", "ffp", "ffp", "caught", "ab"),
+        ("pp", "ppf", "ppf", "inconclusive", "c"),
         ("pp", "f-", "f-", "inconclusive", "b"),
         ("ff", "ff", "ff", "inconclusive", ""),
     ],
@@ -100,6 +102,6 @@ def test_only_one_run_of_the_same_bytes_under_each_hash_seed_makes_a_pair():
     ],
 )
 def test_two_rechecks_can_take_a_catch_away_and_never_give_one(runs, outcome, named):
-    made = [*clean_runs(), *fault_runs("fault", *runs.split("/"))]
+    made = [*clean_runs(), *all_runs("fault", *runs.split("/"))]
     (found,) = judge_faults(["fault"], made, judge_soundness(made), rechecks=["fault", "fault"])
     assert (found.outcome, "".join(found.caught_by or found.suspects)) == (outcome, named)

@@ -37,24 +37,27 @@ def _headline(scan: ScanEntry) -> tuple[str, Tone]:
         return count(len(scan.findings), "finding"), "bad"
     if not scan.judged:
         return "Nothing to measure", "plain"
-    if scan.outcomes.missed:
-        return f"{count(scan.outcomes.missed, 'mutant')} survived", "warn"
-    return (
-        ("Every mutant was caught", "good") if scan.outcomes.caught == scan.judged else ("Undecided", "warn")
-    )
+    if missed := scan.outcomes.missed:
+        return f"{count(missed, 'mutant')} {'' if scan.confirmed == missed else 'likely '}survived", "warn"
+    all_caught = 0 < scan.outcomes.caught == scan.judged - scan.outside_ratio
+    return ("Every mutant was caught", "good") if all_caught else ("Undecided", "warn")
 
 
 def _figures(scan: ScanEntry) -> Iterator[Html]:
-    found = scan.outcomes
-    rest = scan.judged - found.caught - found.missed
+    found, counted = scan.outcomes, scan.judged - scan.outside_ratio
+    rest = counted - found.caught - found.missed
     note = (
         parts.bar([(found.caught, "good"), (found.missed, "bad"), (rest, "warn")]),
-        f"{wording.percent(found.caught / scan.judged)}; {wording.OBSERVATIONS}",
+        f"{wording.percent(found.caught / (counted or 1))}; {wording.OBSERVATIONS}",
     )
-    yield parts.figure("Mutants caught", f"{found.caught:,} / {scan.judged:,}", note)
-    yield parts.figure("Survived", found.missed)
+    yield parts.figure("Mutants caught", f"{found.caught:,} / {counted:,}", note)
+    yield parts.figure("Survived", scan.confirmed)
+    if likely := found.missed - scan.confirmed:
+        yield parts.figure("Likely survived", likely, "not yet run alone against the whole suite")
     yield parts.figure("Unstable", found.unstable)
-    yield parts.figure("Inconclusive", found.inconclusive)
+    yield parts.figure("Inconclusive", found.inconclusive - scan.outside_ratio)
+    if scan.outside_ratio:
+        yield parts.figure("Apart", scan.outside_ratio, wording.OUTSIDE_RATIO)
 
 
 def _changes(scan: ScanEntry) -> Iterator[Html]:
@@ -77,7 +80,9 @@ def scan_details(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Co
         yield tag("h3", "Tests left out as unsound"), parts.table(("Test", "Why"), unsound)
     if mutants:
         attention = wording.needing_attention(mutants)
-        rest = [mutant for mutant in mutants if mutant.outcome in ("caught", "not_run")]
+        rest = [
+            mutant for mutant in mutants if mutant.outcome in ("caught", "not_run") or not mutant.in_ratio
+        ]
         items = [_mutant(mutant, index < _MUTANTS_OPENED) for index, mutant in enumerate(attention)]
         items += [
             _mutant(mutant, False) for mutant in sorted(rest, key=lambda mutant: not mutant.newly_caught)

@@ -2,22 +2,21 @@
 
 import gc
 import json
-import os
 import socket
 import sys
 
 
-def main() -> None:
+def main() -> int:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
     boot = json.loads(sys.argv[2])
-    sys.argv = ["pytest"]
+    sys.argv = ["pytest", *boot["arguments"]]
     gc.disable()  # Start-up makes no garbage worth finding. Each run turns it on again.
 
     from pytest_xcb.runner.child.startup import Startup
 
-    os._exit(Startup(boot, control).main())
+    return Startup(boot, control).main()
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,4 +1,4 @@
-"""Describes a failure in a few fields. pytest's own tracebacks cost more than most tests."""
+"""Describes a failure in a few fields."""
 
 import linecache
 import os
@@ -17,23 +17,20 @@ _SHORT.maxstring = _SHORT.maxother = _SHORT.maxlong = 240
 _SHORT.maxlist = _SHORT.maxtuple = _SHORT.maxdict = _SHORT.maxset = 24
 
 
-class Described(str):
-    """Stands as a report's `longrepr`, and carries the fields of a `Failure`."""
-
-    fields: dict[str, Any]
-    exits: bool
-
-
 class Describer:
-    def __init__(self, id_prefix: str, tests: list[str]) -> None:
-        self._root = os.getcwd() + os.sep
-        self._tests = [self._root + test for test in tests]
+    """Names tests and describes their failures, with no path of this machine in either."""
+
+    def __init__(self, root: str, stage: str, id_prefix: str, tests: list[str]) -> None:
+        self.root = root + os.sep
+        self.rootdir = root
+        """The folder to which pytest's own ids are relative."""
+        self.test_files = [self.root + test for test in tests]
         self._id_prefix = id_prefix
         self._compared: tuple[str, str] | None = None
         places = {
-            self._root: "",
-            os.getcwd(): ".",
-            os.path.dirname(os.getcwd()): "<run>",
+            self.root: "",
+            root: ".",
+            stage: "<run>",
             sys.prefix + os.sep: "<python>/",
             sys.base_prefix + os.sep: "<python>/",
         }
@@ -46,8 +43,15 @@ class Describer:
                 text = text.replace(place, name)
         return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
-    def name(self, node_id: str) -> str:
-        return self.scrub(node_id).removeprefix(self._id_prefix)
+    def relative(self, path: str) -> str:
+        return path and self.scrub(os.path.relpath(path, self.root)).removeprefix(self._id_prefix)
+
+    def name_of(self, node: pytest.Item | pytest.Collector) -> str:
+        """Its id, with the file relative to the project wherever pytest's root folder is."""
+        file, separator, rest = node.nodeid.partition("::")
+        if f"{self.rootdir}{os.sep}" == self.root and file and not file.startswith(".."):
+            return self.scrub(node.nodeid).removeprefix(self._id_prefix)
+        return self.relative(str(node.path)) + separator + self.scrub(rest)
 
     def brief(self, text: str) -> str:
         text = _ADDRESS.sub("", self.scrub(text[: 4 * _TEXT_LIMIT]))
@@ -63,25 +67,29 @@ class Describer:
         text = _show(str, error)
         return self.brief(f"{type(error).__name__}: {text}" if text else type(error).__name__)
 
-    def describe(self, node: pytest.Item, error: BaseException) -> Described:
-        fields: dict[str, Any] = {"kind": _kind(error), "message": self.error(error)}
+    def describe(self, node: pytest.Item, error: BaseException, when: str) -> dict[str, Any]:
+        """The fields of a `Failure`."""
+        fields: dict[str, Any] = {"kind": _kind(error, when), "message": self.error(error)}
         frames = _frames(error.__traceback__)
         own = [frame for frame in frames if frame[0] == str(node.path)]
-        if staged := own or [frame for frame in frames if frame[0].startswith(self._root)][:1]:
+        if staged := own or [frame for frame in frames if frame[0].startswith(self.root)][:1]:
             path, line = staged[-1]
             statement = self.brief(linecache.getline(path, line).strip())
-            fields |= {"path": self.name(path), "line": line, "statement": statement}
+            fields |= {"path": self.relative(path), "line": line, "statement": statement}
         if self._compared and isinstance(error, AssertionError):
             fields["actual"], fields["expected"] = self._compared
-        described = Described(fields["message"])
-        described.fields = fields
-        described.exits = isinstance(error, SystemExit) and _raised_by_test(frames, self._tests)
-        return described
+        return fields
+
+    def raised_by_test(self, error: BaseException) -> bool:
+        files = (path for path, _ in reversed(_frames(error.__traceback__)) if not path.startswith("<"))
+        return next(files, "") in self.test_files
 
 
-def _kind(error: BaseException) -> str:
+def _kind(error: BaseException, when: str) -> str:
     if isinstance(error, MemoryError):
         return "memory"
+    if when != "call":
+        return "fixture"
     return "assertion" if isinstance(error, AssertionError | pytest.fail.Exception) else "exception"
 
 
@@ -91,11 +99,6 @@ def _frames(traceback: TracebackType | None) -> list[tuple[str, int]]:
         frames.append((traceback.tb_frame.f_code.co_filename, traceback.tb_lineno or 0))
         traceback = traceback.tb_next
     return frames
-
-
-def _raised_by_test(frames: list[tuple[str, int]], test_files: list[str]) -> bool:
-    """An exit from the code under test is its behaviour; one from the test itself is not."""
-    return next((path for path, _ in reversed(frames) if not path.startswith("<")), "") in test_files
 
 
 def _show(render: Any, value: object) -> str:

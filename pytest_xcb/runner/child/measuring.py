@@ -1,18 +1,51 @@
-"""Which lines and branches of the sources a whole run executes, measured by coverage.py."""
+"""What a run executes of the sources: for a report, by coverage.py; for each test, by marks."""
 
 import os
-import sys
 import warnings
-from types import ModuleType
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-_UNUSED = ("annotate", "html", "jsonreport", "lcovreport", "multiproc", "report", "xmlreport")
+MARKS_FILE = ".xcb-marks"
+"""In the stage: a byte for each statement, which a marked source sets in whatever process runs it."""
+MOST_MARKS = 1024 * 1024
+BEFORE_TESTS = -1
+
+
+class ReachMeter:
+    """Notes, test by test, which marks were set."""
+
+    def __init__(self, stage: str) -> None:
+        import mmap
+
+        with open(os.path.join(stage, MARKS_FILE), "w+b") as file:
+            file.truncate(MOST_MARKS)
+            self._marks = mmap.mmap(file.fileno(), 0)
+        self._tests: list[str] = []
+        self._positions: dict[int, list[int]] = defaultdict(list)
+
+    def next_test(self, test: str) -> None:
+        self._gather()
+        self._tests.append(test)
+
+    def finish(self) -> dict[str, Any]:
+        self._gather()
+        return {"tests": self._tests, "marks": self._positions}
+
+    def _gather(self) -> None:
+        position, mark = BEFORE_TESTS + len(self._tests), -1
+        while (mark := self._marks.find(b"\x01", mark + 1)) >= 0:
+            self._marks[mark] = 0
+            self._positions[mark].append(position)
 
 
 class CoverageMeter:
-    def __init__(self, sources: list[str]) -> None:
-        coverage = _lean_coverage()
-        self._sources = {source: os.path.abspath(source) for source in sources}
+    """The lines and branches that a whole run executes."""
+
+    def __init__(self, root: str, sources: Iterable[str]) -> None:
+        import coverage
+
+        self._sources = {source: os.path.normpath(os.path.join(root, source)) for source in sources}
         self._coverage = coverage.Coverage(data_file=None, config_file=False, branch=True)
         self._coverage.set_option("run:include", [_literal(path) for path in self._sources.values()])
         self._coverage.set_option("run:disable_warnings", ["no-data-collected", "trace-changed"])
@@ -35,21 +68,6 @@ class CoverageMeter:
             "executed_branches": pairs(analysis.executed_branch_arcs()),
             "missing_branches": pairs(analysis.missing_branch_arcs()),
         }
-
-
-def _lean_coverage() -> Any:
-    """Without its reporters, and its note of the caller's stack for debugging. Each costs a whole run."""
-    absent = ModuleType("absent")
-    vars(absent)["__getattr__"] = lambda name: None
-    unused = [f"coverage.{name}" for name in _UNUSED if f"coverage.{name}" not in sys.modules]
-    sys.modules.update(dict.fromkeys(unused, absent))
-    try:
-        import coverage.collector
-    finally:
-        for name in unused:
-            del sys.modules[name]
-    vars(coverage.collector)["short_stack"] = lambda *_, **__: ""
-    return coverage
 
 
 def _literal(path: str) -> str:

@@ -1,65 +1,59 @@
 """What the controller tells a child, and how the child answers.
 
-An order never says what a run is for. The child answers with one JSON array a line:
+A request never says what a run is for. The child answers with one JSON array a line:
 
     ["collected", ids, plan, seconds]      plan: indices into ids, in the order they will run
+    ["timeout", seconds]                   pytest-timeout's limit for the test now running
     ["result", status, cpu, wall, failure, properties]      for the next test of the plan
     ["ended", ending, culprit, error]      the run cannot be complete
     ["measured", data]
-    ["done"]                               then it exits, with 1 if a test failed and 0 if not
+    ["done"]                               the tests are over, and pytest's session ends
+
+It then exits with pytest's own status if the request has `to_end`, and else with 1 if a test failed.
 """
 
 import json
 import os
 from typing import Any, Literal, NoReturn, TypedDict
 
-ForkPoint = Literal["collected", "collection", "conftests", "start", "never"]
+ForkPoint = Literal["conftests", "start", "never"]
 """How far pytest gets before a server forks, furthest first. `never` is one cold process."""
 
-Measure = Literal["coverage", "reach", "warmth"]
+Measure = Literal["coverage", "reach"]
 ABANDONED = 70
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Swap(TypedDict):
-    path: str
-    """The changed source; empty to change nothing."""
-    chain: list[int]
-    """Indices into `co_consts`, from the module's code down to the one function that differs."""
-    code: bytes
-    """That function's new code, marshalled."""
-
-
-class Warmth(TypedDict):
-    modules: list[str]
-    patterns: list[tuple[str, int]]
-
-
 class Boot(TypedDict):
-    """How to configure pytest. The same for all the runs of one server."""
+    """How to start pytest. The same for all the runs of one server."""
 
     arguments: list[str]
-    plugins: list[tuple[str, str]]
+    root: str
+    """The project's folder, relative to the working folder."""
+    stage: str
+    """The folder that holds all that a run may write, relative to the working folder."""
     fork_point: ForkPoint
 
 
 class RunRequest(TypedDict):
+    """One run. `Suite` and `Job` describe the fields; paths are relative to the project's folder."""
+
     tests: list[str]
     sources: dict[str, list[str]]
     """Each source file with the names under which it may be imported."""
-    has_conftest: bool
     id_prefix: str
     untrusted: bool
+    strict: bool
+    steady_cases: dict[str, list[str]]
     reverse: bool
-    first: list[str]
-    only_first: bool
-    also_import: list[str]
+    only: list[str] | None
+    collect_less: bool
     skip: list[str]
     stop_at_failure: bool
+    to_end: bool
     timed: bool
     keep_properties: bool
     measure: Measure | None
-    swap: Swap | None
 
 
 class Events:
@@ -70,22 +64,15 @@ class Events:
         self._descriptor = descriptor
         self._owner = os.getpid()
         # Bound now, because tests patch these names.
-        self._write, self._getpid, self._exit = os.write, os.getpid, os._exit
+        self._write, self._getpid, self.exit = os.write, os.getpid, os._exit
 
     def send(self, *event: Any) -> None:
-        self.send_line(encode(event))
-
-    def send_line(self, line: str) -> None:
         if self._getpid() != self._owner:
-            self._exit(0)  # A process that a test forked has fallen back into pytest's loop.
-        data = (line + "\n").encode()
+            self.exit(0)  # A process that a test forked has fallen back into pytest's loop.
+        data = (encode(event) + "\n").encode()
         while data:
             data = data[self._write(self._descriptor, data) :]
 
     def abandon(self, ending: str, culprit: str = "", error: str = "") -> NoReturn:
         self.send("ended", ending, culprit, error)
-        self._exit(ABANDONED)
-
-    def finish(self, failed: bool) -> NoReturn:
-        self.send("done")
-        self._exit(int(failed))
+        self.exit(ABANDONED)

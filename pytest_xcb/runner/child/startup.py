@@ -1,119 +1,96 @@
-"""Takes pytest as far as the fork point, and hands each run to a `Conductor`."""
+"""Takes the user's own pytest as far as the fork point, and hands each run to a `RunLoop`."""
 
 import gc
-import importlib
 import os
 import socket
 import sys
-from collections.abc import Generator
-from typing import Any
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 
 import pytest
 
-from pytest_xcb.runner.child import absent, forks, trimming
-from pytest_xcb.runner.child.conductor import Conductor
-from pytest_xcb.runner.child.protocol import ABANDONED, Boot, Events, RunRequest
+from pytest_xcb.pytest_internals import spare_installed_plugins
+from pytest_xcb.runner.child import forks, switches
+from pytest_xcb.runner.child.protocol import ABANDONED, Boot, Events, ForkPoint, RunRequest
+from pytest_xcb.runner.child.run_loop import RunLoop
 
 
 class Startup:
-    """A pytest plugin. Each fork point is the outermost wrapper of its hook, so nothing runs ahead of it."""
+    """A pytest plugin. It forks once installed plugins are imported, before any conftest is loaded."""
 
     def __init__(self, boot: Boot, control: socket.socket) -> None:
-        self._boot = boot
-        self._control = control
-        point = boot["fork_point"]
-        self._conductor = Conductor(control if point == "collected" else None, cold=point == "never")
-        self._order: RunRequest | None = None
+        self._boot, self._control = boot, control
+        self._root, self._stage = os.path.abspath(boot["root"]), os.path.abspath(boot["stage"])
+        self._run: RunLoop | None = None
 
     def main(self) -> int:
-        if self._boot["fork_point"] in ("never", "collected"):
-            self._begin(*forks.accept(forks.receive(self._control)))
         if self._boot["fork_point"] == "never":
+            self._begin(*forks.accept(forks.receive(self._control)))
             self._control.close()
+        else:
+            # Staged folders all have one time, so listings cached by it would stay empty in every fork.
+            for folder in (path for path in sys.path if path.startswith(self._stage)):
+                with suppress(OSError):
+                    os.utime(folder)
+        if self._boot["fork_point"] == "conftests":
+            spare_installed_plugins(pytest.Config)
         self._fork_at("start")
-        status = pytest.main(
-            self._boot["arguments"], plugins=[absent, self, self._conductor, self._conductor.narrowing]
-        )
-        # The conductor exits by itself, so pytest gave up before it ran any test.
-        if self._order is not None:
-            self._conductor.gave_up(f"pytest stopped with exit status {int(status)} before running tests.")
-        return ABANDONED
-
-    def _fork_at(self, point: str) -> bool:
-        if self._boot["fork_point"] != point:
-            return False
-        order, events = forks.serve(self._control)
-        forks.start_afresh()
-        self._begin(order, events)
-        return True
-
-    def _begin(self, order: RunRequest, events: Events) -> None:
-        gc.enable()
-        self._order = order
-        self._conductor.begin(order, events)
-
-    def pytest_addhooks(self, pluginmanager: pytest.PytestPluginManager) -> None:
-        # Autoloading would search every installed distribution and rewrite its modules' assertions.
-        for name, target in self._boot["plugins"]:
-            module, _, attribute = target.partition(":")
-            plugin: Any = importlib.import_module(module)
-            for part in filter(None, attribute.split(".")):
-                plugin = getattr(plugin, part)
-            pluginmanager.register(plugin, name)
-        if "hypothesis" in sys.modules or pluginmanager.has_plugin("hypothesispytest"):
-            trimming.steady_hypothesis()
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
-        self._fork_at("conftests")
-        if self._order is not None and self._order["tests"]:
-            early_config.known_args_namespace.file_or_dir = self._order["tests"]
         try:
-            return (yield)
-        except Exception as error:
-            if self._order is None:
+            status = int(pytest.main(list(self._boot["arguments"]), plugins=[self]))
+        except BaseException:
+            if self._run is None:
                 raise
-            self._conductor.conftest_failed(error)
+            status = 1  # As Python exits when an error at the session's end gets past pytest.
+        return self._run.finish(status) if self._run else ABANDONED
+
+    def _fork_at(self, point: ForkPoint) -> None:
+        if self._boot["fork_point"] == point:
+            self._begin(*forks.serve(self._control, self._stage))
+
+    def _begin(self, request: RunRequest, events: Events) -> None:
+        gc.enable()
+        _discard_output()
+        tempfile.tempdir = os.environ["TMPDIR"]  # Python's own probe would give the folder this run's time.
+        self._run = RunLoop(request, events, self._root, self._stage)
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        """pytest prints these and exits. A run's output is discarded, so they are sent as an event."""
+        try:
+            yield
+        except Exception as error:
+            if self._run is not None:
+                self._run.failed_to_start(error)
+            raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
-        config = session.config
-        trimming.trim(config)
-        if self._boot["fork_point"] != "never":
-            trimming.spare_test_case_attributes()
-        if self._fork_at("collection"):
-            self._load_conftests_late(config)
-        assert self._order is not None
-        if self._order["tests"]:
-            config.args = list(self._order["tests"])
-        _discard_errors()
-        self._conductor.narrow(config)
+    def pytest_cmdline_parse(self) -> Generator[None, object, object]:
+        with self._reporting_errors():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, args: list[str]
+    ) -> Generator[None, None, None]:
+        self._fork_at("conftests")
+        assert self._run is not None
+        early = early_config.known_args_namespace
+        args += self._run.test_arguments
+        early.file_or_dir = self._run.with_test_arguments(early.file_or_dir)
+        switches.set_options(early, self._run.request)
         return (yield)
 
-    def _load_conftests_late(self, config: pytest.Config) -> None:
-        """The controller chooses this fork point only where no conftest has a hook that is already past."""
-        assert self._order is not None
-        if not self._order["has_conftest"] and (self._order["tests"] or self._order["only_first"]):
-            return
-        config.pluginmanager._dirpath2confmods.clear()
-        if self._order["tests"]:
-            config.known_args_namespace.file_or_dir = self._order["tests"]
-        else:
-            config.args, config.args_source = config._decide_args(
-                args=config.option.file_or_dir,
-                pyargs=config.option.pyargs,
-                testpaths=config.getini("testpaths"),
-                invocation_dir=config.rootpath,
-                rootpath=config.rootpath,
-                warn=False,
-            )
-        try:
-            config.pytest_load_initial_conftests(config)
-        except Exception as error:
-            self._conductor.conftest_failed(error)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        assert self._run is not None
+        switches.set_options(config.option, self._run.request)
+        self._run.register(config)
+        with self._reporting_errors():
+            return (yield)
 
 
-def _discard_errors() -> None:
+def _discard_output() -> None:
     """Up to here stderr went to the controller, to explain a failed start. Tests get no such channel.
 
     Opened anew, because the flags of an inherited descriptor would carry state from run to run.

@@ -1,0 +1,56 @@
+"""What the engine runs for a contract: its reference tests or a candidate, on its controls and faults."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
+from pytest_xcb.engine.variants import Variants
+from pytest_xcb.project.catalog import CONTRACTS
+from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.runner.suite import Suite
+from pytest_xcb.source.text import encode_source
+
+
+def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) -> Variants:
+    faults = {fault.id: fault.edits for fault in contract.faults}
+    return Variants(contract.sources, faults, [f.id for f in contract.faults if not f.open], levels, seed)
+
+
+def reference_suite(contract: LoadedContract) -> Suite:
+    suite = _suite(contract, reference_files(contract), contract.reference_tests)
+    options = tuple(f"--deselect={_pytest_id(suite, test)}" for test in contract.deselect)
+    return replace(suite, invocation=replace(suite.invocation, options=options))
+
+
+def candidate_suite(
+    contract: LoadedContract, files: Mapping[str, str], data: Mapping[str, bytes] | None = None
+) -> Suite:
+    """`data` are the files beside a supplied candidate's tests. One of the project's keeps its place."""
+    prefix = "" if contract.tests_dir in ("", ".") else f"{contract.tests_dir}/"
+    tests = {prefix + name: encode_source(text) for name, text in files.items()}
+    suite = _suite(contract, candidate_files(contract) | tests, tuple(tests))
+    beside = {prefix + name: content for name, content in (data or {}).items()}
+    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix, untrusted=True)
+
+
+def _suite(contract: LoadedContract, files: dict[str, bytes], tests: Sequence[str]) -> Suite:
+    # Code that lives in its contract's folder stands alone, whatever the project around it configures.
+    stands_alone = contract.root.is_relative_to(contract.project / CONTRACTS)
+    invocation = invocation_for(files, tests, None if stands_alone else contract.root)
+    return Suite(
+        invocation.files_above(contract.root) | files,
+        tuple(tests),
+        contract.pythonpath,
+        tuple(contract.sources),
+        hidden=(contract.project, contract.root, *hidden_paths(contract)),
+        strict=True,
+        invocation=invocation,
+    )
+
+
+def _pytest_id(suite: Suite, test: str) -> str:
+    """pytest's own ids are relative to its root folder."""
+    nesting, (file, *rest) = suite.invocation.nesting, test.partition("::")
+    return posixpath.relpath(f"/{nesting}/{file}", f"/{nesting}/{suite.invocation.rootdir}") + "".join(rest)

@@ -1,0 +1,1 @@
+"""Runs a suite on the unchanged source, and then against faults or mutants."""

@@ -1,0 +1,129 @@
+"""A scan's baseline: which of the project's tests can be trusted, and what each one reaches."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
+from pytest_xcb.disguise import LEVELS
+from pytest_xcb.engine.baseline import Baseline, Step, run_baseline, statuses
+from pytest_xcb.engine.reach import MarkedSources, Reach
+from pytest_xcb.engine.variants import disguised, fresh_seed
+from pytest_xcb.runner.bytecode import cached
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, Suite, TimeLimits
+from pytest_xcb.verdict.results import Run, RunResult, function_of
+from pytest_xcb.verdict.rules import Soundness, judge_soundness
+
+_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class CleanRuns:
+    """What the runs on the unchanged source showed."""
+
+    suite: Suite
+    texts: Mapping[str, str]
+    """The sources to mutate."""
+    collected: tuple[str, ...]
+    sound: tuple[str, ...]
+    ignored: tuple[str, ...]
+    """Skipped or xfailed. They run with each mutant, which may make one fail."""
+    unsound: Mapping[str, str]
+    """Left out, each with its diagnostic code."""
+    limits: TimeLimits
+    timed: RunResult
+    reach: Reach | None
+    """`None` where the suite does not run with marks."""
+
+
+def trace(runner: Runner, suite: Suite) -> Reach:
+    """Only what the tests reach."""
+    marked = MarkedSources({path: suite.files[path] for path in suite.sources})
+    finished = runner.submit(suite, _tracing(runner, marked).job).result()
+    _require_complete(finished.result)
+    return marked.reach(finished, [test for test, case in finished.result.tests.items() if case.failure])
+
+
+def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
+    """Tests that are not sound are left out, and the rest must then pass without them."""
+    marked = MarkedSources({path: suite.files[path] for path in texts})
+    others = [_control(texts, LEVELS[0]), _tracing(runner, marked)]
+    baseline = run_baseline(runner, suite, Job(to_end=True), others, against_cold=True)
+    first, traced, reach = baseline.correct[0].result, baseline.finished[1], None
+    if traced.result.ending == "complete":
+        disturbed = statuses(traced.result).items() ^ statuses(first).items()
+        reach = marked.reach(traced, {test for test, _ in disturbed})
+    unsound: dict[str, str] = {}
+    left_out: tuple[str, ...] = ()
+    for _ in range(_ROUNDS):
+        soundness = _judge(runner, baseline, texts, left_out)
+        if not soundness.unsound:
+            break
+        unsound |= soundness.unsound
+        # Where the cases vary, the next run's ids are unknown, so all the cases of that function go.
+        varying = {function_of(test) for test, code in soundness.unsound.items() if code == TESTS_VARY.name}
+        left_out += (*soundness.unsound, *varying)
+        if not soundness.sound:
+            break
+        job, control = Job(skip=left_out, to_end=True), _control(texts, LEVELS[0], left_out)
+        baseline = run_baseline(runner, baseline.suite, job, [control])
+    else:
+        raise codes.SCAN_SUITE_UNUSABLE.error(
+            *unsound, detail="Other tests fail each time these are left out."
+        )
+    if not soundness.sound:
+        raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
+    results = [run.result for run in baseline.correct]
+    limits = TimeLimits.calibrated(runner.limits, results)
+    sound, ignored = soundness.sound, soundness.ignored
+    return CleanRuns(
+        baseline.suite, texts, first.collected, sound, ignored, unsound, limits, results[1], reach
+    )
+
+
+def _tracing(runner: Runner, marked: MarkedSources) -> Step:
+    return Step("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
+
+
+def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...] = ()) -> Step:
+    """A test that fails on this reads the source, and would kill every mutant without running it."""
+    seed, overlay = fresh_seed(), {}
+    for path, text in texts.items():
+        overlay[path] = disguised(path, text, seed, LEVELS[0])
+        if level != LEVELS[0]:
+            # Only the code that runs is lighter. Its text keeps whole statements that a test could look for.
+            with warnings.catch_warnings(action="ignore"):
+                code = compile(disguised(path, text, seed, level), path, "exec", dont_inherit=True)
+            overlay |= cached(path, overlay[path], code)
+    return Step("control", Job(overlay, skip=skip))
+
+
+def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: tuple[str, ...]) -> Soundness:
+    for run in baseline.correct:
+        if (
+            run.result.collected or run.result.ending != "session_failed"
+        ):  # With no test, pytest exits with 5.
+            _require_complete(run.result)
+    control = baseline.others[0]
+    if statuses(control.result) != statuses(baseline.correct[0].result):
+        light = _control(texts, LEVELS[-1], skip)  # The disguise may be the cause.
+        control = light.as_run(baseline.suite, runner.run(baseline.suite, [light.job])[0])
+    runs = [*baseline.correct, control] if control.result.ending == "complete" else baseline.correct
+    return judge_soundness(_of_tests_run(runs))
+
+
+def _of_tests_run(runs: Sequence[Run]) -> list[Run]:
+    changed = msgspec.structs.replace
+    return [changed(run, result=changed(run.result, collected=tuple(run.result.tests))) for run in runs]
+
+
+def _require_complete(result: RunResult) -> None:
+    subjects = [result.culprit] if result.culprit else []
+    if result.ending == "wrong_import":
+        raise SOURCE_NOT_IMPORTED.error(*subjects)
+    if result.ending != "complete":
+        raise codes.SCAN_SUITE_UNUSABLE.error(*subjects, detail=result.error.partition("\n")[0])

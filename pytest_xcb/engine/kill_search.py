@@ -1,0 +1,234 @@
+"""The policy for scans: find a test that fails with the mutant, passes without it, and fails with it again.
+
+Short runs only find such a test, or leave the mutant a likely survivor. What decides a verdict is a run
+that plain pytest would make: of one test's id, or of the whole suite.
+"""
+
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
+from pytest_xcb.engine.clean_runs import CleanRuns
+from pytest_xcb.engine.ranking import LikelyKillers
+from pytest_xcb.engine.scheduler import Request, Trial
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import HASH_SEEDS, Job
+from pytest_xcb.source.edits import apply_edits
+from pytest_xcb.source.text import encode_source
+from pytest_xcb.verdict.results import Failure, RunResult, function_of
+from pytest_xcb.verdict.rules import MutantRun, Outcome, judge_runs, observe
+
+_FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all once in 90,000.
+_FAILURES_IN_A_ROW = 4
+"""A test that fails so often with no mutant is not unlucky: it needs another test, or something broke."""
+_OVERRUNS = {"memory": "ran out of memory", "processes": "started too many processes"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The runs that decide one mutant."""
+
+    runs: tuple[MutantRun, ...] = ()
+    failure: Failure | None = None
+    reason: str = ""
+
+    @property
+    def outcome(self) -> Outcome:
+        return judge_runs(self.runs)[0]
+
+    @property
+    def caught_by(self) -> tuple[str, ...]:
+        return judge_runs(self.runs)[1]
+
+    @property
+    def confirmed(self) -> bool:
+        return self.outcome == "missed" and any(run.whole for run in self.runs)
+
+
+class KillSearch:
+    """Searches among the tests that a scan can use, or some of them. Cold mode runs all of them."""
+
+    def __init__(self, clean: CleanRuns, runner: Runner, among: Collection[str] | None = None) -> None:
+        self._clean, self._runner = clean, runner
+        self._tests = {*clean.sound, *clean.ignored} if among is None else set(among)
+        left_out = [test for test in clean.collected if test not in self._tests]
+        self._skip = (*left_out, *({*map(function_of, left_out)} - {*map(function_of, self._tests)}))
+        self.ranking = LikelyKillers(clean, self._tests)
+        self._shared_runs: dict[tuple[str, ...], tuple[Job, RunResult]] = {}
+        self._doubted: set[str] = set()
+        self._pass_alone: set[str] = set()
+        self.flaky: set[str] = set()
+        """Tests found failing on the unchanged source since the baseline. Their kills are void."""
+
+    def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[Finding]:
+        """With `confirm` it goes straight to the whole suite, so a survivor is never only likely."""
+        if not self._tests:
+            return Finding(reason="no test takes part")
+        finding = None
+        if not confirm and self._runner.mode != "cold":
+            finding = yield from self._likeliest_first(mutant)
+        while finding is None:
+            job = replace(self._job([mutant]), seed=self._runner.idlest_seed(), to_end=True)
+            finding = yield from self._settle(job, (yield from self._run(job)))
+        self.ranking.learn(mutant, finding.caught_by)
+        return finding
+
+    def every_catcher(self, mutant: Mutant, tests: Sequence[str]) -> Trial[Finding]:
+        """Which of a few tests catch it. They all run, so that each gets its credit."""
+        job = replace(self._job([mutant]), only=tuple(tests), stop_at_failure=False)
+        runs = [(job, (yield from self._run(job)))] if tests else []
+        if runs and (failed := _failed(runs[0][1])):
+            again = _on_other_seed(job)
+            unchanged = yield from self._run(replace(again, overlay={}), shared=True)
+            runs.append((again, (yield from self._run(again))))
+            for test in failed:
+                if test not in _failed(runs[1][1]):
+                    yield from self._doubt(test)
+                elif test in self._tests and test not in self._pass_alone:  # It must stand alone.
+                    alone = yield from self._run(replace(again, overlay={}, only=(test,)), shared=True)
+                    (self._pass_alone if _passed(alone) else self.flaky).add(test)
+            if not _passed(unchanged):
+                return Finding()  # The search among all tests decides.
+        return _finding(runs)
+
+    def _job(self, mutants: Iterable[Mutant]) -> Job:
+        edits = [mutant.edit for mutant in mutants]
+        texts = apply_edits(self._clean.texts, edits)
+        overlay = {edit.path: encode_source(texts[edit.path]) for edit in edits}
+        seed = zlib.crc32(repr(edits[0]).encode()) % len(HASH_SEEDS)
+        return Job(overlay, seed, self._clean.limits, stop_at_failure=True)
+
+    def _likeliest_first(self, mutant: Mutant) -> Trial[Finding | None]:
+        """`None` where only the whole suite can tell."""
+        if group := self.ranking.sharing_a_run(mutant):
+            key = tuple(member.id for member in group)
+            if key not in self._shared_runs:
+                job = self._job(group)
+                self._shared_runs[key] = job, (yield from self._run(job, shared=True))
+            return _finding([self._shared_runs[key]]) if _passed(self._shared_runs[key][1]) else None
+        batches, cover_its_reach = self.ranking.batches(mutant)
+        runs = []
+        for batch in batches:
+            job = replace(self._job([mutant]), only=tuple(batch), collect_less=True)
+            runs = [(job, (yield from self._run(job)))]
+            if not _passed(runs[0][1]):
+                return (yield from self._settle(*runs[0]))
+        return _finding(runs) if cover_its_reach else None
+
+    def _settle(self, job: Job, result: RunResult) -> Trial[Finding | None]:
+        """Whether the mutant caused what this run showed. `None` asks for a new run of the whole suite."""
+        if _passed(result):
+            return _finding([(job, result)])
+        failed = _failed(result)
+        for test in (failed or _overran(result))[:1] if result.ending == "complete" else ():
+            if finding := (yield from self._settle_alone(test, job, result)):
+                return finding
+        if job.only is not None:
+            return None
+        nothing = () if result.ending == "collection_failed" else None
+        unchanged = replace(_on_other_seed(job), overlay={}, only=nothing, to_end=nothing is None)
+        if not self.flaky.isdisjoint(failed) or not (yield from self._still_passes(unchanged)):
+            return None
+        if _overran(result):  # What failed after that ran in a new process, without the tests before it.
+            others = {test: case for test, case in result.tests.items() if test not in failed}
+            return _finding([(job, msgspec.structs.replace(result, tests=others))])
+        if not failed:
+            return _finding([(job, result)])
+        again = _on_other_seed(job)
+        repeat = yield from self._run(again)
+        if _failed(repeat) and failed[0] not in repeat.tests:
+            # Cases made from a set come in another order, so this run stopped short of the killer.
+            repeat = yield from self._run(replace(again, stop_at_failure=False))
+        return _finding([(job, result), (again, repeat)])
+
+    def _settle_alone(self, test: str, job: Job, result: RunResult) -> Trial[Finding | None]:
+        """As `pytest TEST` would. The run with no mutant comes between the two with it, so that a full disk
+        or a file that a killed run left cannot pass for a kill."""
+        only = (test if test in self._tests else function_of(test),)
+        alone = Job({}, _on_other_seed(job).seed, job.limits, only=only)
+        if _passed((yield from self._run(alone, shared=True))):
+            if not _failed(result):
+                return _finding([(job, result)])
+            again = replace(alone, overlay=job.overlay)
+            finding = _finding([(job, result), (again, (yield from self._run(again)))])
+            if finding.caught_by:
+                return finding
+        yield from self._doubt(test)
+        return None
+
+    def _still_passes(self, unchanged: Job) -> Trial[bool]:
+        """Whether the suite passes with no mutant. If it does only on a later try, what failed is flaky."""
+        failing: dict[str, None] = {}
+        for attempt in range(_FAILURES_IN_A_ROW):
+            result = yield from self._run(unchanged, shared=True)
+            if _passed(result):
+                self.flaky.update(failing)
+                return attempt == 0
+            failing |= dict.fromkeys(test for test, case in result.tests.items() if case.failure)
+        messages = [case.failure.message for case in result.tests.values() if case.failure]
+        raise SCAN_CONDITIONS_CHANGED.error(*failing, detail=[*messages, result.error][0].partition("\n")[0])
+
+    def _doubt(self, test: str) -> Trial[None]:
+        """A failure that did not repeat: see whether the test both passes and fails with no mutant at all."""
+        if test in self._doubted or test not in self._tests:
+            return
+        self._doubted.add(test)
+        passes: list[bool] = []
+        while len(passes) < (_FLAKINESS_RUNS if all(passes) else _FAILURES_IN_A_ROW):
+            job = Job({}, len(passes) % len(HASH_SEEDS), self._clean.limits, only=(test,), collect_less=True)
+            passes.append(_passed((yield from self._run(job))))
+            if len(set(passes)) > 1:
+                self.flaky.add(test)
+                return
+
+    def _run(self, job: Job, *, shared: bool = False) -> Trial[RunResult]:
+        skip = (*self._skip, *sorted(self.flaky))
+        while True:
+            result = yield Request(self._clean.suite, replace(job, skip=skip), shared)
+            # Under an id that the mutant gave it, a case that was left out would run and fail.
+            strays = {function_of(test) for test in _failed(result) if test not in self._tests}
+            if not (strays := strays.intersection(map(function_of, skip))):
+                return result
+            skip += tuple(strays)
+
+
+def _finding(runs: Sequence[tuple[Job, RunResult]]) -> Finding:
+    observed = observe([(HASH_SEEDS[job.seed], result) for job, result in runs])
+    whole = [job.to_end and _passed(result) for job, result in runs]
+    finding = Finding(
+        tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
+    )
+    if finding.caught_by:
+        return replace(finding, failure=runs[0][1].tests[finding.caught_by[0]].failure)
+    if finding.outcome == "unstable":
+        return replace(finding, reason=f"{_failed(runs[0][1])[0]} failed in one run only")
+    return replace(finding, reason=next(filter(None, (_flaw(result) for _, result in runs)), ""))
+
+
+def _flaw(result: RunResult) -> str:
+    failures = (result.tests[test].failure for test in _overran(result))
+    if limit := result.overran or next((failure.kind for failure in failures if failure), None):
+        return _OVERRUNS.get(limit, "timed out")
+    place = f" at {result.culprit}" if result.culprit and result.ending != "session_failed" else ""
+    return "" if result.ending == "complete" else result.ending.replace("_", " ") + place
+
+
+def _failed(result: RunResult) -> list[str]:
+    return [test for test, case in result.tests.items() if case.failure and not case.failure.is_overrun]
+
+
+def _overran(result: RunResult) -> list[str]:
+    return [test for test, case in result.tests.items() if case.failure and case.failure.is_overrun]
+
+
+def _passed(result: RunResult) -> bool:
+    """As pytest's exit status would say: a test that skips or xfails is no failure."""
+    return result.ending == "complete" and not any(case.failure for case in result.tests.values())
+
+
+def _on_other_seed(job: Job) -> Job:
+    return replace(job, seed=(job.seed + 1) % len(HASH_SEEDS))

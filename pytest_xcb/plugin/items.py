@@ -1,0 +1,62 @@
+"""Our own pytest items, and their exemption from the project's reruns and time limits."""
+
+import faulthandler
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_xcb.plugin.errors import item_failures
+
+if TYPE_CHECKING:
+    from pytest_xcb.qualify.plan import PlannedAttempt
+
+ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
+
+
+class Exemptions:
+    """A pytest plugin. Our items have deadlines of their own, and one run again would be recorded twice."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> object:
+        if not _is_ours(item):
+            return None
+        faulthandler.cancel_dump_traceback_later()
+        # pytest's own protocol, ahead of that of any plugin which repeats tests.
+        runner: Any = item.config.pluginmanager.get_plugin("runner")
+        return runner.pytest_runtest_protocol(item, nextitem)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item) -> bool | None:
+        return _is_ours(item) or None
+
+
+def _is_ours(item: pytest.Item) -> bool:
+    return isinstance(item, Check) or "xcb_qualify" in getattr(item, "fixturenames", ())
+
+
+class Check(pytest.Item):
+    """An item whose failure is a diagnostic."""
+
+    def __init__(self, *, check: Callable[[], object], **arguments: object) -> None:
+        super().__init__(**arguments)  # type: ignore[arg-type]
+        self._check = check
+
+    def runtest(self) -> None:
+        with item_failures():
+            self._check()
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return (
+            self.path,
+            0,
+            f"{self.path.parent.name}: {self.name}" if self.parent is not self.session else self.name,
+        )
+
+
+class Exercise(pytest.Function):
+    """One planned attempt."""
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.parent.name}: {self.name}"

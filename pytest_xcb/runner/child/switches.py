@@ -1,0 +1,112 @@
+"""Quiets the plugins that distribute, reorder, measure or report tests, each by its own options.
+
+They stay loaded, so their options, settings, marks, fixtures and hooks work as the project expects.
+"""
+
+import argparse
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from pytest_xcb.runner.child.protocol import RunRequest
+
+_QUIET: dict[str, object] = {
+    # pytest: the run goes through every test, asks nobody anything and writes no report.
+    **dict.fromkeys(("collectonly", "setuponly", "setupplan", "usepdb", "trace", "lf"), False),
+    **dict.fromkeys(("failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset"), False),
+    **dict.fromkeys(("xmlpath", "pastebin", "durations"), None),
+    "maxfail": 0,
+    "log_file": os.devnull,
+    "tbstyle": "native",  # pytest's own tracebacks cost more than most tests.
+    # pytest-xdist, as under `-n0`.
+    "dist": "no",
+    "distload": False,
+    "looponfail": False,
+    "tx": [],
+    # Order and selection: pytest-randomly, pytest-random-order, pytest-testmon.
+    "randomly_reorganize": False,
+    "random_order_enabled": False,
+    "random_order_bucket": "default:none",
+    "random_order_seed": "default:0",
+    "no-testmon": True,
+    # Measures and reports: pytest-cov, pytest-benchmark, pytest-html, allure, JSON reports.
+    "no_cov": True,
+    "benchmark_disable": True,
+    "json_report": False,
+    **dict.fromkeys(("htmlpath", "allure_report_dir", "report_log"), None),
+}
+_UNSELECTED = {"keyword": "", "markexpr": "", "deselect": None}
+_REPEAT_OR_TIME = {
+    "flaky": "flaky",
+    "pytest_rerunfailures": "flaky",
+    "pytest_retry": "flaky",
+    "pytest_timeout": "timeout",
+}
+"""Each plugin's package, with its mark."""
+
+
+def set_options(option: argparse.Namespace, request: RunRequest) -> None:
+    given = vars(option)
+    wanted = _QUIET | (_UNSELECTED if request["untrusted"] else {})
+    # The project's `addopts` may have ours, which would start another scan or exercise.
+    wanted |= {name: None for name in given if name.startswith("xcb_")}
+    wanted["basetemp"] = os.path.join(os.environ["TMPDIR"], "pytest")
+    if given.get("numprocesses") is not None:
+        wanted["numprocesses"] = 0
+    given.update((name, value) for name, value in wanted.items() if name in given)
+
+
+def switch_off_reruns(config: pytest.Config) -> None:
+    """And time limits. Their options are parsed by now, and their marks stay known."""
+    for name, plugin in config.pluginmanager.list_name_plugin():
+        module = plugin.__name__ if isinstance(plugin, ModuleType) else type(plugin).__module__
+        if marker := _REPEAT_OR_TIME.get(module.partition(".")[0]):
+            config.pluginmanager.unregister(name=name)
+            config.addinivalue_line("markers", marker)
+
+
+def forget_results(config: pytest.Config) -> None:
+    """What `--last-failed` would remember is of no use on a copy."""
+    for name in filter(config.pluginmanager.has_plugin, ("lfplugin", "nfplugin")):
+        config.pluginmanager.unregister(name=name)
+
+
+class SteadyHypothesis:
+    """An import hook: the same examples in every run, and no deadline for a busy machine to trip."""
+
+    def install(self) -> None:
+        if "hypothesis" in sys.modules:
+            self._load_profile(sys.modules["hypothesis"])
+        else:
+            sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        if name != "hypothesis":
+            return None
+        from importlib.util import find_spec
+
+        sys.meta_path.remove(self)
+        if spec := find_spec(name):
+            self._loader: Any = spec.loader
+            spec.loader = self  # type: ignore[assignment]
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        self._load_profile(module)
+
+    def _load_profile(self, hypothesis: Any) -> None:
+        slow = [hypothesis.HealthCheck.too_slow]
+        settings = hypothesis.settings
+        settings.register_profile(
+            "xcb", derandomize=True, deadline=None, database=None, suppress_health_check=slow
+        )
+        settings.load_profile("xcb")
