@@ -59,8 +59,9 @@ def test_the_undamaged_run_gets_through(receipts, tmp_path):
 @fuzzed(60)
 @given(data=st.data())
 def test_any_value_in_any_receipt(receipts, tmp_path, data):
+    damaged = data.draw(damaged_json(receipts))
     shutil.rmtree(tmp_path)
-    write_chain(tmp_path, data.draw(damaged_json(receipts)))
+    write_chain(tmp_path, damaged)
     try:
         report_and_verify(tmp_path)
     except XcbError as error:
