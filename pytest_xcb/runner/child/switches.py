@@ -20,6 +20,7 @@ _QUIET: dict[str, object] = {
     **dict.fromkeys(("failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset"), False),
     **dict.fromkeys(("xmlpath", "pastebin", "durations"), None),
     "maxfail": 0,
+    "no_header": True,
     "log_file": os.devnull,
     "tbstyle": "native",  # pytest's own tracebacks cost more than most tests.
     # pytest-xdist, as under `-n0`.
