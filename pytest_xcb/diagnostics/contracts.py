@@ -40,7 +40,7 @@ CONTRACT_TOO_LARGE = Code(
 PROJECT_TOO_LARGE = Code(
     "PROJECT_TOO_LARGE",
     "The project is too large to copy for a run.",
-    "List what the tests do not need under `exclude` in `contract.toml`, or move it out of the project.",
+    "List what the tests do not need in the `xcb_exclude` setting, or move it out of the project.",
 )
 SUPPORT_LEAKS = Code(
     "SUPPORT_LEAKS",

@@ -25,12 +25,28 @@ _NAMES_PACKAGES = re.compile(r"\b(?:packages|py_modules|package_dir|ext_modules)
 
 
 def pytest_setting(root: Path, key: str) -> list[str]:
+    return _words(_pytest_options(root).get(key))
+
+
+def pytest_lines(root: Path, key: str) -> list[str]:
+    """A setting with an entry on each line, from the nearest configuration at or above `root`."""
+    configured = [options for options in map(_pytest_options, (root, *root.parents)) if options]
+    value = configured[0].get(key, []) if configured else []
+    lines = map(str, value) if isinstance(value, list) else str(value).splitlines()
+    return [line.strip() for line in lines if line.strip()]
+
+
+def is_uv_workspace(folder: Path) -> bool:
+    return _look_up(folder / "pyproject.toml", "tool", "uv", "workspace") is not None
+
+
+def _pytest_options(root: Path) -> dict[str, Any]:
     for name in CONFIG_FILES:
         with suppress(OSError, XcbError):
             chosen, options = project_options({name: (root / name).read_bytes()})
             if chosen:
-                return _words(options.get(key))
-    return []
+                return options
+    return {}
 
 
 def declared_import_roots(root: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which of a project's files may be copied for a run."""
+"""Which of a project's files may be shown to untrusted code."""
 
 import fnmatch
 import os
@@ -38,6 +38,7 @@ _SECRETS = _any_of(
 _BACKUPS = _any_of("*~ #*# .#* .*.sw? *.bak *.orig *.rej *.old *.save *.backup")
 _ARCHIVES = _any_of("*.zip *.whl *.egg *.pyz *.tar *.tar.* *.tgz *.tbz2 *.txz *.7z *.rar *.bundle")
 _CODE = (".py", ".pyc", ".patch", ".diff")
+_WORKTREE = re.compile(rb"gitdir: .*/worktrees/[^/]+")
 _RECEIPT = re.compile(r"\d{6}-.*\.json")
 
 
@@ -55,13 +56,13 @@ def list_files(root: Path, exclude: Sequence[str] = (), under: str = ".") -> lis
         else:
             sizes[path] = entry.stat().st_size
         if len(sizes) > limits.STAGED_FILES:
-            raise _too_large(dict.fromkeys(sizes, 1), f"{limits.STAGED_FILES} files")
+            raise too_large(dict.fromkeys(sizes, 1), f"{limits.STAGED_FILES} files")
     real = dict(sizes)
     for link in links:
         target = Path(os.path.relpath(os.path.realpath(root / link), os.path.realpath(root))).as_posix()
         sizes |= {link + path[len(target) :]: size for path, size in real.items() if is_within(path, target)}
     if sum(sizes.values()) > limits.STAGED_BYTES:
-        raise _too_large(sizes, f"{limits.STAGED_BYTES // limits.MIB} MiB")
+        raise too_large(sizes, f"{limits.STAGED_BYTES // limits.MIB} MiB")
     return sorted(sizes)
 
 
@@ -90,7 +91,7 @@ def _entries(folder: Path, prefix: str, exclude: Sequence[str]) -> Iterator[tupl
         return
     for entry in entries:
         path = prefix + entry.name
-        if any(_matches(path, entry.name, pattern) for pattern in exclude):
+        if matches_any(path, exclude):
             continue
         if entry.is_dir(follow_symlinks=False):
             if not skips_folder(Path(entry.path), top=not prefix):
@@ -99,9 +100,16 @@ def _entries(folder: Path, prefix: str, exclude: Sequence[str]) -> Iterator[tupl
             yield path, entry
 
 
-def _matches(path: str, name: str, pattern: str) -> bool:
-    pattern = pattern.removeprefix("./").rstrip("/")
-    return fnmatch.fnmatchcase(path, pattern.lstrip("/")) or fnmatch.fnmatchcase(name, pattern)
+def matches_any(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a glob pattern matches the whole path, or its last part."""
+    name = path.rpartition("/")[2]
+    plain = (pattern.removeprefix("./").rstrip("/") for pattern in patterns)
+    return any(fnmatch.fnmatchcase(path, p.lstrip("/")) or fnmatch.fnmatchcase(name, p) for p in plain)
+
+
+def is_linked_worktree(folder: Path) -> bool:
+    """Another checkout, made by `git worktree add`. A submodule has such a file too, but leads elsewhere."""
+    return bool(_WORKTREE.fullmatch(_head(folder / ".git").strip()))
 
 
 def skips_folder(folder: Path, *, top: bool) -> bool:
@@ -110,6 +118,8 @@ def skips_folder(folder: Path, *, top: bool) -> bool:
         return True
     inside = _names(folder)
     if {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"} & inside or {"HEAD", "objects", "refs"} <= inside:
+        return True
+    if ".git" in inside and is_linked_worktree(folder):
         return True
     beside_project = name in BUILD_FOLDERS and (top or _names(folder.parent) & set(catalog.PROJECT_MARKERS))
     return bool(beside_project and "__init__.py" not in inside) or holds_our_files(folder)
@@ -170,7 +180,7 @@ def _head(file: Path) -> bytes:
     return b""
 
 
-def _too_large(weights: dict[str, int], limit: str) -> Exception:
+def too_large(weights: dict[str, int], limit: str) -> Exception:
     by_top: Counter[str] = Counter()
     for path, weight in weights.items():
         by_top[path.partition("/")[0]] += weight

@@ -4,33 +4,52 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_xcb.project.surroundings import Entry, Folder, Link
 from pytest_xcb.runner.watch import Watch
 
 EPOCH = 1_577_836_800
 """Every staged file has this time, so that times tell nothing."""
 
-Tree = dict[str, "Tree | bytes"]
+
+@dataclass(frozen=True)
+class File:
+    """A file whose mode is not 0o644."""
+
+    data: bytes
+    mode: int
+
+
+Tree = dict[str, "Tree | bytes | File | Link"]
 _Stamp = tuple[int, int, int, int]
+_EMPTY: Tree = {}
 
 
-def tree_of(files: Mapping[str, bytes]) -> Tree:
+def tree_of(entries: Mapping[str, Entry], modes: Mapping[str, int] | None = None) -> Tree:
+    """Where two entries claim one place, the later has it."""
     tree: Tree = {}
-    for path, data in files.items():
-        *folders, name = path.split("/")
+    for path, entry in entries.items():
+        names = [name for name in path.split("/") if name != "."]
         node = tree
-        for folder in folders:
-            child = node.setdefault(folder, {})
-            assert isinstance(child, dict)
-            node = child
-        node[name] = data
+        for folder in names if isinstance(entry, Folder) else names[:-1]:
+            child = node.get(folder)
+            node[folder] = node = child if isinstance(child, dict) else {}
+        if isinstance(entry, bytes) and modes and path in modes:
+            node[names[-1]] = File(entry, modes[path])
+        elif not isinstance(entry, Folder):
+            node[names[-1]] = entry
     return tree
 
 
 class Stage:
-    """Nothing of a run may be alive while this works: it trusts that paths stay as it finds them."""
+    """Resets a worker's folders.
+
+    Use it only after the last run's processes have ended: a live one could change a path between check and
+    write.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.writable = folder / "run"
@@ -38,14 +57,19 @@ class Stage:
         self.temporary = self.writable / "tmp"
         self.home = self.writable / "home"
         self.shared_memory = folder / "shm"
+        self.private_tmp = folder / "slash-tmp"
+        self._mount_points: Tree = {}
+        self._home = _EMPTY
         self._staged: dict[str, tuple[_Stamp | None, object]] = {}
         self._fresh: dict[str, bytes] = {}
         self._watch = Watch()
         self._watched: Tree | None = None
-        for path in (self.writable, self.shared_memory):
+        for path in (self.writable, self.shared_memory, self.private_tmp):
             path.mkdir(parents=True)
 
-    def prepare(self, tree: Tree, fresh: Mapping[str, bytes], *, watch: bool = False) -> None:
+    def prepare(
+        self, tree: Tree, fresh: Mapping[str, bytes], *, home: Tree = _EMPTY, watch: bool = False
+    ) -> None:
         """Stage `tree`. The files in `fresh` get that content, written anew even if it is the same.
 
         With `watch`, a run in which the system saw no change is taken to have made none. A test that
@@ -53,17 +77,29 @@ class Stage:
         """
         earlier, self._fresh = self._fresh, {f"{self.project}/{path}": data for path, data in fresh.items()}
         known, self._watched = self._watched, None
-        if watch and known is tree and not self._watch.anything_happened():
+        if watch and known is tree and home == self._home and not self._watch.anything_happened():
             self._rewrite([*earlier, *self._fresh])
         else:
-            self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": _EMPTY})
+            self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": home})
             self._folder(str(self.shared_memory), _EMPTY)
+            self._folder(str(self.private_tmp), self._mount_points)
+            self._home = home
             for path, (_, node) in self._staged.items() if watch else ():
                 if isinstance(node, dict) and _is_folder(path):
                     self._watch.add(path)
         if watch:
             self._watch.anything_happened()
             self._watched = tree
+
+    def reserve_in_tmp(self, names: Iterable[str]) -> None:
+        """Keeps places for these entries of the real `/tmp`. Removing one would undo a jail's mount on it."""
+        for name in set(names) - self._mount_points.keys():
+            real = f"/tmp/{name}"
+            if os.path.islink(real):
+                self._mount_points[name] = Link(os.readlink(real))
+            else:
+                self._mount_points[name] = _EMPTY if os.path.isdir(real) else b""
+        self._folder(str(self.private_tmp), self._mount_points)
 
     def close(self) -> None:
         self._watch.close()
@@ -103,17 +139,23 @@ class Stage:
             os.utime(path, (EPOCH, EPOCH))
         self._staged[path] = _stamp(path), tree
 
-    def _file(self, path: str, data: bytes) -> None:
+    def _file(self, path: str, node: bytes | File | Link) -> None:
         if path in self._fresh:
-            data = self._fresh[path]
-        elif self._staged.get(path) == (_stamp(path), data):
+            node = File(self._fresh[path], node.mode) if isinstance(node, File) else self._fresh[path]
+        elif self._staged.get(path) == (_stamp(path), node):
             return
+        if isinstance(self._staged.get(path, (None, None))[1], dict):
+            self._remove(path)  # What was known of its files must not be looked up through a link.
         remove(path)
-        mode = 0o755 if data.startswith((b"#!", b"\x7fELF")) and path not in self._fresh else 0o644
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-        os.utime(path, (EPOCH, EPOCH))
-        self._staged[path] = _stamp(path), data
+        if isinstance(node, Link):
+            os.symlink(node.target, path)
+        else:
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644), "wb") as file:
+                file.write(node.data if isinstance(node, File) else node)
+            if isinstance(node, File):
+                os.chmod(path, node.mode)
+        os.utime(path, (EPOCH, EPOCH), follow_symlinks=False)
+        self._staged[path] = _stamp(path), node
 
     def _remove(self, path: str) -> None:
         remove(path)
@@ -121,9 +163,6 @@ class Stage:
             self._staged = {
                 key: value for key, value in self._staged.items() if not key.startswith(path + "/")
             }
-
-
-_EMPTY: Tree = {}
 
 
 def _stamp(path: str) -> _Stamp | None:

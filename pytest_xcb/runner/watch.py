@@ -9,7 +9,10 @@ _CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
 
 
 class Watch:
-    """Where it cannot watch, something has always happened."""
+    """Reports changes in folders through inotify.
+
+    Without inotify it always reports a change, so that the caller compares every file.
+    """
 
     def __init__(self) -> None:
         self._descriptor: int | None = None

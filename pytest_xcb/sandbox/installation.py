@@ -84,8 +84,8 @@ def editable_installs() -> tuple[tuple[str, ...], tuple[str, ...]]:
         if os.path.realpath(root) != os.path.realpath(_CHECKOUT)
         and not home.startswith(os.path.join(os.path.realpath(root), ""))
     ]
-    importable = [path for root in roots for path in _importable(root)]
-    return tuple(filter(os.path.isdir, roots)), _existing([*importable, *_finder_targets()])
+    modules = [path for root in roots for path in importable(root)]
+    return tuple(filter(os.path.isdir, roots)), _existing([*modules, *_finder_targets()])
 
 
 def site_folders() -> list[str]:
@@ -115,7 +115,7 @@ def _path_file_entries() -> Iterator[str]:
                     yield os.path.normpath(os.path.join(folder, line.rstrip()))
 
 
-def _importable(root: str) -> Iterator[str]:
+def importable(root: str) -> Iterator[str]:
     """Leaves out the rest of a checkout, such as `.git` and `.env`."""
     if not os.path.isdir(root):
         yield root
