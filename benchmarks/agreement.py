@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import BIN, environment, install, row
-from benchmarks.projects import chosen
+from benchmarks.libraries import chosen
 from benchmarks.scan import ours
 
 PLAIN_OUTCOMES = {0: "missed", 1: "caught"}

@@ -1,54 +1,181 @@
-"""The real projects of the benchmarks, from their source distributions."""
+"""Scans twelve public projects as a new user would, and puts each verdict to plain pytest.
 
-import shutil
-import tarfile
-from dataclasses import dataclass
+Run `python -m benchmarks.projects FOLDER [NAME...]` in the checkout, without a network. FOLDER holds a Git
+checkout of each project, and `envs/NAME` with that project and pytest-xcb installed. docs/applications.md
+names the commits. It exits 1 if a scan fails or a verdict differs.
+"""
 
-from benchmarks.bench import HOME, pip
+import argparse
+import json
+import os
+import random
+import shlex
+import subprocess
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.bench import row
+from pytest_xcb.mutants import generate
+
+SAMPLE = 30
+HANG_SECONDS = 30
+EMPTY_DATABASE = "psql -q -h localhost -U postgres app -c 'truncate item, \"user\"'"
 
 
 @dataclass(frozen=True)
 class Project:
-    name: str
-    version: str
-    package: str
-    module: str
-    tests: str
-    without: tuple = ()
-    """Files removed for every tool alike."""
-    rounds: int = 1
-    """A scan of a few seconds is at the mercy of the host, so every tool gets the median of several."""
+    """Where the user stands, what they would type after `pytest`, and the files to mutate."""
 
-    def fresh_copy(self):
-        """Unpacked anew and installed editable, so that no tool finds a cache."""
-        stem = f"{self.name}-{self.version}"
-        archive, folder = HOME / f"{stem}.tar.gz", HOME / stem
-        if not archive.exists():
-            pip("download", "--no-deps", "--no-binary", self.name, "-d", HOME, f"{self.name}=={self.version}")
-        shutil.rmtree(folder, ignore_errors=True)
-        with tarfile.open(archive) as file:
-            file.extractall(HOME, filter="data")
-        for path in self.without:
-            (folder / path).unlink()
-        if not any(HOME.glob(f"venv/lib/*/site-packages/{stem}.dist-info")):
-            pip("install", "--no-deps", "-e", folder)
-        return folder
+    name: str
+    folder: str
+    arguments: str
+    sources: str
+    variables: dict = field(default_factory=dict)
+    settings: tuple = ()
+    """The options that only the scan needs."""
+    reset: str = ""
 
 
 PROJECTS = (
-    Project("inflection", "0.6.1", "inflection", "inflection/__init__.py", "test_inflection.py"),
-    Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests", rounds=5),
-    # These need two more plugins, run xgettext, or use up their parameters, which stops mutmut.
     Project(
-        "humanize",
-        "4.17.0",
-        "src/humanize",
-        "src/humanize/number.py",
-        "tests",
-        ("tests/test_benchmarks.py", "tests/test_filesize.py", "tests/test_i18n.py", "tests/test_lists.py"),
+        "locallibrary",
+        "django-locallibrary-tutorial",
+        "catalog/tests/test_models.py catalog/tests/test_forms.py",
+        "catalog/models.py catalog/forms.py",
+        {"DJANGO_SETTINGS_MODULE": "locallibrary.settings"},
     ),
+    Project("flaskr", "flask/examples/tutorial", "-k 'not update and not delete'", "flaskr/auth.py flaskr/db.py"),
+    Project("microblog", "microblog", "tests.py -k follow", "app/models.py"),
+    Project(
+        "fastapi",
+        "full-stack-fastapi-template/backend",
+        "tests/api/routes/test_items.py",
+        "app/api/routes/items.py",
+        settings=("--xcb-service=localhost:5432",),
+        reset=EMPTY_DATABASE,
+    ),
+    Project("files-to-prompt", "files-to-prompt", "", "files_to_prompt/cli.py"),
+    Project(
+        "cookiecutter",
+        "cookiecutter",
+        "--no-cov tests/zipfile tests/test_hooks.py tests/test_generate_hooks.py",
+        "cookiecutter/zipfile.py cookiecutter/hooks.py",
+    ),
+    Project(
+        "sqlite-utils",
+        "sqlite-utils",
+        "tests/test_utils.py tests/test_rows_from_file.py tests/test_sniff.py",
+        "sqlite_utils/utils.py",
+    ),
+    Project(
+        "otel",
+        "opentelemetry-python/opentelemetry-sdk",
+        "tests/trace/test_sampling.py",
+        "src/opentelemetry/sdk/trace/sampling.py ../opentelemetry-api/src/opentelemetry/trace/span.py",
+    ),
+    Project(
+        "taggit",
+        "django-taggit",
+        "tests/test_utils.py tests/test_serializers.py",
+        "taggit/utils.py taggit/serializers.py",
+        {"DJANGO_SETTINGS_MODULE": "tests.settings", "PYTHONPATH": "."},
+    ),
+    Project(
+        "httpserver",
+        "pytest-httpserver",
+        "tests/test_querystring.py tests/test_oneshot.py tests/test_ordered.py tests/test_json_matcher.py",
+        "pytest_httpserver/httpserver.py",
+    ),
+    Project("dotenv", "python-dotenv", "", "src/dotenv/cli.py src/dotenv/main.py"),
+    Project("markupsafe", "markupsafe", "", "src/markupsafe/__init__.py"),
 )
 
 
-def chosen(names):
-    return [project for project in PROJECTS if not names or project.name in names]
+class Shell:
+    """A new user's shell in one project."""
+
+    def __init__(self, home, project, scratch):
+        self.project, self.folder = project, home / project.folder
+        self.variables = {
+            "PATH": f"{home}/envs/{project.name}/bin:/usr/bin:/bin",
+            "HOME": str(scratch),
+            "LANG": "C.UTF-8",
+            **project.variables,
+        }
+
+    def run(self, *argv, **options):
+        options = {"cwd": self.folder, "env": self.variables, **options}
+        return subprocess.run(argv, capture_output=True, text=True, **options)
+
+    def pytest(self, *options, **more):
+        if self.project.reset:
+            self.run("sh", "-c", self.project.reset, check=True)
+        return self.run("pytest", "-q", *shlex.split(self.project.arguments), *options, **more)
+
+    def passes_with(self, mutant):
+        """The patch of a sibling's mutant is applied at the top of the repository."""
+        top = self.run("git", "rev-parse", "--show-toplevel").stdout.strip()
+        patching = {"input": mutant["patch"], "check": True}
+        patching["cwd"] = top if mutant["path"].startswith("../") else self.folder
+        source = self.folder / mutant["path"]
+        original = source.read_bytes()
+        self.run("git", "apply", **patching)
+        # Python would take the bytecode of an earlier patch with the same size and second for this one's.
+        for cache in source.parent.glob(f"__pycache__/{source.stem}.*.pyc"):
+            cache.unlink()
+        try:
+            variables = self.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
+            return not self.pytest("-x", "--tb=no", "-pno:xcb", env=variables, timeout=HANG_SECONDS).returncode
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            source.write_bytes(original)
+
+
+def scan(shell, output):
+    project, sources = shell.project, shell.project.sources.split()
+    mutants = [mutant for path in sources for mutant in generate(path, (shell.folder / path).read_text())]
+    done = shell.pytest(
+        *(f"--xcb-mutate={path}" for path in sources),
+        *(f"--xcb-mutant={mutant.id}" for mutant in random.Random(0).sample(mutants, SAMPLE)),
+        *project.settings,
+        *([f"-oxcb_reset={project.reset}"] if project.reset else []),
+        f"--xcb-output={output}",
+    )
+    if done.returncode:
+        print(done.stdout + done.stderr)
+        return None
+    return json.loads((output / "report.json").read_text())
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*")
+    arguments = parser.parse_args()
+    row("Project", "Tests", "Left out", "Caught", "Missed", "Other", "Differ")
+    failed = False
+    for project in (p for p in PROJECTS if p.name in arguments.names or not arguments.names):
+        with tempfile.TemporaryDirectory() as scratch:
+            shell = Shell(arguments.folder.resolve(), project, scratch)
+            plain = shell.pytest("-pno:xcb")
+            report = None if plain.returncode else scan(shell, Path(scratch, "run"))
+            if report is None:
+                row(project.name, "fails under plain pytest" if plain.returncode else "the scan fails")
+                failed = True
+                continue
+            mutants = report["mutants"]
+            differing = [m["id"] for m in mutants if shell.passes_with(m) != (m["outcome"] == "missed")]
+        counts = Counter(mutant["outcome"] for mutant in mutants)
+        decided = counts["caught"], counts["missed"]
+        tests = plain.stdout.splitlines()[-1].strip("= ").partition(" in ")[0]
+        left_out = len(report["scan"]["left_out"])
+        row(project.name, tests, left_out, *decided, len(mutants) - sum(decided), len(differing), *differing)
+        failed |= bool(differing)
+    raise SystemExit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.bench import install, measure, measure_run, median, row
-from benchmarks.projects import chosen
+from benchmarks.libraries import chosen
 
 PEERS = ("mutmut", "irradiate")
 PARTS = ((True, "those at import alone"), (False, "the others alone"))
