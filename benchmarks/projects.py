@@ -7,7 +7,6 @@ names the commits. It exits 1 if a scan fails or a verdict differs.
 
 import argparse
 import json
-import os
 import random
 import shlex
 import subprocess
@@ -46,7 +45,9 @@ PROJECTS = (
         "catalog/models.py catalog/forms.py",
         {"DJANGO_SETTINGS_MODULE": "locallibrary.settings"},
     ),
-    Project("flaskr", "flask/examples/tutorial", "-k 'not update and not delete'", "flaskr/auth.py flaskr/db.py"),
+    Project(
+        "flaskr", "flask/examples/tutorial", "-k 'not update and not delete'", "flaskr/auth.py flaskr/db.py"
+    ),
     Project("microblog", "microblog", "tests.py -k follow", "app/models.py"),
     Project(
         "fastapi",
@@ -127,7 +128,9 @@ class Shell:
             cache.unlink()
         try:
             variables = self.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
-            return not self.pytest("-x", "--tb=no", "-pno:xcb", env=variables, timeout=HANG_SECONDS).returncode
+            return not self.pytest(
+                "-x", "--tb=no", "-pno:xcb", env=variables, timeout=HANG_SECONDS
+            ).returncode
         except subprocess.TimeoutExpired:
             return False
         finally:

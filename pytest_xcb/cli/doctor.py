@@ -30,12 +30,24 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="instead, take each installed CLI through an exercise against a local stand-in; needs no login",
     )
+    parser.add_argument(
+        "--project",
+        action="store_true",
+        help="instead, run the suite under plain pytest and in the sandbox, and list the tests that differ",
+    )
+    parser.add_argument("pytest_arguments", nargs="*", metavar="-- ARG", help="with --project: for pytest")
     add_connection_options(parser)
 
 
 def _doctor(arguments: argparse.Namespace) -> int:
+    if arguments.project:
+        from pytest_xcb.cli._project_check import check_project
+
+        return check_project(arguments)
     from pytest_xcb.sessions.doctor import examine
 
+    if arguments.pytest_arguments:
+        raise PROVIDER_OPTION_INVALID.error(arguments.pytest_arguments[0], detail="It needs --project.")
     if arguments.executable and not arguments.provider:
         raise PROVIDER_OPTION_INVALID.error("--executable", detail="It needs --provider.")
     if arguments.selftest:

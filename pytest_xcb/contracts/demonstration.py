@@ -12,6 +12,7 @@ from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.disguise import LEVELS
 from pytest_xcb.engine.baseline import Step, run_baseline
 from pytest_xcb.engine.blind import WholeRuns
+from pytest_xcb.engine.explanation import explain
 from pytest_xcb.engine.scheduler import Trial, drive
 from pytest_xcb.engine.variants import CONTROLS, fresh_seed
 from pytest_xcb.runner.pool import Runner
@@ -51,7 +52,10 @@ def demonstrate(
     others = [Step("reordered", Job(seed=1, reverse=True)), *map(variants.control, range(CONTROLS))]
     baseline = run_baseline(runner, reference_suite(contract), Job(), others, against_cold=True)
     suite, (reordered, *controls) = baseline.suite, baseline.others
-    _require_passing(contract, baseline.correct)
+    try:
+        _require_passing(contract, baseline.correct)
+    except XcbError as error:
+        raise error.showing(explain(runner, suite, [run.result for run in baseline.correct])) from None
     runs = [*baseline.correct, *controls]
     dropped: list[str] = []
     if judge_soundness(runs).problem:

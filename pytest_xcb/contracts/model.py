@@ -1,9 +1,13 @@
 """A contract as read from disk, once. Later steps use this snapshot and never the user's files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from pytest_xcb.project.catalog import CONTRACTS
+from pytest_xcb.project.model import Project
+from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.source.edits import Edit, apply_edits
 
 
@@ -54,3 +58,17 @@ class LoadedContract:
     """One digest over all that the lock holds."""
     deselect: tuple[str, ...] = ()
     """Reference tests not to run, as for pytest's `--deselect`. They stay hidden."""
+    settings: ProjectSettings | None = None
+    """Those of a pytest run, with its flags. Without them, the project's configuration is read."""
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its code lives in its own folder, and so has nothing of the project around it."""
+        return self.root.is_relative_to(self.project / CONTRACTS)
+
+    @cached_property
+    def tree(self) -> Project:
+        """All the files under `root`, read when they are first needed."""
+        settings = self.settings or ProjectSettings.configured(self.project)
+        settings = replace(settings, exclude=(*settings.exclude, *self.exclude))
+        return Project.read(self.root, settings, alone=self.stands_alone)

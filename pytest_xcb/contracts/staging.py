@@ -3,12 +3,9 @@
 import glob
 import os
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
-from itertools import product
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from pytest_xcb import limits
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.project import catalog
 from pytest_xcb.project.classify import (
@@ -18,32 +15,19 @@ from pytest_xcb.project.classify import (
     is_named_as_test,
     module_patterns,
 )
-from pytest_xcb.project.walk import BUILD_FOLDERS, holds_our_files, is_within, list_files
-from pytest_xcb.sandbox.installation import import_folders, site_folders
-from pytest_xcb.source.text import encode_source, read_file
-
-_BUILT = re.compile(r"\.(?:so|dylib)$|/_*version_*\.py$")
-
-
-def project_files(root: Path, *, exclude: Sequence[str] = ()) -> dict[str, bytes]:
-    """What a staged copy of a project holds. A file that cannot be read is left out."""
-    files = {}
-    for path in list_files(root, exclude):
-        try:
-            files[path] = (root / path).read_bytes()
-        except OSError:
-            continue
-    return files
+from pytest_xcb.project.walk import BUILD_FOLDERS, holds_our_files, is_within
+from pytest_xcb.sandbox.installation import import_folders
+from pytest_xcb.source.text import encode_source
 
 
 def reference_files(contract: LoadedContract) -> dict[str, bytes]:
     """The whole staged tree for a reference run."""
-    return _staged(contract) | _public(contract) | dict(contract.reference)
+    return {**contract.tree.files, **contract.tree.public_files, **_public(contract), **contract.reference}
 
 
 def candidate_files(contract: LoadedContract) -> dict[str, bytes]:
     """The staged tree with no reference test, no other test of the project, and no copy of one."""
-    files = _staged(contract)
+    files = dict(contract.tree.public_files)
     for path in list(_withheld(contract, files)):
         if posixpath.basename(path) == "__init__.py":
             files[path] = b""  # Its folder stays a package, so that helpers import as they did.
@@ -55,7 +39,7 @@ def candidate_files(contract: LoadedContract) -> dict[str, bytes]:
 def hidden_paths(contract: LoadedContract) -> tuple[Path, ...]:
     """Real places that hold faults, reference tests (installed copies too), contracts, runs or history."""
     project, root = contract.project, contract.root
-    files = project_files(root, exclude=contract.exclude)
+    files = contract.tree.public_files
     tests = [path for path in {*contract.reference, *_withheld(contract, files)} if _is_telling(path, files)]
     places = {*_our_folders(project), *_repositories(project)}
     places |= {root / name for name in BUILD_FOLDERS if not (root / name / "__init__.py").exists()}
@@ -67,38 +51,6 @@ def hidden_paths(contract: LoadedContract) -> tuple[Path, ...]:
         places |= {*_with_bytecode(root / whole), *_copies(whole, contract.pythonpath, elsewhere)}
     found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
     return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
-
-
-def _staged(contract: LoadedContract) -> dict[str, bytes]:
-    files = project_files(contract.root, exclude=contract.exclude)
-    files |= _built_by_install(contract, files)
-    # Python would import a compiled twin of a source in its place, and no fault would reach the tests.
-    stems = tuple(f"{source.removesuffix('.py')}." for source in contract.sources)
-    return {
-        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
-    }
-
-
-def _built_by_install(contract: LoadedContract, files: dict[str, bytes]) -> dict[str, bytes]:
-    """An ordinary install leaves extension modules and version files only in the installed package."""
-    packages = {
-        (entry, package)
-        for source in contract.sources
-        for entry in contract.pythonpath
-        if entry == "." or is_within(source, entry)
-        if (package := posixpath.dirname(posixpath.relpath(source, entry)))
-    }
-    built = {}
-    for (entry, package), folder in product(packages, map(Path, site_folders())):
-        # In a namespace, the folders above the outermost `__init__.py` belong to other projects too.
-        above = reversed(PurePosixPath(package, "_").parents[:-1])
-        top = next((str(p) for p in above if (contract.root / entry / p / "__init__.py").exists()), package)
-        for name in list_files(folder, under=top):
-            path = posixpath.normpath(f"{entry}/{name}")
-            has_source = f"{posixpath.dirname(path)}/{posixpath.basename(path).partition('.')[0]}.py" in files
-            if _BUILT.search(name) and path not in files and not has_source:
-                built[path] = read_file(folder / name, name, limits.STAGED_BYTES)
-    return built
 
 
 def _public(contract: LoadedContract) -> dict[str, bytes]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
 from pytest_xcb.engine.variants import Variants
-from pytest_xcb.project.catalog import CONTRACTS
 from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import encode_source
 
@@ -19,7 +19,7 @@ def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) 
 
 
 def reference_suite(contract: LoadedContract) -> Suite:
-    suite = _suite(contract, reference_files(contract), contract.reference_tests)
+    suite = _suite(contract, reference_files(contract), contract.reference_tests, untrusted=False)
     options = tuple(f"--deselect={_pytest_id(suite, test)}" for test in contract.deselect)
     return replace(suite, invocation=replace(suite.invocation, options=options))
 
@@ -30,23 +30,24 @@ def candidate_suite(
     """`data` are the files beside a supplied candidate's tests. One of the project's keeps its place."""
     prefix = "" if contract.tests_dir in ("", ".") else f"{contract.tests_dir}/"
     tests = {prefix + name: encode_source(text) for name, text in files.items()}
-    suite = _suite(contract, candidate_files(contract) | tests, tuple(tests))
+    suite = _suite(contract, candidate_files(contract) | tests, tuple(tests), untrusted=True)
     beside = {prefix + name: content for name, content in (data or {}).items()}
-    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix, untrusted=True)
+    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix)
 
 
-def _suite(contract: LoadedContract, files: dict[str, bytes], tests: Sequence[str]) -> Suite:
-    # Code that lives in its contract's folder stands alone, whatever the project around it configures.
-    stands_alone = contract.root.is_relative_to(contract.project / CONTRACTS)
-    invocation = invocation_for(files, tests, None if stands_alone else contract.root)
-    return Suite(
-        invocation.files_above(contract.root) | files,
-        tuple(tests),
-        contract.pythonpath,
-        tuple(contract.sources),
-        hidden=(contract.project, contract.root, *hidden_paths(contract)),
+def _suite(
+    contract: LoadedContract, files: dict[str, bytes], tests: Sequence[str], *, untrusted: bool
+) -> Suite:
+    return build_suite(
+        contract.tree,
+        files,
+        tests,
+        sources=tuple(contract.sources),
+        pythonpath=contract.pythonpath,
+        invocation=invocation_for(files, tests, None if contract.stands_alone else contract.root),
+        hidden=(contract.project, *hidden_paths(contract)),
+        untrusted=untrusted,
         strict=True,
-        invocation=invocation,
     )
 
 

@@ -43,6 +43,15 @@ class XcbError(Exception):
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic)
         self.diagnostic = diagnostic
+        self.shown = ""
+
+    def showing(self, output: object) -> "XcbError":
+        """With text to print above the diagnostic, such as a test's output. It is never stored."""
+        self.shown = "\n".join(map(printable, str(output).splitlines()))
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.shown}\n\n{self.diagnostic}" if self.shown else str(self.diagnostic)
 
 
 @dataclass(frozen=True)

@@ -12,3 +12,13 @@ RESET_FAILED = Code(
     "The command in `xcb_reset` failed, so the next run could have met what the last one left.",
     "Run that command in the project's folder, and mend what it reports.",
 )
+SERVICE_NOT_OPENED = Code(
+    "SERVICE_NOT_OPENED",
+    "Tests were refused a server on this machine and some were skipped, so survivors could be false.",
+    "Open it with `--xcb-service ADDRESS` or `xcb_services`, or deselect the tests that use it.",
+)
+PLAIN_RUN_FAILED = Code(
+    "PLAIN_RUN_FAILED",
+    "Plain pytest could not run the suite, so there is nothing to compare.",
+    "Mend what it printed. Give its arguments after `--`, as in `xcb doctor --project -- tests/unit`.",
+)

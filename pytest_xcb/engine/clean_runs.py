@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
+from pytest_xcb.diagnostics.projects import SERVICE_NOT_OPENED
 from pytest_xcb.disguise import LEVELS
+from pytest_xcb.engine.advice import is_served, on_connections
 from pytest_xcb.engine.baseline import Baseline, Step, run_baseline, statuses
+from pytest_xcb.engine.explanation import Explanation, explain
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.engine.variants import disguised, fresh_seed
 from pytest_xcb.runner.bytecode import cached
@@ -38,13 +42,18 @@ class CleanRuns:
     timed: RunResult
     reach: Reach | None
     """`None` where the suite does not run with marks."""
+    explanation: Explanation | None = None
+    """Where a test was left out, or was refused a connection."""
 
 
 def trace(runner: Runner, suite: Suite) -> Reach:
     """Only what the tests reach."""
     marked = MarkedSources({path: suite.files[path] for path in suite.sources})
     finished = runner.submit(suite, _tracing(runner, marked).job).result()
-    _require_complete(finished.result)
+    try:
+        _require_complete(finished.result)
+    except XcbError as error:
+        raise error.showing(explain(runner, suite)) from None
     return marked.reach(finished, [test for test, case in finished.result.tests.items() if case.failure])
 
 
@@ -53,6 +62,23 @@ def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanR
     marked = MarkedSources({path: suite.files[path] for path in texts})
     others = [_control(texts, LEVELS[0]), _tracing(runner, marked)]
     baseline = run_baseline(runner, suite, Job(to_end=True), others, against_cold=True)
+    earlier = [run.result for run in baseline.correct]
+    try:
+        clean = _without_unsound(runner, baseline, texts, marked)
+    except XcbError as error:
+        raise error.showing(explain(runner, baseline.suite, earlier)) from None
+    if not clean.unsound and not on_connections(baseline.finished[0].refused):
+        return clean
+    explanation = explain(runner, baseline.suite, earlier)
+    served = [advice.value for advice in explanation.connections if is_served(advice.value)]
+    if served and explanation.skipped:
+        raise SERVICE_NOT_OPENED.error(*served).showing(explanation)
+    return replace(clean, explanation=explanation)
+
+
+def _without_unsound(
+    runner: Runner, baseline: Baseline, texts: Mapping[str, str], marked: MarkedSources
+) -> CleanRuns:
     first, traced, reach = baseline.correct[0].result, baseline.finished[1], None
     if traced.result.ending == "complete":
         disturbed = statuses(traced.result).items() ^ statuses(first).items()

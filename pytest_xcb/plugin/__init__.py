@@ -28,6 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    early_config.stash[options.SHELL] = dict(os.environ)
     early = early_config.known_args_namespace
     if options.exercises(early) or options.scans(early):
         early.cov_source = []  # The project's `--cov` would measure nothing and fail its threshold.

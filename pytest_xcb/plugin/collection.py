@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +47,8 @@ class Collection:
         if self._known and not any(
             self._contracts.is_relative_to(path) or path.is_relative_to(self._contracts) for path in paths
         ):
-            config.args.append(str(self._contracts))
+            # pytest would read brackets in an absolute path as a test's parameters.
+            config.args.append(os.path.relpath(self._contracts, config.invocation_params.dir))
             self._added_contracts = True
 
     @pytest.hookimpl(tryfirst=True)
@@ -140,7 +142,7 @@ def _demonstrate(activation: Activation, name: str) -> None:
     contract = load_locked(workplace.project, name)
     if not contract.reference_tests:
         pytest.skip("observed only: the contract has no reference tests")
-    demonstrate(contract, workplace.runner()).require_every_fault()
+    demonstrate(replace(contract, settings=workplace.settings), workplace.runner()).require_every_fault()
 
 
 def _exercise(request: pytest.FixtureRequest, xcb_qualify: "Qualifier") -> None:

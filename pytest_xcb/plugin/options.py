@@ -18,6 +18,10 @@ PATH_FLAGS = (
 )
 
 
+SHELL = pytest.StashKey[dict[str, str]]()
+"""The variables as they were before a plugin or a conftest could change them."""
+
+
 def exercises(option: argparse.Namespace) -> bool:
     names = ("xcb_execute", "xcb_provider", "xcb_candidate", "xcb_resume", "xcb_dry_run")
     return any(getattr(option, name, None) not in (None, False) for name in names)
@@ -100,10 +104,21 @@ def declare(parser: pytest.Parser) -> None:
     flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)
     flag("output", "DIR", "a new folder for the run (default: under reports/)")
     flag("jobs", "N", "test runs at a time (default: the cores, up to 4)", type=_positive)
+    flag("env", "NAME[=VALUE]", "pass this variable to the tests; repeatable", action="append")
+    flag("service", "ADDRESS", "let tests reach this HOST:PORT or unix socket; repeatable", action="append")
     flag("sandbox", "auto|none", "`none` runs untrusted tests unconfined", choices=("auto", "none"))
     flag("runner", "fork|cold", "`cold` starts pytest anew for each run", choices=("fork", "cold"))
 
     parser.addini("xcb_collect", "whether plain pytest checks the contracts", type="bool", default=True)
+    parser.addini("xcb_inherit_env", "whether a scan's tests get the shell's variables", "bool", True)
+    parser.addini("xcb_reset", "a shell command that restores the services before each run")
+    for name, help in (
+        ("env", "variables for the tests, as NAME or NAME=VALUE"),
+        ("services", "what tests may connect to, as HOST:PORT or the path of a unix socket"),
+        ("include", "large data to copy for each run, and outside paths to show read-only"),
+        ("exclude", "files that no test needs"),
+    ):
+        parser.addini(f"xcb_{name}", help, type="linelist")
     for name, help in (
         ("timeout_ms", "the deadline of each role (default: the contract's, or 60000)"),
         ("max_answer_bytes", "the largest answer of a role (default: 32768)"),

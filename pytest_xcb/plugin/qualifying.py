@@ -35,6 +35,7 @@ class Qualifier:
     panel: RoleCalls
     roles: Sequence[RoleCallable]
     calls: int = 0
+    _shown: str = ""
 
     def __call__(self, candidate: Candidate | None = None) -> api.Qualification:
         plan = self.workplace.plan
@@ -60,7 +61,7 @@ class Qualifier:
                 verdict.setup_error, problem
             ):
                 pytest.xfail(f"{problem.code}: {problem.message}")
-            raise XcbError(problem)
+            raise XcbError(problem).showing(self._shown)
 
     def _setup_with(self, candidate: Candidate) -> Setup:
         if isinstance(candidate, Mapping):
@@ -81,10 +82,13 @@ class Qualifier:
             plugin_providers(workplace.config),
             outputs=list(map(Path, plan.outputs)),
             is_retest=lambda contract: contract.name in plan.tested or contract.digest in plan.tested,
+            settings=workplace.settings,
         )
         if reason := workplace.books.admit(entry.id, entry.most_invocations):
             raise Unstarted(reason)
-        return Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True))).run()
+        pipeline = Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True)))
+        attempt, self._shown = pipeline.run(), pipeline.shown
+        return attempt
 
 
 def public_contract(workplace: RunContext, name: str) -> api.Contract:

@@ -11,6 +11,7 @@ import pytest
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.plugin.planning import RunPlan
+from pytest_xcb.plugin.settings import project_settings
 from pytest_xcb.qualify.plan import PlannedAttempt
 from pytest_xcb.receipts import AnyFact, Expected
 from pytest_xcb.verdict.facts import Attempt
@@ -35,6 +36,7 @@ class RunContext:
         self.config, self.project, self.plan, self.books = config, project, plan, books
         self._runner: Runner | None = None
         self._stop = OrderlyStop()
+        self.settings = project_settings(config)
 
     def expect(self, entries: Iterable[PlannedAttempt]) -> None:
         for entry in entries:
@@ -44,6 +46,8 @@ class RunContext:
         if self._runner is None:
             from pytest_xcb.runner.pool import Runner
 
+            for service in self.settings.services:
+                service.require_reachable()
             self._stop.begin()
             setup = self.plan.setup
             self._runner = Runner(

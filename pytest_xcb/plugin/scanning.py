@@ -2,7 +2,6 @@
 
 import pytest
 
-from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.scans import SCAN_TESTS_INVALID
 from pytest_xcb.plugin.invocation import plain_invocation
@@ -10,6 +9,7 @@ from pytest_xcb.plugin.items import Check
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
+from pytest_xcb.project.model import Project
 from pytest_xcb.scan.mutation import scan_sources
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.subject import Subject
@@ -21,6 +21,7 @@ class Scanning:
     def __init__(self, workplace: RunContext, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
         self._config, self._option = workplace.config, workplace.config.option
+        self._shown = ""
         choosing = self._option.xcb_mutate or self._option.xcb_diff or self._option.xcb_mutant
         if self._option.xcb_since is not None and choosing:
             raise codes.OPTIONS_INVALID.error("--xcb-since", detail="It chooses its own mutants.")
@@ -35,6 +36,12 @@ class Scanning:
         self._config.hook.pytest_collection_finish(session=session)
         return True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._shown:
+            terminalreporter.section("xcb: on the unchanged source")
+            terminalreporter.line(self._shown)
+
     def _scan(self) -> None:
         workplace, option = self._workplace, self._option
         scan = ScanState(
@@ -44,15 +51,22 @@ class Scanning:
             ref=option.xcb_since or option.xcb_diff,
             budget_seconds=option.xcb_budget,
             confirm_all=option.xcb_confirm == "all",
+            services=workplace.settings.services,
             progress=self._progress.count_mutants,
         )
-        scan.run(self._steps)
+        try:
+            scan.run(self._steps)
+        finally:
+            self._shown = scan.shown
         if scan.findings:
             pytest.fail("\n\n".join(map(str, scan.findings)), pytrace=False)
 
     def _steps(self, scan: ScanState) -> None:
         project = self._workplace.project
-        subject = Subject(project, project_files(project), *plain_invocation(self._config, project))
+        sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
+        tests, invocation = plain_invocation(self._config, project)
+        also = [*sources, *(project / test.partition("::")[0] for test in tests)]
+        subject = Subject(Project.read(project, self._workplace.settings, also=also), tests, invocation)
         places = [test.partition("::")[0] for test in subject.tests]
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
@@ -61,5 +75,4 @@ class Scanning:
 
             scan_change(scan, subject)
         else:
-            sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())

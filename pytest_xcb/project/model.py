@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_xcb import limits
-from pytest_xcb.project import walk
+from pytest_xcb.project import catalog, walk
 from pytest_xcb.project.reader import TreeReader
 from pytest_xcb.project.repository import GitView, Repository
 from pytest_xcb.project.settings import ProjectSettings
@@ -193,9 +193,9 @@ class Project:
         entries = dict(self.entries)
         for place in (child for folder in between for child in folder.iterdir()):
             path = os.path.relpath(place, self.root)
-            if place in copied | between or place.name in (".git", "__pycache__", ".pytest_cache"):
+            if place in copied or place in between:
                 continue
-            if not (walk.matches_any(path, self.settings.exclude) or walk.is_linked_worktree(place)):
+            if not (walk.matches_any(path, self.settings.exclude) or _is_never_shown(place)):
                 with suppress(OSError):
                     is_small = place.is_file() and place.stat().st_size <= limits.MIB
                     is_plain = is_small and not os.access(place, os.X_OK)
@@ -218,6 +218,13 @@ class Project:
         )
         outermost = (path for path in self.ignored if posixpath.dirname(path) not in self.ignored)
         return self.repository.view(copied.__contains__, sorted(from_top([*in_place, *outermost])))
+
+
+def _is_never_shown(place: Path) -> bool:
+    if place.name in (catalog.CONTRACTS, catalog.REPORTS) and catalog.contract_names(place.parent):
+        return True
+    is_ours = place.name in (".git", "__pycache__", ".pytest_cache")
+    return is_ours or walk.is_linked_worktree(place) or walk.holds_our_files(place)
 
 
 def _targets(entries: Mapping[str, Entry]) -> Iterator[Path]:

@@ -9,15 +9,15 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb.contracts.lock import read_lock
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
-from pytest_xcb.project.catalog import CONTRACTS, contract_names
+from pytest_xcb.project.catalog import contract_names
 from pytest_xcb.project.classify import is_collected, is_named_as_test
-from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.project.model import Project
 from pytest_xcb.project.walk import list_files
+from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.runner.suite import Job
 from pytest_xcb.source.text import digest, encode_source, read_file
 
 
@@ -96,7 +96,8 @@ def _require_passing(
     without: Collection[str],
 ) -> None:
     """Runs `tests` in a copy of the project with `files` and `without` those. Paths are the project's."""
-    base, tree, pythonpath = _surroundings(contract, files)
+    project, tree, pythonpath = _surroundings(contract, files)
+    base = project.root
 
     def staged(path: str) -> str:
         file, separator, rest = path.partition("::")
@@ -110,16 +111,15 @@ def _require_passing(
     # Outside packages, pytest cannot import two test modules of one name.
     names = set(map(posixpath.basename, new))
     namesakes = [path for path in tree if posixpath.basename(path) in names]
-    invocation = invocation_for(tree, [*new, *namesakes], base)
-    suite = Suite(
-        invocation.files_above(base) | tree | all_new,
+    suite = build_suite(
+        project,
+        tree | all_new,
         (*new, *namesakes),
-        pythonpath,
-        (),
-        hidden=(contract.project, contract.root),
+        sources=(),
+        pythonpath=pythonpath,
+        hidden=(contract.project,),
         untrusted=True,
         strict=True,
-        invocation=invocation,
     )
     (result,) = runner.run(suite, [Job()])
     if result.ending != "complete":
@@ -135,15 +135,16 @@ def _require_passing(
 
 def _surroundings(
     contract: LoadedContract, paths: Collection[str]
-) -> tuple[Path, dict[str, bytes], tuple[str, ...]]:
-    """The folder that pytest would run in, its files, and what is importable there."""
+) -> tuple[Project, dict[str, bytes], tuple[str, ...]]:
+    """The project in which pytest would run, its files, and what is importable there."""
     project, root = contract.project, contract.root
     sources = {path: encode_source(text) for path, text in contract.sources.items()}
-    own = sources | project_files(root, exclude=contract.exclude)
+    own = sources | contract.tree.public_files
     if all((project / path).is_relative_to(root) for path in paths):
-        return root, own, contract.pythonpath
+        return contract.tree, own, contract.pythonpath
     prefix = root.relative_to(project)
-    tree = project_files(project) | {(prefix / path).as_posix(): data for path, data in own.items()}
+    whole = Project.read(project)
+    tree = whole.public_files | {(prefix / path).as_posix(): data for path, data in own.items()}
     # A contract's own code is not installed, so only the project's settings can make it importable.
-    installed = () if root.is_relative_to(project / CONTRACTS) else contract.pythonpath
-    return project, tree, (".", *((prefix / entry).as_posix() for entry in installed))
+    installed = () if contract.stands_alone else contract.pythonpath
+    return whole, tree, (".", *((prefix / entry).as_posix() for entry in installed))

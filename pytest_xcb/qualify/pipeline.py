@@ -18,8 +18,10 @@ from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.engine.blind import blind_trial
+from pytest_xcb.engine.explanation import explain
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.project.catalog import REPORTS
+from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
 from pytest_xcb.qualify.sessions import session_for
 from pytest_xcb.qualify.supplied import check_supplied
@@ -49,6 +51,7 @@ class AttemptContext:
     outputs: Sequence[Path] = ()
     """What this run and earlier ones wrote: hidden from a provider, and no part of a clean commit."""
     is_retest: Callable[[LoadedContract], bool] = lambda contract: False
+    settings: ProjectSettings | None = None
 
 
 class Pipeline:
@@ -72,6 +75,8 @@ class Pipeline:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         self.attempt = Attempt(entry.id, facts.Started(entry.contract, arm, entry.repeat, now))
         self._announced = False
+        self.shown = ""
+        """For the terminal only: why tests fail on the correct source."""
 
     def run(self) -> Attempt:
         """Every way out but `Unstarted` leaves a judged attempt in the receipts, an interruption too."""
@@ -83,7 +88,7 @@ class Pipeline:
                 self._bench.recorder.record(Withheld(error.diagnostic), self.attempt.id)
             raise
         except XcbError as error:
-            stopped = error.diagnostic
+            stopped, self.shown = error.diagnostic, error.shown
         except BaseException as error:
             unforeseen = codes.INTERNAL_ERROR.about(detail=f"It raised {type(error).__name__}.")
             self._end(began, INTERRUPTED.about() if isinstance(error, KeyboardInterrupt) else unforeseen)
@@ -97,6 +102,7 @@ class Pipeline:
 
     def _steps(self) -> Diagnostic | None:
         contract = load_locked(self._bench.project, self._entry.contract)
+        contract = replace(contract, settings=self._bench.settings)
         self.attempt.started = msgspec.structs.replace(
             self.attempt.started, retest=self._bench.is_retest(contract)
         )
@@ -120,6 +126,9 @@ class Pipeline:
             variants = variants_of(contract, shown.disguise, shown.seed)
             suite = blind_trial(runner, suite, variants, lambda run: self._record(facts.Ran(run)))
             self._measure_coverage(runner, suite)
+            first = self.attempt.runs[0].result
+            if first.ending != "complete" or any(case.failure for case in first.tests.values()):
+                self.shown = str(explain(runner, suite, [first]))
         return self._drift() or self._contract_drift(contract)
 
     def _check_for_free(self, contract: LoadedContract, runner: Runner) -> Briefing | None:
@@ -200,7 +209,7 @@ def _inputs(contract: LoadedContract, runner: Runner, commit: str | None) -> fac
         faults=tuple(facts.FaultInput(fault.id, fault.patch, fault.open) for fault in contract.faults),
         min_detection=contract.min_detection,
         observed_only=not contract.reference_tests,
-        confinement=runner.confinement,
+        confinement=runner.confinement_with(contract.tree.settings.services),
         commit=commit,
     )
 

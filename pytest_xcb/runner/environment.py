@@ -14,16 +14,14 @@ from pytest_xcb.sandbox import grants
 from pytest_xcb.sandbox.child import interpreter_environment
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 
-_NOTHING = Access()
-
 
 def environment(
     stage: Stage,
     seed: int,
     pythonpath: Iterable[str],
     hidden: Iterable[Path],
-    access: Access = _NOTHING,
-    nesting: str = ".",
+    access: Access,
+    nesting: str,
 ) -> dict[str, str]:
     """`pythonpath` is relative to the staged tree's top, and `nesting` leads from there to the project."""
     given = {name: _pointed_at_copy(value, stage, access, nesting) for name, value in access.variables}
@@ -44,9 +42,7 @@ def environment(
     return defaults | interpreter_environment() | given | ours
 
 
-def jail(
-    stage: Stage, hidden: tuple[Path, ...], limits: RunLimits, access: Access = _NOTHING, nesting: str = "."
-) -> Jail:
+def jail(stage: Stage, hidden: tuple[Path, ...], limits: RunLimits, access: Access, nesting: str) -> Jail:
     """Also keeps the places in the stage's `/tmp` that this jail will mount on."""
     aliases = (
         (Path(os.path.normpath(access.root / path)), Path(os.path.normpath(stage.project / nesting / path)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pytest_xcb.project.surroundings import Entry, Folder
 from pytest_xcb.runner.bytecode import Bytecode
 from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.environment import environment, jail
@@ -15,6 +16,7 @@ from pytest_xcb.runner.process import PytestProcess
 from pytest_xcb.runner.stage import Stage, Tree, tree_of
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
+from pytest_xcb.runner.turns import turn
 from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.verdict.results import RunResult
 
@@ -29,6 +31,8 @@ class Finished:
     result: RunResult
     fork_point: ForkPoint
     measured: dict[str, Any] | None = None
+    refused: tuple[str, ...] = ()
+    """The addresses to which it could not connect."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,14 @@ class Lane:
         self._seed, self._sandbox, self._limits, self._stop = seed, sandbox, limits, stop
         self._servers: dict[tuple[ServerKey, ForkPoint], _Server | None] = {}
         self._staged: tuple[object, Tree] = None, {}
+        self._refused: dict[str, None] = {}
 
     def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
+        self._refused = {}
+        with turn(prepared.key.access, self._stop):
+            return self._run(prepared, bytecode, job)
+
+    def _run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
         full = TimeLimits.ceiling(self._limits)
         known = job.limits or full
         limits = known.at_least(full) if job.patient else known
@@ -58,7 +68,7 @@ class Lane:
             if changed := self._stage.changed_sources():
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
-                return Finished(transcript.result(), fork_point, transcript.measured)
+                return Finished(transcript.result(), fork_point, transcript.measured, tuple(self._refused))
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
             transcript.next_process()
@@ -72,6 +82,7 @@ class Lane:
         reusable = False
         try:
             reusable = process.run(prepared.request(job, tuple(transcript.tests)), limits, transcript)
+            self._refused |= dict.fromkeys(process.refused_addresses())
         finally:
             if not reusable:
                 process.close()
@@ -86,10 +97,15 @@ class Lane:
         added = dict.fromkeys(job.overlay.keys() - suite.files.keys(), b"")
         if self._staged[0] != (shape := (prepared, job.cold, added)):
             caches = {} if job.cold else bytecode.files(self._stage.project / prepared.key.root)
-            files = {prepared.staged(path): data for path, data in {**suite.files, **added, **caches}.items()}
-            self._staged = shape, _tree(files, prepared.key)
+            entries = {**suite.surroundings.entries, **suite.files, **added, **caches}
+            modes = {prepared.staged(path): mode for path, mode in suite.surroundings.modes.items()}
+            tree = _tree(
+                {prepared.staged(path): entry for path, entry in entries.items()}, prepared.key, modes
+            )
+            self._staged = shape, tree
         watch = not suite.untrusted and len(suite.files) >= _FILES_WORTH_A_WATCH
-        self._stage.prepare(self._staged[1], {prepared.staged(p): d for p, d in fresh.items()}, watch=watch)
+        fresh = {prepared.staged(path): data for path, data in fresh.items()}
+        self._stage.prepare(self._staged[1], fresh, home=tree_of(suite.surroundings.home), watch=watch)
 
     def _server_for(self, prepared: Prepared) -> tuple[ForkPoint, _Server | None]:
         """The server that has got furthest without anything of the project, if any."""
@@ -105,7 +121,7 @@ class Lane:
 
     def _start_server(self, key: ServerKey, fork_point: ForkPoint) -> _Server | None:
         """It starts on the configuration alone, so it has seen no project code, fault or reference test."""
-        self._stage.prepare(_tree({}, key), {})
+        self._stage.prepare(_tree({}, key, {}), {})
         process, modules = self._launch(key, fork_point), None
         try:
             modules = process.await_ready()
@@ -117,9 +133,9 @@ class Lane:
     def _launch(self, key: ServerKey, fork_point: ForkPoint) -> PytestProcess:
         return PytestProcess(
             key.boot(fork_point),
-            environment(self._stage, self._seed, key.pythonpath, key.hidden),
+            environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root),
             self._stage.project / key.folder,
-            jail(self._stage, key.hidden, self._limits),
+            jail(self._stage, key.hidden, self._limits, key.access, key.root),
             self._sandbox,
             self._stop,
         )
@@ -136,11 +152,6 @@ class Lane:
                 server.process.close()
 
 
-def _tree(files: Mapping[str, bytes], key: ServerKey) -> Tree:
+def _tree(entries: Mapping[str, Entry], key: ServerKey, modes: Mapping[str, int]) -> Tree:
     """With the configuration file, and the folders that pytest is told of."""
-    tree = tree_of({**files, key.config[0]: key.config[1]})
-    for folder in key.folders:
-        node: Any = tree
-        for name in Path(folder).parts:
-            node = node.setdefault(name, {})
-    return tree
+    return tree_of({**entries, key.config[0]: key.config[1], **dict.fromkeys(key.folders, Folder())}, modes)

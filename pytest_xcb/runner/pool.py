@@ -19,6 +19,7 @@ from pytest_xcb.runner.stage import remove
 from pytest_xcb.runner.suite import DEFAULT_MODE, HASH_SEEDS, Job, Mode, RunLimits, Suite
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sandbox.macos import short_temporary_root
+from pytest_xcb.sandbox.services import Service
 from pytest_xcb.verdict.facts import Confinement
 from pytest_xcb.verdict.results import RunResult
 
@@ -60,6 +61,10 @@ class Runner:
     @property
     def confinement(self) -> Confinement:
         return Confinement(self.sandbox.backend, self.sandbox.gaps)
+
+    def confinement_with(self, services: Iterable[Service]) -> Confinement:
+        opened = (f"The service {service} was open to the tests." for service in services)
+        return Confinement(self.sandbox.backend, (*self.sandbox.gaps, *opened))
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)

@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from pytest_xcb.project.surroundings import Access
 from pytest_xcb.runner.child.protocol import Boot, ForkPoint, RunRequest
 from pytest_xcb.runner.environment import outermost
 from pytest_xcb.runner.suite import Job, Suite
@@ -23,6 +24,7 @@ class ServerKey:
     """Those that must exist for pytest to start."""
     pythonpath: tuple[str, ...]
     hidden: tuple[Path, ...]
+    access: Access
 
     def boot(self, fork_point: ForkPoint) -> Boot:
         root, stage = (posixpath.relpath(f"/_/{path}", f"/_/{self.folder}") for path in (self.root, ".."))
@@ -64,6 +66,7 @@ class Prepared:
             (folder, self.staged(given.rootdir), self.staged(given.confcutdir)),
             tuple(map(self.staged, (*self.suite.pythonpath, given.folder, "."))),
             outermost(self.suite.hidden),
+            self.suite.surroundings.access,
         )
 
     def request(self, job: Job, finished: tuple[str, ...] = ()) -> RunRequest:

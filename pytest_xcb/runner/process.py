@@ -186,6 +186,10 @@ class PytestProcess:
         with contextlib.suppress(OSError):
             self._errors = (self._errors + os.read(self._stderr, 65536))[-4096:]
 
+    def refused_addresses(self) -> tuple[str, ...]:
+        """In the last run."""
+        return self._child.refused_addresses()
+
     def close(self) -> None:
         self._control.close()
         with self._child:

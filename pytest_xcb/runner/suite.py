@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_xcb.project.invocation import Invocation
+from pytest_xcb.project.surroundings import Surroundings
 from pytest_xcb.runner.child.protocol import Measure
 from pytest_xcb.verdict.results import RunResult
 
@@ -36,6 +37,7 @@ class Suite:
     strict: bool = False
     """A contract's: only `tests` run, and the plugins that repeat or time tests are off."""
     invocation: Invocation = Invocation()  # noqa: RUF009
+    surroundings: Surroundings = Surroundings()  # noqa: RUF009
     cold: bool = False
     """Every run is a new process, because the tests behave differently in a fork."""
     steady_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -9,12 +9,12 @@ from pytest_xcb.source.text import source_encoding
 _BOM = "\ufeff"
 
 
-def patch_of(mutant: Mutant, text: str, data: bytes) -> str:
+def patch_of(mutant: Mutant, text: str, data: bytes, path: str) -> str:
     """`text` is `data` without its BOM and with LF line ends. A mutant keeps the number of lines."""
     saved = data.decode(source_encoding(text))
     if saved == text:
-        return unified_diff(mutant.edit.path, text, mutant.apply(text))
+        return unified_diff(path, text, mutant.apply(text))
     ends = [*re.findall(r"\r\n?|\n", saved), ""]
     lines = zip(mutant.apply(text).split("\n"), ends, strict=True)
     changed = _BOM * saved.startswith(_BOM) + "".join(line + end for line, end in lines)
-    return unified_diff(mutant.edit.path, saved, changed)
+    return unified_diff(path, saved, changed)

@@ -22,6 +22,7 @@ from pytest_xcb.engine.scheduler import Trial, drive
 from pytest_xcb.mutants import Mutant, sample
 from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
+from pytest_xcb.sandbox.services import Service
 from pytest_xcb.scan.patching import patch_of
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.rules import MutantRun
@@ -46,10 +47,13 @@ class ScanState:
     ref: str | None = None
     budget_seconds: float | None = None
     confirm_all: bool = False
+    services: tuple[Service, ...] = ()
     progress: Callable[[str, int, int], None] = lambda phase, done, total: None
     clock: Callable[[], float] = time.monotonic
 
     notes: list[str] = field(default_factory=list)
+    shown: str = ""
+    """For the terminal only: why tests were left out."""
     new_tests: tuple[NewTest, ...] = ()
     findings: list[Diagnostic] = field(default_factory=list)
     results: dict[str, MutantJudged] = field(default_factory=dict)
@@ -86,6 +90,9 @@ class ScanState:
         self._clean, self._mutants, self._search = clean, mutants, search
         self.unsound |= clean.unsound
         self.notes += [_COLD] * clean.suite.cold
+        if clean.explanation:
+            self.shown = str(clean.explanation)
+            self.notes += map(str, clean.explanation.connections)
         search.ranking.group_unreached(mutants)
         end = float("inf") if self.budget_seconds is None else self._began + self.budget_seconds
         # Whatever prefix of a whole sample fits the budget is varied, and the same one each time.
@@ -174,7 +181,7 @@ class ScanState:
             end_column=mutant.end_column,
             operator=mutant.operator,
             replacement=mutant.edit.replacement,
-            patch=patch_of(mutant, self._clean.texts[path], subject.files[path]),
+            patch=patch_of(mutant, self._clean.texts[path], subject.files[path], subject.patched_as(path)),
             outcome=finding.outcome,
             sightings=finding.runs,
             caught_by=finding.caught_by,
@@ -209,7 +216,7 @@ class ScanState:
             started = ScanStarted(
                 mode=self.mode,
                 sources=dict(clean.texts) if clean else {},
-                confinement=self.runner().confinement,
+                confinement=self.runner().confinement_with(self.services),
                 generated=len(self._mutants),
                 planned=len(self._mutants) if stopped else len(judged),
                 tests=sum(test not in self.unsound for test in clean.sound) if clean else 0,

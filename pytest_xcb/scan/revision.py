@@ -41,7 +41,7 @@ class Revision:
     @cached_property
     def subject(self) -> Subject:
         """The project as it was. Of the named tests it has the whole files that were there, maybe none."""
-        earlier = replace(self._subject, files=self._files)
+        earlier = self._subject.with_files(self._files)
         places = [test.partition("::")[0] for test in earlier.tests]
         moved = [self.earlier_path(place) or place for place in places]
         return replace(earlier, tests=tuple(dict.fromkeys(filter(earlier.has, moved))))

@@ -1,8 +1,8 @@
-"""The project as a scan sees it: a snapshot of its files, and which of them are source."""
+"""The project as a scan sees it: which of its files are tests, and which may be mutated."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, is_named_as_test, module_patterns
 from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.layout import import_roots
+from pytest_xcb.project.model import Project
 from pytest_xcb.project.walk import is_within
+from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import decode_source, parse_source
 
@@ -19,11 +21,23 @@ _SCRIPTS = ("setup.py", "noxfile.py", "conf.py")
 
 @dataclass(frozen=True)
 class Subject:
-    root: Path
-    files: Mapping[str, bytes]
+    """A project, and the plain pytest command that a scan must agree with."""
+
+    project: Project
     tests: tuple[str, ...] = ()
     """The tests named on the command line; none for the project's own choice."""
     invocation: Invocation = Invocation()  # noqa: RUF009
+
+    @property
+    def root(self) -> Path:
+        return self.project.root
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return self.project.files
+
+    def with_files(self, files: Mapping[str, bytes]) -> "Subject":
+        return replace(self, project=replace(self.project, files=files))
 
     @cached_property
     def test_side(self) -> frozenset[str]:
@@ -39,9 +53,18 @@ class Subject:
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
+        """The project's own, and those that it can import from its siblings."""
+        importable = self.project.importable
         return tuple(
-            path for path in self._modules if path not in self.test_side and not self._is_script(path)
+            path
+            for path in self._mutable
+            if not _is_sibling(path) or any(is_within(path, place) for place in importable)
         )
+
+    @cached_property
+    def _mutable(self) -> list[str]:
+        spared = self.test_side | self.project.ignored | self.project.private
+        return [path for path in self._modules if path not in spared and not self._is_script(path)]
 
     @property
     def _modules(self) -> list[str]:
@@ -59,11 +82,21 @@ class Subject:
         found = []
         for place in places:
             name = Path(os.path.relpath(place.resolve(), self.root)).as_posix()
-            inside = [path for path in self.sources if name == "." or is_within(path, name)]
+            if name in self.project.ignored:  # It may hold a secret, and a mutant's diff is in every report.
+                raise codes.SCAN_PATH_INVALID.error(name, detail="Git ignores it.")
+            inside = [
+                path
+                for path in self._mutable
+                if is_within(path, name) or (name == "." and not _is_sibling(path))
+            ]
             if not (matches := [name] if name in self.files and name.endswith(".py") else inside):
                 raise codes.SCAN_PATH_INVALID.error(place.name if name.startswith("..") else name)
             found += matches
         return list(dict.fromkeys(found))
+
+    def patched_as(self, path: str) -> str:
+        """Its name in a patch. Git applies none that leads upwards, so a sibling's starts at the top."""
+        return os.path.relpath(self.root / path, self.project.top) if _is_sibling(path) else path
 
     def text(self, path: str) -> str:
         text = decode_source(self.files[path], path)
@@ -75,13 +108,22 @@ class Subject:
 
     def suite(self, sources: Sequence[str], imported: Sequence[str] = ()) -> Suite:
         """The project is hidden from its tests, so every package that they may import needs its root."""
-        packages = [path for path in self.sources if path.endswith("/__init__.py") or path.startswith("src/")]
-        pythonpath = import_roots(self.root, [*sources, *imported, *packages])
-        return Suite(
-            {**self.invocation.files_above(self.root), **self.files},
+        own = (path for path in self.sources if not _is_sibling(path))
+        packages = [path for path in own if path.endswith("/__init__.py") or path.startswith("src/")]
+        # A sibling that the project imports is on the path already, by its install.
+        installed = {path for path in self.sources if _is_sibling(path)}
+        pythonpath = import_roots(
+            self.root, [p for p in (*sources, *imported, *packages) if p not in installed]
+        )
+        return build_suite(
+            self.project,
+            self.files,
             self.tests,
-            pythonpath,
-            tuple(sources),
-            hidden=(self.root,),
+            sources=sources,
+            pythonpath=pythonpath,
             invocation=self.invocation,
         )
+
+
+def _is_sibling(path: str) -> bool:
+    return path.startswith("../")

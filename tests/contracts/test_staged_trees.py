@@ -6,7 +6,8 @@ import pytest
 
 from pytest_xcb import limits
 from pytest_xcb.contracts.load import load
-from pytest_xcb.contracts.staging import candidate_files, hidden_paths, project_files, reference_files
+from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
+from pytest_xcb.project.model import Project
 from pytest_xcb.sandbox import installation
 from tests.support.contracts import FEES, SOURCE, TESTS, commit, git, patch, refused, write
 
@@ -86,7 +87,7 @@ def test_a_copy_holds_what_the_code_needs_and_nothing_private(tmp_path):
     }
     special["saved/report.json"] = '{"schema_version": 1, "attempts": []}'
     write(tmp_path, FEES | dict.fromkeys([*kept, *left_out], "x") | special)
-    assert sorted(project_files(tmp_path)) == sorted([*kept, "pkg/zones.zip"])
+    assert sorted(Project.read(tmp_path).public_files) == sorted([*kept, "pkg/zones.zip"])
 
 
 def test_a_projects_own_packages_with_our_names_are_kept_and_not_hidden(tmp_path):
@@ -112,7 +113,7 @@ def test_a_link_brings_only_what_would_be_copied_anyway(tmp_path):
     }
     for name, target in (links | {"a": "data/a.txt", "dangling": "nowhere"}).items():
         (root / name).symlink_to(target)
-    assert project_files(root) == {"a": b"a", "d/a.txt": b"a", "data/a.txt": b"a"}
+    assert Project.read(root).public_files == {"a": b"a", "d/a.txt": b"a", "data/a.txt": b"a"}
 
 
 def test_a_project_too_large_to_copy_is_refused_until_its_bulk_is_excluded(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_xcb.project.model import Project
 from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.subject import Subject
 
@@ -54,7 +55,7 @@ TESTS = [
 
 def inventory(tmp_path, old="", new="", tests=TESTS):
     files = {path: text.replace(old, new).encode() for path, text in FILES.items()}
-    return Inventory(Subject(tmp_path, files), tests)
+    return Inventory(Subject(Project.read(tmp_path)).with_files(files), tests)
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,10 @@ def test_a_demanding_project_is_scanned_and_a_survivor_is_reproduced(tmp_path):
 def test_a_patch_applies_to_the_file_as_it_was_saved(tmp_path, saved):
     text = decode_source(saved, "m.py")
     for mutant in (m for m in generate("a b/m.py", text) if m.operator == "assignment"):
-        write(tmp_path, {"a b/m.py": saved, "mutant.patch": patch_of(mutant, text, saved).encode()})
+        write(
+            tmp_path,
+            {"a b/m.py": saved, "mutant.patch": patch_of(mutant, text, saved, mutant.edit.path).encode()},
+        )
         git(tmp_path, "apply", "mutant.patch")
         patched = (tmp_path / "a b/m.py").read_bytes()
         assert decode_source(patched, "m.py") == mutant.apply(text) != text

@@ -67,7 +67,9 @@ class Application:
         argv = [sys.executable, "-m", *words]
         if self._backend == backends.LANDLOCK:
             argv = Host(ordinary=os.geteuid() != 0, namespaces="forbidden").command(argv)
-        shell = {name: os.environ[name] for name in ("PATH", "XCB_STATE", "LD_LIBRARY_PATH") if name in os.environ}
+        shell = {
+            name: os.environ[name] for name in ("PATH", "XCB_STATE", "LD_LIBRARY_PATH") if name in os.environ
+        }
         shell |= {"HOME": str(self._folder / "home"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 600}
         done = subprocess.run(argv, cwd=self.root / folder, env=shell | variables, **options)

@@ -36,7 +36,9 @@ def postgres():
         with subprocess.Popen(argv, **options) as server:
             try:
                 where = ["-h", "127.0.0.1", "-p", port, "-U", "app", "-d", "postgres"]
-                wait_for(lambda: subprocess.run([programs / "pg_isready", "-q", *where]).returncode == 0, server)
+                wait_for(
+                    lambda: subprocess.run([programs / "pg_isready", "-q", *where]).returncode == 0, server
+                )
                 yield port, " ".join([str(programs / "psql"), "-X", *where])
             finally:
                 server.send_signal(signal.SIGQUIT)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_xcb.contracts.staging import project_files
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.ledger import new_run
 from pytest_xcb.mutants import generate
 from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.project.model import Project
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.scan.mutation import scan_sources
 from pytest_xcb.scan.pipeline import ScanState
@@ -83,8 +83,8 @@ def since(runner, project, ref="HEAD", tests=(), **options):
 
 
 def _scan(mode, steps, runner, project, tests, options):
-    files = project_files(project)
-    subject = Subject(project, files, tuple(tests), invocation_for(files, tests))
+    read = Project.read(project)
+    subject = Subject(read, tuple(tests), invocation_for(read.files, tests))
     with new_run(project) as journal, suppress(XcbError):
         ScanState(mode, lambda: runner, journal, **options).run(lambda scan: steps(scan, subject))
     assert inspect_run(journal.directory).problems == ()

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 MARKS_FILE = ".xcb-marks"
@@ -49,6 +50,11 @@ class CoverageMeter:
         self._coverage = coverage.Coverage(data_file=None, config_file=False, branch=True)
         self._coverage.set_option("run:include", [_literal(path) for path in self._sources.values()])
         self._coverage.set_option("run:disable_warnings", ["no-data-collected", "trace-changed"])
+        # The project's other settings would change what is measured, and where it is written.
+        with suppress(coverage.CoverageException), warnings.catch_warnings(action="ignore"):
+            theirs = coverage.Coverage(data_file=None)
+            for option in ("report:exclude_lines", "report:partial_branches"):
+                self._coverage.set_option(option, theirs.get_option(option))
         self._coverage.start()
 
     def finish(self) -> dict[str, Any]:

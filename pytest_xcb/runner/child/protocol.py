@@ -19,7 +19,7 @@ from typing import Any, Literal, NoReturn, TypedDict
 ForkPoint = Literal["conftests", "start", "never"]
 """How far pytest gets before a server forks, furthest first. `never` is one cold process."""
 
-Measure = Literal["coverage", "reach"]
+Measure = Literal["coverage", "reach", "output"]
 ABANDONED = 70
 encode = json.JSONEncoder(separators=(",", ":")).encode
 

@@ -12,6 +12,7 @@ from pytest_xcb.runner.child import switches
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.integrity import Integrity
 from pytest_xcb.runner.child.measuring import CoverageMeter, ReachMeter
+from pytest_xcb.runner.child.output import OutputMeter
 from pytest_xcb.runner.child.protocol import Events, RunRequest
 from pytest_xcb.runner.child.selection import Selection
 
@@ -32,6 +33,9 @@ class RunLoop:
         self._integrity = Integrity(request, events, self._describer)
         self._reach = ReachMeter(stage) if request["measure"] == "reach" else None
         self._coverage = CoverageMeter(root, request["sources"]) if request["measure"] == "coverage" else None
+        self._output = (
+            OutputMeter(self._describer, self._integrity) if request["measure"] == "output" else None
+        )
         self._reports: list[pytest.TestReport] = []
         self._waiting: list[pytest.Item] = []
         self._failed = self._cut = self._done = False
@@ -49,13 +53,16 @@ class RunLoop:
             config.args = list(self.test_arguments) or config.args
             switches.switch_off_reruns(config)
         self._describer.rootdir = str(config.rootpath)
-        for plugin in (self._selection, self._integrity, self):
+        for plugin in filter(None, (self._selection, self._integrity, self, self._output)):
             config.pluginmanager.register(plugin)
 
     def failed_to_start(self, error: BaseException) -> None:
         if not self._loop_began:
             conftest = self._describer.relative(str(getattr(error, "path", None) or ""))
             culprit = conftest or self._integrity.current
+            if self._output:
+                self._output.failed_to_start(culprit, error.__cause__ or error)
+                self._events.send("measured", self._output.finish())
             self._events.abandon(
                 "collection_failed", culprit, self._describer.error(error.__cause__ or error)
             )
@@ -106,10 +113,8 @@ class RunLoop:
             if self._waiting and not self._cut:
                 self._events.abandon("crashed", self._integrity.current, "pytest left tests out.")
             self._integrity.check_imports()
-            if self._reach:
-                self._events.send("measured", self._reach.finish())
-            elif self._coverage:
-                self._events.send("measured", self._coverage.finish())
+            if meter := self._reach or self._coverage or self._output:
+                self._events.send("measured", meter.finish())
             self._done = True
             self._events.send("done")
 

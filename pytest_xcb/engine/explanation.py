@@ -1,0 +1,83 @@
+"""Shows why tests fail on the correct source, by one more run that decides nothing.
+
+Its texts may hold whatever the tests printed, so they are for the terminal and are never stored.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from pytest_xcb.diagnostics import printable
+from pytest_xcb.engine import advice
+from pytest_xcb.engine.advice import Advice
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.verdict.results import Failure, RunResult
+
+_MOST_SHOWN = 5
+_WIDTH = 72
+
+
+class _Output(msgspec.Struct):
+    failed: dict[str, str] = {}
+    skipped: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What pytest prints of each test or file that failed or was skipped, and what may have caused it."""
+
+    result: RunResult
+    failed: Mapping[str, str]
+    skipped: Mapping[str, str]
+    connections: Sequence[Advice]
+    """They are known for the whole run, and not by test."""
+    by_test: Mapping[str, Sequence[Advice]] = field(default_factory=dict)
+
+    def advice_for(self, tests: Collection[str]) -> list[Advice]:
+        own = (entry for test in tests for entry in self.by_test.get(test, ()))
+        return list(dict.fromkeys([*self.connections, *own]))
+
+    def __str__(self) -> str:
+        lines = []
+        for test, text in list(self.failed.items())[:_MOST_SHOWN]:
+            lines += [f" {test} ".center(_WIDTH, "_"), *text.expandtabs().splitlines()]
+        if (more := len(self.failed) - _MOST_SHOWN) > 0:
+            lines.append(f"And {more} more.")
+        if causes := self.advice_for([*self.failed, *self.skipped]):
+            lines += ["", *map(str, causes)]
+        return "\n".join(map(printable, lines)).strip("\n")
+
+
+def explain(runner: Runner, suite: Suite, earlier: Sequence[RunResult] = ()) -> Explanation:
+    """The tests that overran a time limit in the `earlier` runs are not waited for again."""
+    overran = {
+        test: failure
+        for result in earlier
+        for test, failure in _failures(result).items()
+        if failure.kind in ("cpu", "wall")
+    }
+    finished = runner.submit(suite, Job(skip=tuple(overran), measure="output")).result()
+    result = finished.result
+    try:
+        output = msgspec.convert(finished.measured or {}, _Output)
+    except msgspec.ValidationError:  # A candidate wrote it.
+        output = _Output()
+    failures = _failures(result) | overran
+    failed = {test: failure.message for test, failure in failures.items()} | output.failed
+    if result.ending != "complete":
+        failed.setdefault(result.culprit or "the run", result.error)
+    by_test = {
+        test: [
+            *(advice.on_limit(failures[test].kind, runner.limits) if test in failures else ()),
+            *advice.on_files(text, suite),
+            *advice.on_variables(text, suite),
+        ]
+        for test, text in (output.skipped | failed).items()
+    }
+    return Explanation(result, failed, output.skipped, advice.on_connections(finished.refused), by_test)
+
+
+def _failures(result: RunResult) -> dict[str, Failure]:
+    return {test: case.failure for test, case in result.tests.items() if case.failure}

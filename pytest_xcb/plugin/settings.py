@@ -1,0 +1,31 @@
+"""Reads the flags and settings that say what the project's tests may see and reach."""
+
+import os
+from typing import Any
+
+import pytest
+
+from pytest_xcb.diagnostics.exercise import OPTIONS_INVALID
+from pytest_xcb.plugin.options import SHELL
+from pytest_xcb.project.settings import ProjectSettings
+
+
+def project_settings(config: pytest.Config) -> ProjectSettings:
+    def setting(name: str) -> Any:
+        try:
+            return config.getini(f"xcb_{name}")
+        except (TypeError, ValueError, pytest.UsageError):
+            raise OPTIONS_INVALID.error(f"xcb_{name}", detail="Its value is of the wrong type.") from None
+
+    def lines(name: str) -> list[str]:
+        return [str(line).strip() for line in setting(name)]
+
+    return ProjectSettings.parse(
+        include=lines("include"),
+        exclude=lines("exclude"),
+        env=[*lines("env"), *(config.option.xcb_env or ())],
+        inherit_env=setting("inherit_env"),
+        services=[*lines("services"), *(config.option.xcb_service or ())],
+        reset=str(setting("reset")),
+        shell=config.stash[SHELL] if SHELL in config.stash else dict(os.environ),
+    )

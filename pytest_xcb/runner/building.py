@@ -1,0 +1,63 @@
+"""The one place that makes a `Suite` of a `Project`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from pytest_xcb.project.invocation import Invocation, invocation_for
+from pytest_xcb.project.model import Project
+from pytest_xcb.project.workspace import built_by_install
+from pytest_xcb.runner.suite import Suite
+
+
+def build_suite(
+    project: Project,
+    files: Mapping[str, bytes],
+    tests: Sequence[str],
+    *,
+    sources: Sequence[str],
+    pythonpath: Sequence[str],
+    invocation: Invocation | None = None,
+    hidden: Iterable[Path] = (),
+    untrusted: bool = False,
+    strict: bool = False,
+) -> Suite:
+    """`files` are the project's, changed or thinned by the caller. `Suite` describes the other arguments.
+
+    A contract's reference tests get a candidate's variables, so that a missing one shows before any role
+    is paid for.
+    """
+    root = project.root
+    invocation = invocation or invocation_for(files, tests, root)
+    if untrusted:
+        surroundings, copied = project.for_candidate(), []
+    else:
+        surroundings = project.for_own_tests(inherit_env=not strict)
+        copied = [Path(os.path.normpath(root / path)) for path in project.siblings]
+        nestings = (root.relative_to(project.top).as_posix(), invocation.nesting)
+        invocation = replace(
+            invocation, nesting=max(nestings, key=lambda path: len(PurePosixPath(path).parts))
+        )
+    installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
+    pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
+    files = {**invocation.files_above(root), **built_by_install(root, files, sources, pythonpath), **files}
+    return Suite(
+        _without_compiled_twins(files, sources) if strict else files,
+        tuple(tests),
+        pythonpath,
+        tuple(sources),
+        hidden=(root, *copied, *hidden),
+        untrusted=untrusted,
+        strict=strict,
+        invocation=invocation,
+        surroundings=surroundings,
+    )
+
+
+def _without_compiled_twins(files: Mapping[str, bytes], sources: Sequence[str]) -> dict[str, bytes]:
+    """Python would import one in its source's place, and no fault would reach the tests."""
+    stems = tuple(f"{source.removesuffix('.py')}." for source in sources)
+    return {
+        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
+    }

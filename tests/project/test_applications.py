@@ -1,0 +1,163 @@
+"""Projects that need more than their modules are scanned and qualified, on both Linux back ends."""
+
+import os
+import socket
+import sys
+import textwrap
+import zipfile
+
+import pytest
+
+from tests.support.applications import Application
+from tests.support.postgres import postgres
+from tests.support.trees import git, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="about the Linux back ends")
+
+FEES = "def fee(total):\n    return total // 10\n"
+CHECK = "assert [fee(9), fee(10), fee(309)] == [0, 1, 30]"
+
+
+@pytest.fixture(params=["namespaces", "landlock"])
+def app(request, tmp_path):
+    return Application(tmp_path, request.param)
+
+
+def module_that(*lines, head=""):
+    """The one test that can catch anything does so only after these lines."""
+    body = "".join(f"    {line}\n" for line in (*lines, CHECK))
+    imports = "import os, pathlib, socket, subprocess, sys, tempfile, zipfile\nimport pytest\n"
+    return f"{imports}from fees import fee\n{head}\ndef test_calls():\n    fee(1)\n\ndef test_fee():\n{body}"
+
+
+def test_own_tests_see_what_plain_pytest_shows_and_change_nothing(app):
+    tests = module_that(
+        "assert zipfile.ZipFile('table.zip').read('a') == b'1'",
+        "assert open('.fixtures/server.key').read() == open('local.cfg').read() == 'text'",
+        "assert os.listdir('spool') == [] and os.path.islink('alias.py')",
+        "assert not os.path.exists('trees/next')",
+        "assert subprocess.check_output(['./run.sh']) == b'ran\\n'",
+        "assert subprocess.check_output(['git', 'describe', '--tags']) == b'v1\\n'",
+        "assert subprocess.run(['git', 'tag', 'v2']).returncode in (0, 128)",
+        "assert os.path.getsize('data/big') == 1 << 33 and open('data/big', 'rb').read(1) == b'\\0'",
+        "assert os.environ['PROFILE'] == 'full' and os.path.samefile(os.environ['SPOOL'], 'spool')",
+        "for name in 'local.cfg', 'data/new', 'spool/new': open(name, 'w').write('changed')",
+        "subprocess.run('echo changed >> data/big', shell=True)",
+        "with tempfile.TemporaryDirectory(dir='/tmp') as folder: open(folder + '/a', 'w').close()",
+        "import psutil; assert psutil.Process().memory_info().rss and psutil.virtual_memory().total",
+        "server = socket.create_server(('127.0.0.1', 8000)); socket.create_connection(('localhost', 8000))",
+    )
+    files = {".fixtures/server.key": "text", "local.cfg": "text", "run.sh": "#!/bin/sh\necho ran\n"}
+    root = write(app.root, {"fees.py": FEES, "test_fees.py": tests, "secret.py": "KEY = 'abc'\n", **files})
+    write(root, {".gitignore": "local.cfg\nsecret.py\ndata/\ntrees/\n", "data/big": ""})
+    os.truncate(root / "data/big", 1 << 33)
+    (root / "spool").mkdir()
+    (root / "run.sh").chmod(0o755)
+    (root / "alias.py").symlink_to("fees.py")
+    with zipfile.ZipFile(root / "table.zip", "w") as archive:
+        archive.writestr("a", "1")
+    app.commit()
+    git(root, "tag", "v1")
+    git(root, "worktree", "add", "-q", "trees/next")
+    run = app.pytest("--xcb-mutate=.", PROFILE="full", SPOOL=f"{root}/spool")
+    assert run.verdicts == {("fees.py", "caught")}
+    assert ((root / "local.cfg").read_text(), git(root, "tag")) == ("text", "v1\n")
+    assert (os.listdir(root / "data"), os.listdir(root / "spool")) == (["big"], [])
+    assert (root / "data/big").stat().st_size == 1 << 33
+
+
+def test_a_new_test_of_a_sibling_is_judged_on_the_siblings_mutants(app):
+    conftest = "import pytest\n\n@pytest.fixture\ndef rate():\n    return open('../shared/rate').read()\n"
+    files = {"lib/pyproject.toml": "", "lib/fees.py": FEES, "shared/rate": "10", "conftest.py": conftest}
+    files |= {"pytest.ini": "[pytest]", "app/pyproject.toml": "", "app/test_old.py": "def test_old(): pass"}
+    write(app.root, files)
+    app.commit()
+    write(app.root, {"app/test_new.py": f"from fees import fee\n\ndef test_fee(rate):\n    {CHECK}\n"})
+    run = app.pytest("--xcb-since=HEAD", folder="app", PYTHONPATH=f"{app.root}/lib")
+    assert run.verdicts == {("../lib/fees.py", "caught")}
+    (app.root / "mutant.patch").write_text(run.report["mutants"][0]["patch"])
+    git(app.root, "apply", "mutant.patch")
+
+
+def test_a_withheld_variable_is_named_and_its_value_is_never_stored(tmp_path):
+    app = Application(tmp_path / "[brackets]")
+    tests = module_that("print('about to look')", "assert os.environ['API_TOKEN']")
+    app.contract({"fees.py": FEES, "test_fees.py": tests, "pytest.ini": "[pytest]\ntestpaths = test_fees.py"})
+    secret = {"API_TOKEN": "made-up-value"}
+    refused = app.pytest(**secret)
+    assert refused.status == 1
+    shown = "assert os.environ['API_TOKEN']", "E   KeyError", "about to look", "Pass `--xcb-env API_TOKEN`"
+    assert [text for text in shown if text not in refused.output] == []
+    run = app.pytest(f"--xcb-candidate={app.candidate(tests)}", "--xcb-env=API_TOKEN", **secret)
+    assert run.report["attempts"][0]["qualified"]
+    assert [p for p in run.folder.rglob("*") if p.is_file() and b"made-up-value" in p.read_bytes()] == []
+
+
+DATABASE = """
+def connect():
+    import psycopg
+    try:
+        return psycopg.connect(os.environ['DATABASE_URL'], autocommit=True)
+    except psycopg.OperationalError:
+        pytest.skip('no database')
+"""
+
+
+@pytest.fixture(scope="module")
+def database():
+    with postgres() as server:
+        yield server
+
+
+def test_a_project_is_scanned_and_qualified_against_postgresql(app, database):
+    port, psql = database
+    # It fails if an earlier run has left its table, or if another run is under way.
+    lines = "db = connect()", "db.execute('create table fees as select %s::int as fee', [fee(50)])"
+    tests = module_that(
+        *lines, "assert db.execute('select fee from fees').fetchall() == [(5,)]", head=DATABASE
+    )
+    config = f"[pytest]\nxcb_reset = {psql} -c 'drop table if exists fees'\nxcb_env = DATABASE_URL\n"
+    app.contract({"fees.py": FEES, "test_fees.py": tests, "pytest.ini": config})
+    url = {"DATABASE_URL": f"postgresql://app@localhost:{port}/postgres"}
+    service = f"--xcb-service=localhost:{port}"
+
+    refused = app.pytest("--xcb-mutate=fees.py", **url)
+    assert (refused.status, refused.report["mutants"]) == (1, [])
+    assert f"`--xcb-service localhost:{port}`" in refused.output
+
+    scan = app.pytest("--xcb-mutate=fees.py", service, "--xcb-jobs=4", **url)
+    assert scan.verdicts == {("fees.py", "caught")}
+    attempt = app.pytest(f"--xcb-candidate={app.candidate(tests)}", service, "--xcb-jobs=4", **url)
+    assert attempt.report["attempts"][0]["qualified"]
+    for run in (scan, attempt):
+        assert f"localhost:{port} was open" in (run.folder / "report.md").read_text()
+
+
+def test_the_doctor_lists_what_differs_and_its_lines_mend_that(tmp_path):
+    app = Application(tmp_path)
+    outside = write(tmp_path / "outside", {"rates": "10"}) / "rates"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        more = f"""
+def test_outside():
+    assert open({str(outside)!r}).read() == '10'
+
+def test_server():
+    if socket.socket().connect_ex(('127.0.0.1', {port})):
+        pytest.skip('no server')
+
+def test_fails_anyway():
+    assert False
+"""
+        write(app.root, {"fees.py": FEES, "test_fees.py": module_that(head=more), "pytest.ini": "[pytest]\n"})
+        first = app.xcb("doctor", "--project")
+        assert first.status == 1
+        assert "plain pytest, outside the sandbox" in first.output.splitlines()[0]
+        assert [line for line in first.output.splitlines() if line.endswith(" here")] == [
+            "test_fees.py::test_outside: passed under plain pytest, failed here",
+            "test_fees.py::test_server: passed under plain pytest, skipped here",
+        ]
+        lines = first.output.partition("pytest.ini:\n")[2].partition("\n\n")[0]
+        write(app.root, {"pytest.ini": "[pytest]\n" + textwrap.dedent(lines)})
+        second = app.xcb("doctor", "--project")
+    assert (second.status, second.output.splitlines()[-1]) == (0, "Tests that differ: none of 5.")
