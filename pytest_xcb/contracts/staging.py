@@ -16,18 +16,20 @@ from pytest_xcb.project.classify import (
     module_patterns,
 )
 from pytest_xcb.project.walk import BUILD_FOLDERS, holds_our_files, is_within
+from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.sandbox.installation import import_folders
 from pytest_xcb.source.text import encode_source
 
 
 def reference_files(contract: LoadedContract) -> dict[str, bytes]:
     """The whole staged tree for a reference run."""
-    return {**contract.tree.files, **contract.tree.public_files, **_public(contract), **contract.reference}
+    files = _runnable(contract, {**contract.tree.files, **contract.tree.public_files})
+    return files | _public(contract) | dict(contract.reference)
 
 
 def candidate_files(contract: LoadedContract) -> dict[str, bytes]:
     """The staged tree with no reference test, no other test of the project, and no copy of one."""
-    files = dict(contract.tree.public_files)
+    files = _runnable(contract, contract.tree.public_files)
     for path in list(_withheld(contract, files)):
         if posixpath.basename(path) == "__init__.py":
             files[path] = b""  # Its folder stays a package, so that helpers import as they did.
@@ -51,6 +53,15 @@ def hidden_paths(contract: LoadedContract) -> tuple[Path, ...]:
         places |= {*_with_bytecode(root / whole), *_copies(whole, contract.pythonpath, elsewhere)}
     found = {Path(os.path.realpath(place)) for place in places if os.path.exists(place)}
     return tuple(sorted(place for place in found if found.isdisjoint(place.parents)))
+
+
+def _runnable(contract: LoadedContract, files: dict[str, bytes]) -> dict[str, bytes]:
+    files = files | built_by_install(contract.root, files, tuple(contract.sources), contract.pythonpath)
+    # Python would import a compiled twin of a source in its place, and no fault would reach the tests.
+    stems = tuple(f"{source.removesuffix('.py')}." for source in contract.sources)
+    return {
+        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
+    }
 
 
 def _public(contract: LoadedContract) -> dict[str, bytes]:

@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb.project.invocation import Invocation, invocation_for
 from pytest_xcb.project.model import Project
-from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.runner.suite import Suite
 
 
@@ -41,9 +40,8 @@ def build_suite(
         )
     installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
-    files = {**invocation.files_above(root), **built_by_install(root, files, sources, pythonpath), **files}
     return Suite(
-        _without_compiled_twins(files, sources) if strict else files,
+        {**invocation.files_above(root), **files},
         tuple(tests),
         pythonpath,
         tuple(sources),
@@ -53,11 +51,3 @@ def build_suite(
         invocation=invocation,
         surroundings=surroundings,
     )
-
-
-def _without_compiled_twins(files: Mapping[str, bytes], sources: Sequence[str]) -> dict[str, bytes]:
-    """Python would import one in its source's place, and no fault would reach the tests."""
-    stems = tuple(f"{source.removesuffix('.py')}." for source in sources)
-    return {
-        path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
-    }

@@ -12,6 +12,7 @@ from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.layout import import_roots
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.walk import is_within
+from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import decode_source, parse_source
@@ -117,7 +118,7 @@ class Subject:
         )
         return build_suite(
             self.project,
-            self.files,
+            built_by_install(self.root, self.files, sources, pythonpath) | dict(self.files),
             self.tests,
             sources=sources,
             pythonpath=pythonpath,

@@ -109,6 +109,7 @@ def database():
         yield server
 
 
+@pytest.mark.slow
 def test_a_project_is_scanned_and_qualified_against_postgresql(app, database):
     port, psql = database
     # It fails if an earlier run has left its table, or if another run is under way.
