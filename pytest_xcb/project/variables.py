@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pytest_xcb.project.settings import ProjectSettings
+from pytest_xcb.vendors import VENDORS
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -34,7 +35,7 @@ def variables_for(settings: ProjectSettings, *, inherit: bool) -> dict[str, str]
     passed = {
         name: value
         for name, value in settings.shell.items()
-        if _PLAIN_CONFIGURATION.match(name) or (inherit and not _OF_THIS_PROCESS.match(name))
+        if _PLAIN_CONFIGURATION.match(name) or (inherit and not _is_ours(name))
     }
     return passed | dict(settings.env)
 
@@ -42,7 +43,12 @@ def variables_for(settings: ProjectSettings, *, inherit: bool) -> dict[str, str]
 def withheld_names(settings: ProjectSettings, passed: Mapping[str, str]) -> tuple[str, ...]:
     """Without those that every run has its own value for."""
     missing = settings.shell.keys() - passed.keys() - {"PATH", "LANG"}
-    return tuple(sorted(name for name in missing if not _OF_THIS_PROCESS.match(name)))
+    return tuple(sorted(name for name in missing if not _is_ours(name)))
+
+
+def _is_ours(name: str) -> bool:
+    logins = (vendor.token_variable for vendor in VENDORS.values())
+    return name in logins or bool(_OF_THIS_PROCESS.match(name))
 
 
 def paths_named(variables: Mapping[str, str]) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from pytest_xcb.runner.stage import Stage
 from pytest_xcb.runner.suite import HASH_SEEDS, RunLimits
 from pytest_xcb.sandbox import grants
 from pytest_xcb.sandbox.child import interpreter_environment
+from pytest_xcb.sandbox.macos import system_path
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 
 
@@ -26,7 +27,11 @@ def environment(
     """`pythonpath` is relative to the staged tree's top, and `nesting` leads from there to the project."""
     given = {name: _pointed_at_copy(value, stage, access, nesting) for name, value in access.variables}
     staged = [os.path.normpath(stage.project / entry) for entry in pythonpath]
-    programs = given.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(os.pathsep)
+    programs = given["PATH"].split(os.pathsep) if "PATH" in given else system_path()
+    if sys.platform == "darwin":  # Its `/usr/bin` has shims that fail in a jail.
+        programs = [
+            real for entry in programs for real in (system_path() if entry == "/usr/bin" else [entry])
+        ]
     ours = {
         "HOME": str(stage.home),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(stage.temporary / "hypothesis"),

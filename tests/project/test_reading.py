@@ -133,7 +133,7 @@ def test_only_the_imported_siblings_are_copied(tmp_path):
     ],
 )
 def test_a_candidate_gets_only_named_variables_and_plain_configuration(tmp_path, monkeypatch, name, text):
-    for variable in ("ONE", "TOKEN", "DJANGO_SETTINGS_MODULE"):
+    for variable in ("ONE", "TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "DJANGO_SETTINGS_MODULE"):
         monkeypatch.setenv(variable, "value")
     for variable in ("TZ", "LD_LIBRARY_PATH"):
         monkeypatch.delenv(variable, raising=False)
@@ -146,7 +146,8 @@ def test_a_candidate_gets_only_named_variables_and_plain_configuration(tmp_path,
     }
     assert candidate.access.services == (Service("db", 1), Service("::1", 2))
     assert "TOKEN" in candidate.withheld
-    assert ("TOKEN", "value") in project.for_own_tests(inherit_env=True).access.variables
+    inherited = dict(project.for_own_tests(inherit_env=True).access.variables)
+    assert (inherited["TOKEN"], inherited.get("CLAUDE_CODE_OAUTH_TOKEN")) == ("value", None)
     assert "value" not in repr((project, candidate))
 
 
