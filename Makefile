@@ -4,6 +4,10 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
 
+OLDEST ?= python3.11
+NEWEST ?= python3.14
+QUICK := $(addprefix tests/,compatibility disguise mutants runner source verdict) tests/plugin/test_manual.py
+
 BIN := .venv/bin
 PINS := pyproject.toml constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -11,7 +15,7 @@ VM_STATE := $(CURDIR)/.venv/share/vm
 STRYKER := .venv/share/stryker
 NEWEST_CLIS := .venv/share/newest-clis
 
-.PHONY: test-vm demo setup test test-slow soak test-thorough test-newest-clis newest-clis lint format docs
+.PHONY: test-vm demo setup test test-quick test-matrix test-slow soak test-thorough test-newest-clis newest-clis lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -21,6 +25,13 @@ setup: .venv/.test .venv/.lint
 # The test of the Stryker export needs the published schema, and is skipped where there is no npm.
 test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
 	$(BIN)/pytest -m 'not slow' $(PYTEST_ARGS)
+
+test-quick: .venv/.test
+	$(BIN)/pytest -m 'not slow' $(QUICK) $(PYTEST_ARGS)
+
+# Usage: make test-matrix OLDEST=python3.11 NEWEST=python3.14
+test-matrix:
+	.ci/matrix $(OLDEST) $(NEWEST)
 
 test-slow: .venv/.test
 	$(BIN)/pytest -m slow $(PYTEST_ARGS)

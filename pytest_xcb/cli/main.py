@@ -10,7 +10,8 @@ import os
 import pkgutil
 import signal
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,14 @@ from pytest_xcb.cli._common import add_global_options, print_json
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.sandbox import PLATFORM_UNSUPPORTED
 from pytest_xcb.source.recursion import deep_recursion
+
+GROUPS = {
+    "everyday": ("init", "faults", "publish", "report", "doctor"),
+    "the gate for a change": ("accept", "integrate", "hook"),
+    "contracts and runs": ("freeze", "refresh", "import", "verify"),
+    "agents and their commands": ("accounts", "run", "tasks", "exec", "native", "vm", "recover"),
+}
+"""The commands as `xcb --help` lists them."""
 
 
 @deep_recursion()
@@ -54,12 +63,23 @@ def _recover() -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="xcb", description="Prove whether tests catch real faults.")
+    parser = argparse.ArgumentParser(
+        prog="xcb",
+        usage="xcb [OPTIONS] COMMAND ...",
+        description="Prove whether tests catch real faults. Scans and exercises are options of pytest.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"pytest-xcb {__version__}")
     add_global_options(parser)
     parser.set_defaults(json=False, state=None)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(prog="xcb", metavar="COMMAND", required=True, help=argparse.SUPPRESS)
     for found in pkgutil.iter_modules(cli.__path__):
         if found.name != "main" and not found.name.startswith("_"):
             importlib.import_module(f"{cli.__name__}.{found.name}").register(commands)
+    parser.epilog = "\n\n".join(_listing(title, names, commands.choices) for title, names in GROUPS.items())
     return parser
+
+
+def _listing(title: str, names: Sequence[str], commands: Mapping[str, argparse.ArgumentParser]) -> str:
+    rows = (f"  {name:11}{commands[name].description}" for name in names if name in commands)
+    return "\n".join([f"{title}:", *(textwrap.fill(row, 79, subsequent_indent=" " * 13) for row in rows)])

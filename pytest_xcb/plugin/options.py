@@ -20,6 +20,13 @@ PATH_FLAGS = (
 
 SHELL = pytest.StashKey[dict[str, str]]()
 """The variables as they were before a plugin or a conftest could change them."""
+_GROUPS = {
+    "xcb, everyday": "mutate since write candidate provider execute fail-under output",
+    "xcb, scans": "diff mutant all-mutants budget confirm no-cache rounds invent concern",
+    "xcb, exercises": "dry-run contract attempts model effort prompts author-tools vm account endpoint state "
+    "timeout-ms max-invocations",
+}
+"""The flags as `pytest --help` lists them. The others follow in a last group."""
 
 
 def exercises(option: argparse.Namespace) -> bool:
@@ -71,11 +78,11 @@ def _shard(text: str) -> str:
 
 
 def declare(parser: pytest.Parser) -> None:
-    group = parser.getgroup("xcb", "xcb: prove that tests catch real faults")
+    flags: dict[str, dict[str, Any]] = {}
 
     def flag(name: str, metavar: str | None, help: str, **more: Any) -> None:
         shape = {"metavar": metavar} if metavar else {"action": "store_true"}
-        group.addoption(f"--xcb-{name}", help=help, **shape, **more)
+        flags[name] = {"help": help, **shape, **more}
 
     flag("candidate", "PATH", "qualify a test file or folder from disk", action="append")
     flag("provider", "NAME", f"baseline, {', '.join(VENDORS)} or a plugin's; repeatable", action="append")
@@ -108,6 +115,11 @@ def declare(parser: pytest.Parser) -> None:
     flag("service", "ADDRESS", "let tests reach this HOST:PORT or unix socket; repeatable", action="append")
     flag("sandbox", "auto|none", "`none` runs untrusted tests unconfined", choices=("auto", "none"))
     flag("runner", "fork|cold", "`cold` starts pytest anew for each run", choices=("fork", "cold"))
+    for title, names in _GROUPS.items():
+        for name in filter(flags.__contains__, names.split()):
+            parser.getgroup(title).addoption(f"--xcb-{name}", **flags.pop(name))
+    for name, shape in flags.items():
+        parser.getgroup("xcb, how tests are run").addoption(f"--xcb-{name}", **shape)
 
     parser.addini("xcb_collect", "whether plain pytest checks the contracts", type="bool", default=True)
     parser.addini("xcb_inherit_env", "whether a scan's tests get the shell's variables", "bool", True)
