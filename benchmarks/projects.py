@@ -174,7 +174,7 @@ def main():
         counts = Counter(mutant["outcome"] for mutant in mutants)
         decided = counts["caught"], counts["missed"]
         tests = plain.stdout.splitlines()[-1].strip("= ").partition(" in ")[0]
-        left_out = len(report["scan"]["left_out"])
+        left_out = len(report["scans"][0]["unsound_tests"])
         row(project.name, tests, left_out, *decided, len(mutants) - sum(decided), len(differing), *differing)
         failed |= bool(differing)
     raise SystemExit(failed)
