@@ -14,7 +14,7 @@ from pytest_xcb.engine.baseline import Step, run_baseline
 from pytest_xcb.engine.blind import WholeRuns
 from pytest_xcb.engine.explanation import explain
 from pytest_xcb.engine.scheduler import Trial, drive
-from pytest_xcb.engine.variants import CONTROLS, fresh_seed
+from pytest_xcb.engine.variants import fresh_seed
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job, TimeLimits
 from pytest_xcb.verdict.facts import Demonstrated
@@ -49,7 +49,10 @@ def demonstrate(
         fact = Demonstrated((), dict(variants.levels), variants.controls, seed=seed, rules=RULES)
         return Demonstration(fact, ())
 
-    others = [Step("reordered", Job(seed=1, reverse=True)), *map(variants.control, range(CONTROLS))]
+    others = [
+        Step("reordered", Job(seed=1, reverse=True)),
+        *map(variants.control, range(len(variants.controls))),
+    ]
     baseline = run_baseline(runner, reference_suite(contract), Job(), others, against_cold=True)
     suite, (reordered, *controls) = baseline.suite, baseline.others
     try:
@@ -61,7 +64,7 @@ def demonstrate(
     if judge_soundness(runs).problem:
 
         def tried(levels: Mapping[str, str]) -> list[Run]:
-            steps = list(map(variants_of(contract, levels, seed).control, range(CONTROLS)))
+            steps = list(map(variants_of(contract, levels, seed).control, range(len(variants.controls))))
             results = runner.run(suite, [step.job for step in steps])
             return [*baseline.correct, *(s.as_run(suite, r) for s, r in zip(steps, results, strict=True))]
 

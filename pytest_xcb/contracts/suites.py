@@ -15,7 +15,9 @@ from pytest_xcb.source.text import encode_source
 
 def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) -> Variants:
     faults = {fault.id: fault.edits for fault in contract.faults}
-    return Variants(contract.sources, faults, [f.id for f in contract.faults if not f.open], levels, seed)
+    counted = [fault.id for fault in contract.faults if not fault.open]
+    has_service = bool(contract.tree.settings.services)
+    return Variants(contract.sources, faults, counted, levels, seed, has_service=has_service)
 
 
 def reference_suite(contract: LoadedContract) -> Suite:

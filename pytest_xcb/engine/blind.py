@@ -81,7 +81,7 @@ def blind_trial(runner: Runner, suite: Suite, variants: Variants, record: Callab
     make(variants.step(*planned) for planned in _mixed(variants, list(variants.faults) if passing else []))
     make(
         [
-            variants.control(texts.CONTROLS - 1),
+            variants.control(len(variants.controls) - 1),
             Step("correct", Job()),
             Step("reordered", Job(seed=1, reverse=True)),
         ]

@@ -22,6 +22,10 @@ FAULT_TEXTS = 6
 """With fewer faults than this, rechecks make up the number: too few texts could be told from the controls
 by luck."""
 
+WITH_A_SERVICE = 2
+"""Both numbers are multiplied by this. A test can keep notes in a service, whatever resets it, and so count
+runs and know a text again. It then has one guess for each text, where it had one for each run."""
+
 CHANCE: random.Random = random.SystemRandom()
 """Draws each attempt's disguises and its order of runs."""
 
@@ -36,11 +40,14 @@ class Variants:
         counted: Collection[str],
         levels: Mapping[str, str],
         seed: str,
+        *,
+        has_service: bool = False,
     ) -> None:
+        factor = WITH_A_SERVICE if has_service else 1
         self._sources, self.faults, self.levels, self._seed = sources, faults, levels, seed
         label = "+".join(sorted(set(levels.values())))
-        self.controls = tuple(f"{label}-{number}" for number in range(1, CONTROLS + 1))
-        self.rechecks = tuple(islice(cycle(counted), max(FAULT_TEXTS - len(counted), 0)))
+        self.controls = tuple(f"{label}-{number}" for number in range(1, factor * CONTROLS + 1))
+        self.rechecks = tuple(islice(cycle(counted), max(factor * FAULT_TEXTS - len(counted), 0)))
 
     def control(self, number: int) -> Step:
         return self.step("control", number % len(HASH_SEEDS), self.controls[number])

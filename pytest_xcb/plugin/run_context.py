@@ -46,8 +46,6 @@ class RunContext:
         if self._runner is None:
             from pytest_xcb.runner.pool import Runner
 
-            for service in self.settings.services:
-                service.require_reachable()
             self._stop.begin()
             setup = self.plan.setup
             self._runner = Runner(

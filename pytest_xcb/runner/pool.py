@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
+from pytest_xcb.project.surroundings import Access
 from pytest_xcb.runner.bytecode import Bytecode
 from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.stage import remove
 from pytest_xcb.runner.suite import DEFAULT_MODE, HASH_SEEDS, Job, Mode, RunLimits, Suite
+from pytest_xcb.runner.turns import restore
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sandbox.macos import short_temporary_root
 from pytest_xcb.sandbox.services import Service
@@ -50,6 +52,7 @@ class Runner:
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
         self._submitted: list[list[Future[Finished]]] = [[] for _ in HASH_SEEDS]
+        self._accesses: set[Access] = set()
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
         # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
@@ -92,6 +95,10 @@ class Runner:
     def _prepare(self, suite: Suite) -> tuple[Prepared, Bytecode]:
         if suite not in self._suites:
             prepared = Prepared(suite)
+            if (access := prepared.key.access) not in self._accesses:
+                for service in access.services:
+                    service.require_reachable()
+                self._accesses.add(access)
             if len(self._suites) >= _SUITES_KEPT:
                 del self._suites[next(iter(self._suites))]
             self._suites[suite] = prepared, Bytecode(suite)
@@ -122,7 +129,7 @@ class Runner:
         return lane
 
     def close(self) -> None:
-        """Ends every child, and removes the staged copies."""
+        """Ends every child, removes the staged copies, and restores the services."""
         self._stop.set()
         for threads in self._threads:
             threads.shutdown(cancel_futures=True)
@@ -132,6 +139,8 @@ class Runner:
         remove(str(self.folder))
         release(self._claim)
         self._claim = None
+        restore(self._accesses)
+        self._accesses = set()
 
     def __enter__(self) -> Self:
         return self

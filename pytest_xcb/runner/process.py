@@ -98,7 +98,7 @@ class PytestProcess:
 
     def run(self, request: RunRequest, limits: TimeLimits, transcript: Transcript) -> bool:
         """Watch one process of a run until all it started is dead. Says whether the server can go on."""
-        self._child.scramble_pids()
+        self._child.forget_last_run()
         self._errors = b""
         events = self._send(request)
         try:

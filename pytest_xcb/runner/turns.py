@@ -5,9 +5,10 @@ import hashlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.projects import RESET_FAILED
 from pytest_xcb.project.surroundings import Access
 from pytest_xcb.runner.process import Stopped
@@ -32,6 +33,13 @@ def turn(access: Access, stop: threading.Event) -> Iterator[None]:
         if access.reset:
             _reset(access)
         yield
+
+
+def restore(accesses: Iterable[Access]) -> None:
+    """After the last run, which may have been killed before it could clean up. No verdict rests on this."""
+    for access in {access.reset: access for access in accesses if access.reset}.values():
+        with suppress(XcbError, OSError), turn(access, threading.Event()):
+            pass
 
 
 @contextmanager

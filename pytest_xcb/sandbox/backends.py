@@ -117,10 +117,10 @@ def _add_shared_memory(plan: LaunchPlan, folder: bytes) -> None:
     plan.env[b"PYTHONPATH"] = b":".join(filter(None, [bytes(_SHIM), plan.env.get(b"PYTHONPATH")]))
 
 
-def add_blindfold(plan: LaunchPlan, blindfold: HiddenPaths, sandbox: Sandbox) -> None:
-    hidden = grants.outermost_real(blindfold.hidden)
+def add_hidden_paths(plan: LaunchPlan, policy: HiddenPaths, sandbox: Sandbox) -> None:
+    hidden = grants.outermost_real(policy.hidden)
     if sandbox.backend == SEATBELT:
-        seatbelt.wrap(plan, seatbelt.blindfold_profile(hidden))
+        seatbelt.wrap(plan, seatbelt.hiding_profile(hidden))
         return
     plan.hidden = [os.fsencode(path) for path in hidden]
     plan.namespaces, plan.landlock_abi = sandbox.backend == NAMESPACES, sandbox.landlock_abi

@@ -9,6 +9,8 @@ from typing import IO, Protocol
 
 @dataclass(frozen=True)
 class Completed:
+    """How a program ended, and what it printed."""
+
     returncode: int
     stdout: bytes
     stderr: bytes
@@ -22,12 +24,16 @@ class Completed:
 
 
 class Piped(Protocol):
+    """A process whose standard streams may be pipes."""
+
     stdin: IO[bytes] | None
     stdout: IO[bytes] | None
     stderr: IO[bytes] | None
 
 
 class Capture:
+    """Feeds a process its input and collects its output, without blocking on either."""
+
     def __init__(self, process: Piped, feed: bytes, max_output: int) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.truncated = False

@@ -14,7 +14,7 @@ from typing import IO, Self
 from pytest_xcb.sandbox.keeper import plan as wire
 from pytest_xcb.sandbox.keeper import tree
 from pytest_xcb.sandbox.keeper.plan import LaunchPlan
-from pytest_xcb.sandbox.monitor import CLEARING_SECONDS, ProcCensus, ProcessMonitor, ResourceUsage
+from pytest_xcb.sandbox.monitor import CLEARING_SECONDS, ProcessMonitor, ProcMonitor, ResourceUsage
 from pytest_xcb.sandbox.services import worth_naming
 
 Stream = int | IO[bytes] | None
@@ -62,10 +62,10 @@ class Child:
         self._reading, self._joining, self._counting = threading.RLock(), threading.RLock(), threading.RLock()
         self._start_keeper(plan, streams)
         self.stdin, self.stdout, self.stderr = self._keeper.stdin, self._keeper.stdout, self._keeper.stderr
-        self._census: ProcessMonitor | None = None
+        self._monitor: ProcessMonitor | None = None
         try:
             self.pid, inner_pid, self.abilities = self._await_start(plan)
-            self._census = self._take_census(inner_pid, memory_limit)
+            self._monitor = self._start_monitor(inner_pid, memory_limit)
         except BaseException:
             self.__exit__()
             raise
@@ -113,17 +113,17 @@ class Child:
                 raise SetupFailed(os.strerror(number))
         raise SetupFailed("The keeper process ended early")
 
-    def _take_census(self, inner_pid: int, memory_limit: int | None) -> ProcessMonitor:
+    def _start_monitor(self, inner_pid: int, memory_limit: int | None) -> ProcessMonitor:
         if sys.platform != "linux":
             from pytest_xcb.sandbox.monitor_portable import PortableMonitor
 
             return PortableMonitor(self.pid)
         if "own proc" in self.abilities:
-            return ProcCensus(f"/proc/{self._keeper.pid}/root/proc", 1, inner_pid, memory_limit)
+            return ProcMonitor(f"/proc/{self._keeper.pid}/root/proc", 1, inner_pid, memory_limit)
         keeper = self._keeper.pid
         if self._has_pid_namespace and (fields := tree.status(f"/proc/{self.pid}")):
             keeper = int(fields[tree.PARENT])  # The namespace's init.
-        return ProcCensus("/proc", keeper, self.pid, memory_limit)
+        return ProcMonitor("/proc", keeper, self.pid, memory_limit)
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +178,7 @@ class Child:
         if sys.platform != "linux":
             proven &= self.clear_below()
         with self._reading, self._counting:
-            self._keeper_ended, self._census = True, None
+            self._keeper_ended, self._monitor = True, None
             self._orders.close()
             self._reports.close()
             self._refused = self.refused_addresses()
@@ -198,7 +198,7 @@ class Child:
     def usage(self, *, below: bool = False) -> ResourceUsage:
         """Of the program and its descendants; `below` leaves out the program itself."""
         with self._counting:
-            now = self._census.usage(below) if self._census else ResourceUsage()
+            now = self._monitor.usage(below) if self._monitor else ResourceUsage()
             # A process that is reaped during a count is missed by it.
             spent = self._cpu_seconds[below] = max(self._cpu_seconds[below], now.cpu_seconds)
         return ResourceUsage(spent, now.memory_bytes, now.processes, now.runnable)
@@ -206,10 +206,10 @@ class Child:
     def clear_below(self) -> bool:
         """Kills all but the program itself. True once they are dead, zombies aside."""
         with self._counting:
-            return self._census.clear_below() if self._census else bool(self._gone)
+            return self._monitor.clear_below() if self._monitor else bool(self._gone)
 
     def refused_addresses(self) -> tuple[str, ...]:
-        """Where the jail tried in vain to connect since `scramble_pids`, as `--xcb-service` would name it."""
+        """Where the jail tried in vain to connect in this run, as `--xcb-service` would name it."""
         data = b""
         with suppress(OSError):
             data = self._refusals.recv(_REFUSAL_BYTES)
@@ -217,7 +217,7 @@ class Child:
         self._refused = worth_naming([*self._refused, *found])
         return self._refused
 
-    def scramble_pids(self) -> None:
+    def forget_last_run(self) -> None:
         """Makes the next pid in a pid namespace, and the ports on loopback, say nothing of earlier runs.
 
         Call it only while the program is not forking: a fork at that moment can fail.

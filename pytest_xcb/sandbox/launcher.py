@@ -48,7 +48,7 @@ Argv = Sequence[str | os.PathLike[str]]
 
 _MAX_OUTPUT = 16 * 1024 * 1024
 _WATCH_SECONDS = 0.05
-_admitting = threading.Lock()
+_selecting = threading.Lock()
 
 
 def select_sandbox(choice: Literal["auto", "none"]) -> Sandbox:
@@ -56,7 +56,7 @@ def select_sandbox(choice: Literal["auto", "none"]) -> Sandbox:
     _require_supported_platform()
     if choice == "none":
         return Sandbox(backends.NONE, ("Tests ran unconfined, with all the user's rights.",))
-    with _admitting:
+    with _selecting:
         return _strongest_backend()
 
 
@@ -118,7 +118,7 @@ def launch(
             if sandbox is None:
                 raise ValueError("a Jail needs the sandbox that select_sandbox() returns")
             return _start_jailed(plan, streams, policy, sandbox)
-        if policy and (child := _start_blindfolded(plan, streams, policy)):
+        if policy and (child := _start_with_hidden_paths(plan, streams, policy)):
             return child
         return Child(plan, streams, enforced=False, memory_limit=None)
     except SetupFailed as failure:
@@ -130,10 +130,10 @@ def _start_jailed(plan: LaunchPlan, streams: Streams, jail: Jail, sandbox: Sandb
     return Child(plan, streams, enforced=plan.jailed, memory_limit=jail.limits.memory_bytes)
 
 
-def _start_blindfolded(plain: LaunchPlan, streams: Streams, blindfold: HiddenPaths) -> Child | None:
+def _start_with_hidden_paths(plain: LaunchPlan, streams: Streams, policy: HiddenPaths) -> Child | None:
     for sandbox in backends.candidates():
         plan = copy.copy(plain)
-        backends.add_blindfold(plan, blindfold, sandbox)
+        backends.add_hidden_paths(plan, policy, sandbox)
         with suppress(SetupFailed):
             return Child(plan, streams, enforced=True, memory_limit=None)
     return None

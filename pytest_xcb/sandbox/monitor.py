@@ -13,6 +13,8 @@ CLEARING_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class ResourceUsage:
+    """What a family of processes uses at one moment."""
+
     cpu_seconds: float = 0.0
     """Since the launch, with that of descendants that have ended and were waited for."""
     memory_bytes: int = 0
@@ -22,12 +24,14 @@ class ResourceUsage:
 
 
 class ProcessMonitor(Protocol):
+    """Measures and ends a program's descendants."""
+
     def usage(self, below: bool) -> ResourceUsage: ...
 
     def clear_below(self) -> bool: ...
 
 
-class ProcCensus:
+class ProcMonitor:
     """Linux. In a pid namespace `proc` is the namespace's own, so a scan is short however busy the host."""
 
     def __init__(self, proc: str, keeper: int, program: int, memory_limit: int | None) -> None:

@@ -76,7 +76,7 @@ def jail_profile(view: View, network: bool = False) -> Profile:
     return _JAIL + (_NETWORK if network else "") + "".join(rules), paths
 
 
-def blindfold_profile(hidden: Iterable[str]) -> Profile:
+def hiding_profile(hidden: Iterable[str]) -> Profile:
     paths = list(hidden)
     rules = [f'(deny file-read* file-write* (subpath (param "P{index}")))\n' for index in range(len(paths))]
     return "(version 1)\n(allow default)\n" + "".join(rules), paths

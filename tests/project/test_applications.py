@@ -2,12 +2,19 @@
 
 import os
 import socket
+import subprocess
 import sys
 import textwrap
 import zipfile
 
 import pytest
 
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.project.model import Project
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Job
+from pytest_xcb.scan.subject import Subject
+from tests.runner.suites import finish, suite_of
 from tests.support.applications import Application
 from tests.support.postgres import postgres
 from tests.support.trees import git, write
@@ -130,6 +137,10 @@ def test_a_project_is_scanned_and_qualified_against_postgresql(app, database):
     assert scan.verdicts == {("fees.py", "caught")}
     attempt = app.pytest(f"--xcb-candidate={app.candidate(tests)}", service, "--xcb-jobs=4", **url)
     assert attempt.report["attempts"][0]["qualified"]
+    assert attempt.report["attempts"][0]["controls"]["held"] == 8
+    assert "t" not in subprocess.check_output(
+        f"{psql} -Atc \"select to_regclass('fees') is not null\"", shell=True, text=True
+    )
     for run in (scan, attempt):
         assert f"localhost:{port} was open" in (run.folder / "report.md").read_text()
 
@@ -162,3 +173,27 @@ def test_fails_anyway():
         write(app.root, {"pytest.ini": "[pytest]\n" + textwrap.dedent(lines)})
         second = app.xcb("doctor", "--project")
     assert (second.status, second.output.splitlines()[-1]) == (0, "Tests that differ: none of 5.")
+
+
+@pytest.mark.parametrize(
+    ("setting", "code"),
+    [
+        ("xcb_reset = false", "RESET_FAILED"),
+        ("xcb_services = /absent/db.sock", "SERVICE_UNREACHABLE"),
+        ("xcb_services = 5432", "SERVICE_INVALID"),
+    ],
+)
+def test_a_service_that_cannot_be_used_stops_the_scan(tmp_path, setting, code):
+    write(tmp_path, {"fees.py": FEES, "test_fees.py": module_that(), "pytest.ini": f"[pytest]\n{setting}"})
+    with pytest.raises(XcbError, match=code), Runner() as runner:
+        runner.run(Subject(Project.read(tmp_path)).suite(["fees.py"]), [Job()])
+
+
+def test_coverage_leaves_out_what_the_project_excludes():
+    files = {
+        "m.py": "def double(n):\n return n * 2\n\ndef debug():\n print()\n\ndef half(n):\n return n / 2\n",
+        ".coveragerc": "[run]\nomit = m.py\n[report]\nexclude_also = def debug\n",
+    }
+    with Runner() as runner:
+        finished = finish(runner, suite_of("import m\ndef test_it(): m.double(1)", files), measure="coverage")
+    assert finished.measured["m.py"]["missing_lines"] == [8]

@@ -61,7 +61,7 @@ def test_none_is_unconfined_and_says_so(tmp_path):
 
 @pytest.mark.parametrize("host", [host for host in HOSTS if host != Host(ordinary=False)], ids=str)
 def test_the_jail_holds_on_other_hosts(host, tmp_path):
-    names = ("jail_walls", "jail_processes", "jail_network", "blindfold")
+    names = ("jail_walls", "jail_processes", "jail_network", "hidden_paths")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     options = ["-q", "-p", "no:cacheprovider", "--assert=plain", "--disable-plugin-autoload"]
     argv = [sys.executable, "-m", "pytest", *files, *options, "-k", "auto", f"--basetemp={tmp_path}/t"]

@@ -107,7 +107,7 @@ def test_pids_do_not_count_the_runs(server, cell):
         pytest.skip("a listed gap here")
     seen = []
     for forks in (0, 5, 2):
-        server.scramble_pids()
+        server.forget_last_run()
         code = f"print(os.getpid(), flush=True); [os.system(':') for _ in range({forks})]"
         seen.append(ask(server, code, 2))
     assert seen[0] == seen[1] == seen[2]

@@ -61,6 +61,7 @@ class Broker:
         if not self._has_namespaces:  # Their init needs its rights, and changes no file for the program.
             kernel.drop_capabilities()  # What we do for the program, we do with no more rights than it has.
         self._listener = int.from_bytes(self._ours.recvmsg(1, 64)[1][0][2], "little")
+        self.network.start()
         return self._listener
 
     def answer(self) -> None:

@@ -62,7 +62,7 @@ def _reopen_null_streams() -> None:
     os.close(null)
 
 
-def blindfold(plan: LaunchPlan) -> None:
+def hide_paths(plan: LaunchPlan) -> None:
     if plan.namespaces:
         namespaces.enter(namespaces.MOUNTS)
         for path in plan.hidden:

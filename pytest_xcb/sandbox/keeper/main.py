@@ -151,12 +151,12 @@ class Keeper:
     def _confine(self, hand_over: "Callable[[int], None] | None") -> None:
         plan = self.plan
         if plan.namespaces or plan.landlock_abi:
-            from pytest_xcb.sandbox.keeper.confine import blindfold, jail
+            from pytest_xcb.sandbox.keeper.confine import hide_paths, jail
 
             if plan.jailed:
                 jail(plan, hand_over)
             else:
-                blindfold(plan)
+                hide_paths(plan)
         if LINUX:
             kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
         if plan.rlimits:

@@ -62,6 +62,11 @@ class Network:
         self._resolver_port = 0
         self._starting_resolver = _thread.allocate_lock()
 
+    def start(self) -> None:
+        """In a namespace the resolver's thread and port can be seen, so no run may be the one to start it."""
+        if self._plan.namespaces:
+            self._resolver()
+
     def forget(self) -> None:
         """Between runs."""
         self._real_ports, self._listeners = {}, set()

@@ -9,7 +9,7 @@ from pytest_xcb.sandbox.policy import HiddenPaths
 
 
 @pytest.fixture
-def blindfolded(tmp_path):
+def with_hidden_paths(tmp_path):
     for name in ("project/faults/one", "project/reference.py", "project/code.py", "login/auth", "home/keep"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{name}\n")
@@ -30,18 +30,18 @@ def only(sandbox, monkeypatch):
 
 
 @pytest.mark.usefixtures("only")
-def test_hidden_files_cannot_be_read_or_changed(blindfolded, tmp_path):
+def test_hidden_files_cannot_be_read_or_changed(with_hidden_paths, tmp_path):
     script = """cd project; cat faults/one reference.py code.py "/proc/$PPID/root$PWD/faults/one"
         echo x > reference.py; echo x > faults/two; rm -f faults/one
         ln faults/one ../home/l; cat ../home/l"""
-    assert blindfolded("sh", "-c", script) == ("project/code.py\n", True)
+    assert with_hidden_paths("sh", "-c", script) == ("project/code.py\n", True)
     assert [path.name for path in (tmp_path / "project/faults").iterdir()] == ["one"]
     assert (tmp_path / "project/reference.py").read_text() == "project/reference.py\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.usefixtures("only")
-def test_a_cli_keeps_its_network_proc_and_login_file(blindfolded, tmp_path):
+def test_a_cli_keeps_its_network_proc_and_login_file(with_hidden_paths, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"""if True:
             import _socket, os
@@ -50,10 +50,10 @@ def test_a_cli_keeps_its_network_proc_and_login_file(blindfolded, tmp_path):
             open('home/new', 'w'); os.rename('home/new', 'login/new')
             print(open('/proc/self/status').read(4))
         """
-        assert blindfolded(sys.executable, "-S", "-c", code) == ("Name\n", True)
+        assert with_hidden_paths(sys.executable, "-S", "-c", code) == ("Name\n", True)
     assert (tmp_path / "login/auth").read_text() == "refreshed"
 
 
-def test_where_nothing_can_enforce_it_the_child_says_so(blindfolded, monkeypatch):
+def test_where_nothing_can_enforce_it_the_child_says_so(with_hidden_paths, monkeypatch):
     monkeypatch.setattr(backends, "candidates", list)
-    assert blindfolded("cat", "project/faults/one") == ("project/faults/one\n", False)
+    assert with_hidden_paths("cat", "project/faults/one") == ("project/faults/one\n", False)
