@@ -54,10 +54,12 @@ def _cut(result: RunResult) -> RunResult:
     return msgspec.structs.replace(result, tests=dict(cases[: kept + 1]))
 
 
-def blind_trial(runner: Runner, suite: Suite, variants: Variants, record: Callable[[Run], None]) -> Suite:
+def blind_trial(
+    runner: Runner, suite: Suite, variants: Variants, record: Callable[[Run], None], *, patient: bool = True
+) -> Suite:
     """A candidate's runs: the correct source and a control first, the same last, and the faults between.
 
-    Returns the suite as it was run.
+    Without `patient`, a fault that only times out is left at that. Returns the suite as it was run.
     """
     baseline = run_baseline(runner, suite, Job(), [variants.control(0)])
     opening = [*baseline.correct, *baseline.others]
@@ -70,7 +72,8 @@ def blind_trial(runner: Runner, suite: Suite, variants: Variants, record: Callab
     failing: dict[str, None] = {}
 
     def make(steps: Iterable[Step]) -> None:
-        for run in drive(runner, map(whole.run, steps), ahead=4):
+        trials = (whole.run(step, patient=patient or step.variant not in variants.faults) for step in steps)
+        for run in drive(runner, trials, ahead=4):
             record(run)
             if run.purpose == "fault" and any(
                 run.result.tests[t].failure for t in passing & {*run.result.tests}

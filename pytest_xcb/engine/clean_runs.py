@@ -101,7 +101,7 @@ def _without_unsound(
         raise codes.SCAN_SUITE_UNUSABLE.error(
             *unsound, detail="Other tests fail each time these are left out."
         )
-    if not soundness.sound:
+    if not soundness.sound and (unsound or not baseline.suite.may_be_empty):
         raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
     results = [run.result for run in baseline.correct]
     limits = TimeLimits.calibrated(runner.limits, results)

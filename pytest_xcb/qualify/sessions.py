@@ -1,6 +1,8 @@
 """Finds who answers an arm's roles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pytest_xcb.agents.common.options import NativeOptions
@@ -13,7 +15,7 @@ from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.role_calls import PluginSession, RoleCallable
 from pytest_xcb.roles.session import Probe, RoleSession
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import Job, TimeLimit, TimeLimits
+from pytest_xcb.runner.suite import Job, Suite, TimeLimit, TimeLimits
 from pytest_xcb.vendors import VENDORS
 from pytest_xcb.verdict.facts import Arm
 from pytest_xcb.verdict.results import RunResult
@@ -27,36 +29,42 @@ def session_for(
     plugins: Mapping[str, RoleCallable],
     runs: Sequence[Path],
 ) -> RoleSession:
+    def options() -> NativeOptions:
+        return replace(
+            native_options(arm, setup, contract.project, [*hidden_paths(contract), runner.folder, *runs]),
+            timeout_ms=timeout_ms,
+            author_files=candidate_files(contract) if arm.author_tools else None,
+            author_pythonpath=contract.pythonpath,
+            author_timeout_ms=setup.deadline_ms(contract.name, with_tools=arm.author_tools),
+        )
+
+    timeout_ms = setup.deadline_ms(contract.name)
+    return open_session(
+        arm, plugins, timeout_ms, probe_on(partial(candidate_suite, contract), runner), options
+    )
+
+
+def open_session(
+    arm: Arm,
+    plugins: Mapping[str, RoleCallable],
+    timeout_ms: int,
+    probe: Probe,
+    native: Callable[[], NativeOptions],
+) -> RoleSession:
+    """The baseline takes the `probe`, and a vendor's CLI the `native` options."""
     if arm.provider == "baseline":
         from pytest_xcb.baseline import BaselineSession
 
-        return BaselineSession(_probe(contract, runner))
+        return BaselineSession(probe)
     if arm.provider in plugins:
-        return PluginSession(plugins[arm.provider], setup.deadline_ms(contract.name))
+        return PluginSession(plugins[arm.provider], timeout_ms)
     if arm.provider not in VENDORS:
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
     from pytest_xcb.agents.common.binary import find_binary
     from pytest_xcb.agents.selftest.run import selftest_if_unknown
     from pytest_xcb.agents.session import NativeSession
 
-    options = NativeOptions(
-        project=contract.project,
-        hidden=(*hidden_paths(contract), runner.folder, *runs),
-        sandbox=setup.sandbox,
-        executable=setup.executables.get(arm.provider),
-        model=arm.model,
-        effort=arm.effort,
-        account=setup.account,
-        endpoint=setup.endpoint,
-        state=Path(setup.state) if setup.state else None,
-        timeout_ms=setup.deadline_ms(contract.name),
-        max_answer_bytes=setup.max_answer_bytes,
-        author_files=candidate_files(contract) if arm.author_tools else None,
-        author_pythonpath=contract.pythonpath,
-        author_timeout_ms=setup.deadline_ms(contract.name, with_tools=arm.author_tools),
-        max_tool_calls=setup.max_tool_calls,
-        vm=setup.vm,
-    )
+    options = native()
     session = NativeSession(arm.provider, options)
     binary = find_binary(arm.provider, options.executable, options.project)
     tested = selftest_if_unknown(binary, options.state, options.timeout_ms)
@@ -65,12 +73,30 @@ def session_for(
     return session
 
 
-def _probe(contract: LoadedContract, runner: Runner) -> Probe:
+def native_options(arm: Arm, setup: Setup, project: Path, hidden: Sequence[Path]) -> NativeOptions:
+    return NativeOptions(
+        project=project,
+        hidden=tuple(hidden),
+        sandbox=setup.sandbox,
+        executable=setup.executables.get(arm.provider),
+        model=arm.model,
+        effort=arm.effort,
+        account=setup.account,
+        endpoint=setup.endpoint,
+        state=Path(setup.state) if setup.state else None,
+        timeout_ms=setup.timeout_ms,
+        max_answer_bytes=setup.max_answer_bytes,
+        max_tool_calls=setup.max_tool_calls,
+        vm=setup.vm,
+    )
+
+
+def probe_on(suite_of: Callable[[Mapping[str, str]], Suite], runner: Runner) -> Probe:
     def probe(files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult:
         time_limits = TimeLimits(
             TimeLimits.ceiling(runner.limits).collection, TimeLimit(cpu_seconds, 2 * cpu_seconds)
         )
         job = Job(seed=seed, limits=time_limits, keep_properties=True)
-        return runner.run(candidate_suite(contract, files), [job])[0]
+        return runner.run(suite_of(files), [job])[0]
 
     return probe

@@ -28,11 +28,13 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
+_FAULT = _object(id=_TEXT, path=_TEXT, old=_TEXT, new=_TEXT, witness=_TEXT, why=_TEXT)
 # Only what both vendors accept in strict mode. Anything finer is a rule below.
 SCHEMAS: Mapping[Role, dict[str, Any]] = {
     "architect": _object(plan={"type": "array", "items": _object(behaviour=_TEXT, cases=_TEXTS)}),
     "author": _object(files={"type": "array", "items": _object(path=_TEXT, content=_TEXT)}),
     "reviewer": _object(approved={"type": "boolean"}, reasons=_TEXTS),
+    "fault_author": _object(faults={"type": "array", "items": _FAULT}),
 }
 
 

@@ -38,6 +38,8 @@ class Suite:
     """A contract's: only `tests` run, and the plugins that repeat or time tests are off."""
     invocation: Invocation = Invocation()  # noqa: RUF009
     surroundings: Surroundings = Surroundings()  # noqa: RUF009
+    may_be_empty: bool = False
+    """A scan goes on where there is no test to run, and every mutant survives."""
     cold: bool = False
     """Every run is a new process, because the tests behave differently in a fork."""
     steady_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

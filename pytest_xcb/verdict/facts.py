@@ -9,8 +9,9 @@ from pytest_xcb.verdict.results import Run
 from pytest_xcb.verdict.rules import FaultVerdict, Soundness
 
 Evidence = Literal["native", "custom-endpoint", "baseline", "supplied", "plugin"]
-Role = Literal["architect", "author", "reviewer"]
+Role = Literal["architect", "author", "reviewer", "fault_author"]
 ROLES: tuple[Role, ...] = ("architect", "author", "reviewer")
+"""Those of an attempt."""
 
 
 class Arm(msgspec.Struct, frozen=True):

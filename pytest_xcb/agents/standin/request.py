@@ -36,7 +36,7 @@ class Request:
 
     @property
     def role(self) -> str | None:
-        found = re.search(r"You are the (architect|author|reviewer)", self.text, re.I)
+        found = re.search(r"You are the (architect|author|reviewer|fault_author)", self.text, re.I)
         return found[1].lower() if found else None
 
     @property
