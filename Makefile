@@ -22,7 +22,7 @@ demo: .venv/.runtime
 
 setup: .venv/.test .venv/.lint
 
-# The test of the Stryker export needs the published schema, and is skipped where there is no npm.
+# The tests of the Stryker and SARIF exports need the published schemas, and are skipped where there is no npm.
 test: .venv/.test $(if $(shell command -v npm),$(STRYKER)/.installed)
 	$(BIN)/pytest -m 'not slow' $(PYTEST_ARGS)
 
@@ -83,9 +83,9 @@ $(BIN)/pip:
 	$(INSTALL) --editable '.[$*]'
 	@touch $@ .venv/.runtime
 
-$(STRYKER)/.installed: | $(BIN)/pip
+$(STRYKER)/.installed: Makefile | $(BIN)/pip
 	npm install --silent --no-save --no-package-lock --ignore-scripts --prefix $(STRYKER) \
-		mutation-testing-report-schema@3.9.0
+		mutation-testing-report-schema@3.9.0 @microsoft/jest-sarif@1.0.0-beta.0
 	@touch $@
 
 .NOTPARALLEL:

@@ -33,6 +33,11 @@ class Vendor(NamedTuple):
     """A glob for the executable in that package. `{arch}` is the processor as Rust spells it."""
     allows_host_exec: bool
     """Whether a managed task may be given `workspace_host_exec`."""
+    hooks_file: str
+    """Where a project declares its hooks."""
+    skills_folder: str
+    hook_approval: str
+    """What a user must do before a project's hook runs."""
 
 
 _CODEX = Vendor(
@@ -50,6 +55,9 @@ _CODEX = Vendor(
     npm_package="@openai/codex",
     npm_binary="vendor/{arch}-*/*/codex",
     allows_host_exec=True,
+    hooks_file=".codex/hooks.json",
+    skills_folder=".agents/skills",
+    hook_approval="Codex runs the hook once you have trusted this project and approved it under /hooks.",
 )
 _CLAUDE = Vendor(
     name="claude",
@@ -66,6 +74,9 @@ _CLAUDE = Vendor(
     npm_package="@anthropic-ai/claude-code",
     npm_binary="claude",
     allows_host_exec=False,
+    hooks_file=".claude/settings.json",
+    skills_folder=".claude/skills",
+    hook_approval="Claude Code runs the hook in new sessions, once you have trusted this folder.",
 )
 
 VENDORS = {vendor.name: vendor for vendor in (_CODEX, _CLAUDE)}

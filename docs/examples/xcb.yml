@@ -11,8 +11,8 @@ env:
   INSTALL: python -m pip install --editable .[test]
 
 jobs:
-  # What do the tests that this pull request adds or edits catch? It needs no contract.
-  new-tests:
+  # Is this pull request's change tested, and does the suite still catch what it did? It needs no contract.
+  gate:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
@@ -23,7 +23,7 @@ jobs:
         with:
           python-version: "3.13"
       - run: eval "$INSTALL"
-      - run: pytest --xcb-since HEAD^1 --xcb-budget 300 --xcb-output reports/since
+      - run: pytest --xcb-since HEAD^1 --xcb-budget 900 --xcb-output reports/since
       - name: Summary
         if: ${{ !cancelled() && hashFiles('reports/since/report.md') != '' }}
         run: cat reports/since/report.md >> "$GITHUB_STEP_SUMMARY"
@@ -69,6 +69,8 @@ jobs:
         with:
           pattern: shard-*
           path: shards
-      - run: xcb report shards/shard-1 shards/shard-2 --output reports/joined
+      # A single artifact is unpacked into `shards` itself, and several into a folder each.
+      - run: find shards -name report.json -print0 | xargs -0 xcb report --output reports/joined
       - name: Summary
+        if: ${{ !cancelled() && hashFiles('reports/joined/report.md') != '' }}
         run: cat reports/joined/report.md >> "$GITHUB_STEP_SUMMARY"

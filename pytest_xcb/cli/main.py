@@ -32,7 +32,12 @@ GROUPS = {
 
 @deep_recursion()
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    try:
+        arguments = _parser().parse_args(argv)
+    except SystemExit as stop:
+        if stop.code == 2 and "hook" in (sys.argv[1:] if argv is None else argv)[:3]:
+            return 1  # An agent takes status 2 for an order to go on.
+        raise
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if sys.platform == "win32":

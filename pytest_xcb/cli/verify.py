@@ -23,7 +23,8 @@ def register(commands: Commands) -> None:
 
 def _verify(arguments: argparse.Namespace) -> int:
     from pytest_xcb.reporting.integrity import inspect_run
-    from pytest_xcb.reporting.terminal import diagnostic_lines, print_lines
+    from pytest_xcb.reporting.lines import diagnostic_lines
+    from pytest_xcb.reporting.terminal import print_lines
     from pytest_xcb.reporting.wording import count
 
     found = inspect_run(arguments.run)

@@ -105,19 +105,19 @@ REF_UNKNOWN = Code(
 DETECTION_LOST = Code(
     "DETECTION_LOST",
     "The tests caught this mutant at the base revision and no longer do.",
-    "Restore the assertion that caught it, or exempt the line with `# xcb: no-mutate`.",
+    "Restore the assertion that caught it, or run `xcb accept ID --reason TEXT`.",
     "miss",
 )
 CONTRACT_WEAKENED = Code(
     "CONTRACT_WEAKENED",
     "The change removes faults from a contract or lowers its `min_detection`.",
-    "Restore them, or have a reviewer accept the lower bar knowingly.",
+    "Restore them, or run `xcb accept contracts/NAME --reason TEXT`.",
     "miss",
 )
 NEW_TEST_UNSOUND = Code(
     "NEW_TEST_UNSOUND",
     "A new or edited test fails, is unstable, or fails on a rewrite of the source that behaves the same.",
-    "Fix the named test; the report says which of these it is.",
+    "Fix the named test; the report says which it is. `xcb accept TEST` excuses any but a failing one.",
     "wrong_test",
 )
 MARKER_MISSING = Code(

@@ -1,4 +1,4 @@
-"""Scans and the pull-request check."""
+"""Scans."""
 
 from pytest_xcb.diagnostics.core import Code
 

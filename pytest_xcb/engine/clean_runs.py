@@ -46,21 +46,10 @@ class CleanRuns:
     """Where a test was left out, or was refused a connection."""
 
 
-def trace(runner: Runner, suite: Suite) -> Reach:
-    """Only what the tests reach."""
-    marked = MarkedSources({path: suite.files[path] for path in suite.sources})
-    finished = runner.submit(suite, _tracing(runner, marked).job).result()
-    try:
-        _require_complete(finished.result)
-    except XcbError as error:
-        raise error.showing(explain(runner, suite)) from None
-    return marked.reach(finished, [test for test, case in finished.result.tests.items() if case.failure])
-
-
 def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
     """Tests that are not sound are left out, and the rest must then pass without them."""
     marked = MarkedSources({path: suite.files[path] for path in texts})
-    others = [_control(texts, LEVELS[0]), _tracing(runner, marked)]
+    others = [control_step(texts), tracing(runner, marked)]
     baseline = run_baseline(runner, suite, Job(to_end=True), others, against_cold=True)
     earlier = [run.result for run in baseline.correct]
     try:
@@ -95,7 +84,7 @@ def _without_unsound(
         left_out += (*soundness.unsound, *varying)
         if not soundness.sound:
             break
-        job, control = Job(skip=left_out, to_end=True), _control(texts, LEVELS[0], left_out)
+        job, control = Job(skip=left_out, to_end=True), control_step(texts, left_out)
         baseline = run_baseline(runner, baseline.suite, job, [control])
     else:
         raise codes.SCAN_SUITE_UNUSABLE.error(
@@ -111,19 +100,19 @@ def _without_unsound(
     )
 
 
-def _tracing(runner: Runner, marked: MarkedSources) -> Step:
+def tracing(runner: Runner, marked: MarkedSources) -> Step:
     return Step("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
 
 
-def _control(texts: Mapping[str, str], level: str, skip: tuple[str, ...] = ()) -> Step:
+def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False) -> Step:
     """A test that fails on this reads the source, and would kill every mutant without running it."""
     seed, overlay = fresh_seed(), {}
     for path, text in texts.items():
         overlay[path] = disguised(path, text, seed, LEVELS[0])
-        if level != LEVELS[0]:
+        if light:
             # Only the code that runs is lighter. Its text keeps whole statements that a test could look for.
             with warnings.catch_warnings(action="ignore"):
-                code = compile(disguised(path, text, seed, level), path, "exec", dont_inherit=True)
+                code = compile(disguised(path, text, seed, LEVELS[-1]), path, "exec", dont_inherit=True)
             overlay |= cached(path, overlay[path], code)
     return Step("control", Job(overlay, skip=skip))
 
@@ -136,7 +125,7 @@ def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: t
             _require_complete(run.result)
     control = baseline.others[0]
     if statuses(control.result) != statuses(baseline.correct[0].result):
-        light = _control(texts, LEVELS[-1], skip)  # The disguise may be the cause.
+        light = control_step(texts, skip, light=True)  # The disguise may be the cause.
         control = light.as_run(baseline.suite, runner.run(baseline.suite, [light.job])[0])
     runs = [*baseline.correct, control] if control.result.ending == "complete" else baseline.correct
     return judge_soundness(_of_tests_run(runs))

@@ -5,8 +5,8 @@ that plain pytest would make: of one test's id, or of the whole suite.
 """
 
 import zlib
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -33,7 +33,8 @@ class Finding:
     """The runs that decide one mutant."""
 
     runs: tuple[MutantRun, ...] = ()
-    failure: Failure | None = None
+    failures: Mapping[str, Failure] = field(default_factory=dict)
+    """How each test that caught it failed."""
     reason: str = ""
 
     @property
@@ -94,6 +95,10 @@ class KillSearch:
             if not _passed(unchanged):
                 return Finding()  # The search among all tests decides.
         return _finding(runs)
+
+    def run_with(self, mutant: Mutant, tests: Sequence[str]) -> Trial[RunResult]:
+        """One run of these tests, up to the first failure. It decides no verdict."""
+        return (yield from self._run(replace(self._job([mutant]), only=tuple(tests), collect_less=True)))
 
     def _job(self, mutants: Iterable[Mutant]) -> Job:
         edits = [mutant.edit for mutant in mutants]
@@ -203,7 +208,9 @@ def _finding(runs: Sequence[tuple[Job, RunResult]]) -> Finding:
         tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
     )
     if finding.caught_by:
-        return replace(finding, failure=runs[0][1].tests[finding.caught_by[0]].failure)
+        return replace(
+            finding, failures={test: f for test in finding.caught_by if (f := runs[0][1].tests[test].failure)}
+        )
     if finding.outcome == "unstable":
         return replace(finding, reason=f"{_failed(runs[0][1])[0]} failed in one run only")
     return replace(finding, reason=next(filter(None, (_flaw(result) for _, result in runs)), ""))

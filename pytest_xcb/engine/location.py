@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from pytest_xcb.mutants import Mutant
@@ -35,6 +35,15 @@ class Module:
     def lines_of(self, mutant: Mutant) -> range:
         around = self.statements(mutant)
         return span_of(around[-1]) if around else range(1, len(self.lines) + 1)
+
+    def functions_around(self, mutant: Mutant) -> Iterator[tuple[str, range]]:
+        """The dotted name of each, outermost first, with the lines of its body."""
+        names = []
+        for statement in self.statements(mutant):
+            if isinstance(statement, _Function | ast.ClassDef):
+                names.append(statement.name)
+            if isinstance(statement, _Function):
+                yield ".".join(names), range(statement.body[0].lineno, span_of(statement).stop)
 
     def nearby(self, mutant: Mutant) -> Collection[int]:
         """The function around it; for a constant, the lines that use it; failing those, its class."""

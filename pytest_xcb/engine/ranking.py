@@ -52,6 +52,16 @@ class LikelyKillers:
     def is_reached(self, mutant: Mutant) -> bool:
         return bool(self._reach.opaque or self._reach.positions(mutant.edit.path, [mutant.line]))
 
+    def unrun_function(self, mutant: Mutant) -> str | None:
+        """The outermost function around it that nothing runs; empty outside any, in an unimported module."""
+        reach, path = self._reach, mutant.edit.path
+        if reach.opaque:
+            return None
+        for name, body in self.module(path).functions_around(mutant):
+            if not reach.positions(path, body):
+                return name
+        return None if reach.lines.get(path) else ""
+
     def could_reach(self, test: str, mutant: Mutant) -> bool:
         """For a test that fails, maybe before it gets there: it runs code near the mutant, or names it."""
         reach, module = self._reach, self.module(mutant.edit.path)

@@ -76,9 +76,19 @@ def _kind_of_statement(node: ast.stmt, sleeps: set[str]) -> str:
             return "metadata"
         case ast.Assign(targets=[ast.Name(id=name)]) if _is_alias(name, node.value):
             return "type alias"
+        case ast.FunctionDef() | ast.AsyncFunctionDef() if all(map(_stands_in, node.body)):
+            return "stub"
         case ast.If() | ast.For():
             return _kind_of_block([*node.body, *node.orelse], sleeps)
     return ""
+
+
+def _stands_in(node: ast.stmt) -> bool:
+    """What an abstract method or a protocol has in place of a body."""
+    match node:
+        case ast.Raise(exc=ast.expr() as error):
+            return dotted(error) == "NotImplementedError"
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _kind_of_block(block: Sequence[ast.stmt], sleeps: set[str]) -> str:

@@ -156,9 +156,7 @@ class _Ids:
     """Made from a line's own text, so that other lines may move and change. Twins differ by their order."""
 
     def __init__(self, path: str) -> None:
-        file = PurePosixPath(path)
-        self._path = path
-        self._module = _slug(file.parent.name if file.stem == "__init__" and file.parent.name else file.stem)
+        self._path, self._module = path, id_prefix(path)
         self._twins: Counter[str] = Counter()
         self._taken: set[str] = set()
 
@@ -173,6 +171,12 @@ class _Ids:
             if (name := f"{prefix}-{digest[:8]}") not in self._taken:
                 self._taken.add(name)
                 return name
+
+
+def id_prefix(path: str) -> str:
+    """How the id of each mutant of this module begins."""
+    file = PurePosixPath(path)
+    return _slug(file.parent.name if file.stem == "__init__" and file.parent.name else file.stem)
 
 
 def _slug(name: str) -> str:

@@ -160,9 +160,7 @@ class Controller:
         shown = folder.relative_to(start) if folder.is_relative_to(start) else folder
         terminalreporter.line(printable(f"Report: {shown / 'report.html'} (also report.json, report.md)"))
         if os.environ.get("GITHUB_ACTIONS") == "true":
-            places = (self._project, *self._project.parents)
-            top = next((place for place in places if (place / ".git").exists()), self._project)
-            for line in github_annotations(self._report, self._project.relative_to(top).as_posix()):
+            for line in github_annotations(self._report):
                 terminalreporter.line(line)
 
     def pytest_unconfigure(self) -> None:

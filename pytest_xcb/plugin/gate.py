@@ -30,10 +30,10 @@ def gate_problem(report: Report | None, ratio: float) -> Diagnostic | None:
         (group.label, group.qualified_detections, group.fault_opportunities) for group in report.summary
     ]
     for scan in report.scans:
+        if scan.mode == "since":
+            return None  # The gate for a change has applied the ratio itself.
         if failing := [test for test, code in scan.unsound_tests.items() if code in _FAILING]:
             return GATE_SUITE_FAILS.about(*failing)
-        if scan.mode == "since" and not scan.generated:
-            return None  # A change with nothing to measure passes.
         figures.append(("mutants", scan.outcomes.caught, scan.judged - scan.outside_ratio))
     if not figures or any(total == 0 for _, _, total in figures):
         return codes.GATE_EMPTY.about(*(label for label, _, total in figures if total == 0))

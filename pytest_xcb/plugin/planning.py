@@ -85,7 +85,11 @@ def _require_one_kind_of_run(config: pytest.Config) -> None:
     typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
     for applies, flags, kind in (
         (exercising, {"--xcb-attempts", "--xcb-shard"}, "an exercise, such as `--xcb-provider baseline`"),
-        (scanning, {"--xcb-budget", "--xcb-confirm", "--xcb-mutant"}, "a scan, such as `--xcb-mutate PATH`"),
+        (
+            scanning,
+            {"--xcb-all-mutants", "--xcb-budget", "--xcb-confirm", "--xcb-mutant"},
+            "a scan, such as `--xcb-mutate PATH`",
+        ),
     ):
         if not applies and (idle := sorted(typed & flags)):
             raise codes.OPTIONS_INVALID.error(*idle, detail=f"It is for {kind}.")

@@ -52,6 +52,7 @@ class Scanning:
             budget_seconds=option.xcb_budget,
             confirm_all=option.xcb_confirm == "all",
             services=workplace.settings.services,
+            all_mutants=option.xcb_all_mutants,
             progress=self._progress.count_mutants,
         )
         try:
@@ -71,8 +72,8 @@ class Scanning:
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
         if scan.mode == "since":
-            from pytest_xcb.scan.since import scan_change
+            from pytest_xcb.gate.check import check_change
 
-            scan_change(scan, subject)
+            check_change(scan, subject, fail_under=self._option.xcb_fail_under)
         else:
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())

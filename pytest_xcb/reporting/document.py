@@ -46,7 +46,7 @@ def build_report(run: RunRecord) -> Report:
         attempts=map(attempt_entry, run.attempts.values()),
         unstarted=unstarted,
         scans=[_scan_entry(run_id, run.scan)] if run.scan else [],
-        mutants=[_mutant_entry(run_id, mutant) for mutant in run.scan.mutants] if run.scan else [],
+        mutants=[mutant_entry(run_id, mutant) for mutant in run.scan.mutants] if run.scan else [],
     )
 
 
@@ -181,7 +181,7 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         sampled=bool((ended and ended.sampled) or (started and len(scan.mutants) < started.generated)),
         outcomes=Outcomes(**Counter[str](mutant.outcome for mutant in scan.mutants)),
         newly_caught=sum(bool(mutant.newly_caught) for mutant in scan.mutants),
-        no_longer_caught=sum(mutant.no_longer_caught for mutant in scan.mutants),
+        no_longer_caught=sum(mutant.no_longer_caught and not mutant.accepted for mutant in scan.mutants),
         sound_tests=started.tests if started else 0,
         unsound_tests=started.unsound if started else {},
         new_tests=ended.new_tests if ended else (),
@@ -192,10 +192,14 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         sandbox=started.confinement if started else None,
         confirmed=sum(mutant.confirmed for mutant in scan.mutants),
         outside_ratio=sum(not mutant.in_ratio for mutant in scan.mutants),
+        accepted=sum(bool(mutant.accepted) for mutant in scan.mutants),
+        arid=started.arid if started else 0,
+        waivers=ended.waivers if ended else (),
+        folder=started.folder if started else "",
     )
 
 
-def _mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
+def mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
     return MutantEntry(
         id=mutant.id,
         path=mutant.path,
@@ -218,4 +222,9 @@ def _mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
         in_ratio=mutant.in_ratio,
         reached=mutant.reached,
         run_by=mutant.run_by,
+        function=mutant.function,
+        unrun_function=mutant.unrun_function,
+        minor=mutant.minor,
+        concern=mutant.concern,
+        accepted=mutant.accepted,
     )

@@ -9,6 +9,7 @@ from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import evidence
 from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.receipts import RunRecord
+from pytest_xcb.reporting.code_review import CODE_QUALITY, SARIF, code_quality, sarif
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.html.page import render_page
 from pytest_xcb.reporting.html.plot import render_plots
@@ -45,8 +46,12 @@ def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, b
     `xcb verify` compares these for runs of the same `__version__`, so changing any of them needs a new one.
     """
     facts = run.attempts if run else {}
+    sources = run.scan.started.sources if run and run.scan and run.scan.started else {}
     yield "report.md", render_markdown(report, facts).encode()
-    yield "report.html", render_page(report, facts).encode()
+    yield "report.html", render_page(report, facts, sources).encode()
+    if report.scans:
+        yield SARIF, msgspec.json.encode(sarif(report))
+        yield CODE_QUALITY, msgspec.json.encode(code_quality(report))
     if report.comparisons:
         yield "comparison.svg", render_plots(report.comparisons).encode()
     exports = stryker_exports(report, run) if run else []

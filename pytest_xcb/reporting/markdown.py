@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import Diagnostic, printable
-from pytest_xcb.reporting import wording
+from pytest_xcb.reporting import scan_wording, wording
+from pytest_xcb.reporting.findings import Finding, findings_of, sections
 from pytest_xcb.reporting.groups import arm_label, group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry
 from pytest_xcb.reporting.wording import clip, count
@@ -86,34 +87,60 @@ def _failures(attempts: Sequence[AttemptEntry], facts: Mapping[str, Attempt]) ->
 
 
 def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
-    yield f"### {_text(wording.scan_title(scan))}"
-    figures = [_text(scan.note)] if scan.note else []
-    if scan.judged:
-        figures.append(f"**Mutants: {wording.scan_figures(scan)}** ({wording.OBSERVATIONS})")
-    if scan.confirmed < scan.outcomes.missed:
-        figures.append(wording.LIKELY)
-    if scan.judged and scan.mode == "since":
-        figures.append(f"Newly caught: {scan.newly_caught} ({wording.NEW_IN_SCAN})")
-        figures.append(f"No longer caught: {scan.no_longer_caught}")
-    if scan.sampled:
-        figures.append(wording.sample_notice(scan))
-    if scan.unsound_tests:
-        figures.append(f"Left out as unsound: {_names(wording.unsound_with_codes(scan))}")
-    yield _bullets(figures)
+    mark = "" if scan.mode != "since" else _MARKS["good" if scan_wording.gate_passed(scan) else "bad"] + " "
+    yield f"### {mark}{_text(scan_wording.scan_title(scan))}"
+    yield _bullets(_scan_figures(scan, mutants))
     for found in filter(None, (*scan.findings, scan.diagnostic)):
         yield from _diagnostic(found)
-    rows = []
-    for test in wording.new_tests_by_concern(scan):
-        finding, tone = wording.NEW_TEST_FINDINGS[test.finding]
-        rows.append((_cell(test.id), f"{_MARKS[tone]} {finding}", str(test.caught), str(test.newly_caught)))
-    yield from _table(("New or edited test", "Finding", "Caught", "Newly caught"), rows)
-    attention = wording.needing_attention(mutants)
-    for mutant in attention[:_DETAILS_SHOWN]:
-        reason = f": {_text(mutant.reason)}" if mutant.reason else ""
-        yield f"{_code(f'{mutant.path}:{mutant.line}')} **{wording.mutant_status(mutant)[0]}**{reason}"
+    waivers = [
+        (each.kind, _cell(each.subject), _cell(each.reason) if each.reason else "") for each in scan.waivers
+    ]
+    yield from _table(("The change adds", "For", "Reason"), waivers)
+    yield from _findings(findings_of(mutants))
+    for mutant in scan_wording.unsettled(mutants)[:_NAMES_SHOWN]:
+        yield f"{_code(f'{mutant.path}:{mutant.line}')} **{mutant.outcome}**: {_text(mutant.reason)}"
         yield _fence("diff", wording.changed_lines(mutant.patch))
-        yield _fence("sh", [mutant.reproduce]) if mutant.reproduce else ""
-    yield _more(len(attention) - _DETAILS_SHOWN, "more uncaught mutant")
+    rows = []
+    for test in scan_wording.new_tests_by_concern(scan):
+        finding, tone = scan_wording.NEW_TEST_FINDINGS[test.finding]
+        figures = map(str, (test.caught, test.by_assertion, test.newly_caught))
+        rows.append((_cell(test.id), f"{_MARKS[tone]} {finding}", *figures))
+    yield from _table(("New or edited test", "Finding", "Caught", "By an assertion", "Newly caught"), rows)
+
+
+def _scan_figures(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
+    if scan.note:
+        yield _text(scan.note)
+    if scan.judged:
+        yield f"**Mutants: {scan_wording.scan_figures(mutants)}** ({scan_wording.OBSERVATIONS})"
+    if scan_wording.tally(mutants)["likely survived"]:
+        yield scan_wording.LIKELY
+    if scan.arid:
+        yield scan_wording.arid_notice(scan)
+    if scan.judged and scan.mode == "since":
+        yield f"Newly caught: {scan.newly_caught} ({scan_wording.NEW_IN_SCAN})"
+        yield f"No longer caught: {scan.no_longer_caught}"
+    if scan.sampled:
+        yield scan_wording.sample_notice(scan)
+    if scan.unsound_tests:
+        yield f"Left out as unsound: {_names(scan_wording.unsound_with_codes(scan))}"
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[str]:
+    shown = sections(findings, _DETAILS_SHOWN)
+    for title, members in shown.items():
+        yield f"#### {title}"
+        for finding in members:
+            place = _code(f"{finding.shown.path}:{finding.line}")
+            summary = _text(clip(finding.summary))
+            yield f"{place} in {_code(finding.scope)}: {summary}. Id: {_code(finding.id)}"
+            yield "" if finding.is_function else _fence("diff", wording.changed_lines(finding.shown.patch))
+            yield (
+                _fence("sh", [finding.shown.reproduce])
+                if finding.shown.reproduce and not finding.is_function
+                else ""
+            )
+    yield _more(len(findings) - sum(map(len, shown.values())), "more finding")
 
 
 def _comparisons(report: Report) -> Iterator[str]:

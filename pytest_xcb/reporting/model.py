@@ -11,7 +11,7 @@ from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.verdict.facts import Arm, Confinement, Evidence, Role
 from pytest_xcb.verdict.results import FailureKind
 from pytest_xcb.verdict.rules import Outcome
-from pytest_xcb.verdict.scan import NewTest
+from pytest_xcb.verdict.scan import Concern, NewTest, Waiver
 
 SCHEMA_VERSION: Final = 1
 
@@ -199,6 +199,11 @@ class MutantEntry(Entry, frozen=True):
     in_ratio: bool = True
     reached: bool = True
     run_by: tuple[str, ...] = ()
+    function: str = ""
+    unrun_function: str | None = None
+    minor: bool = False
+    concern: Concern | None = None
+    accepted: str = ""
 
 
 class Outcomes(Entry, frozen=True):
@@ -233,6 +238,10 @@ class ScanEntry(Entry, frozen=True):
     sandbox: Confinement | None
     confirmed: int = 0
     outside_ratio: int = 0
+    accepted: int = 0
+    arid: int = 0
+    waivers: tuple[Waiver, ...] = ()
+    folder: str = ""
 
 
 class RunEntry(Entry, frozen=True):

@@ -4,21 +4,16 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_xcb.diagnostics import Diagnostic, printable
+from pytest_xcb.diagnostics import printable
 from pytest_xcb.reporting import wording
 from pytest_xcb.reporting.groups import group_attempts, split_by
-from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry, UnstartedEntry
+from pytest_xcb.reporting.lines import BLANK, COLOURS, Line, diagnostic_lines, inert
+from pytest_xcb.reporting.model import AttemptEntry, Group, Report, UnstartedEntry
+from pytest_xcb.reporting.terminal_scan import scan_lines
 from pytest_xcb.reporting.wording import clip, count, some
 
-Line = tuple[str, str]
-
-_COLOURS = {"good": "green", "bad": "red", "warn": "yellow", "plain": ""}
-_DIFF_COLOURS = {"-": "red", "+": "green"}
 _ESCAPES = {"bold": "\x1b[1m", "red": "\x1b[31m", "green": "\x1b[32m", "yellow": "\x1b[33m"}
-_BLANK = ("", "")
 _ATTEMPTS_SHOWN = 30
-_MUTANTS_SHOWN = 20
-_TESTS_SHOWN = 20
 
 
 def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
@@ -28,12 +23,12 @@ def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
         for group, (_, attempts) in zip(report.summary, group_attempts(report.attempts), strict=True)
     ]
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
-    blocks += [_scan(scan, mutants.get(scan.run, [])) for scan in report.scans]
+    blocks += [scan_lines(scan, mutants.get(scan.run, [])) for scan in report.scans]
     blocks += [_comparisons(report), _unstarted(report.unstarted), _next_actions(report.attempts)]
     blocks.append((caution, "yellow") for caution in report.cautions)
     blocks += map(diagnostic_lines, report.regressions)
-    lines = [line for block in map(list, blocks) if block for line in (_BLANK, *block)][1:]
-    return [(_inert(text), colour) for text, colour in lines] or [("Nothing was measured.", "yellow")]
+    lines = [line for block in map(list, blocks) if block for line in (BLANK, *block)][1:]
+    return [(inert(text), colour) for text, colour in lines] or [("Nothing was measured.", "yellow")]
 
 
 def print_lines(lines: Iterable[Line]) -> None:
@@ -52,7 +47,7 @@ def _group(group: Group, attempts: Sequence[AttemptEntry], statistics: bool) -> 
         yield f"  {wording.OBSERVED_ONLY}", "yellow"
     else:
         figure = wording.fraction(group.qualified_detections, group.fault_opportunities)
-        yield f"  Qualified detections: {figure}", _COLOURS[wording.group_tone(group)]
+        yield f"  Qualified detections: {figure}", COLOURS[wording.group_tone(group)]
         partial = group.partial_observations
         yield f"  Partial observations: {partial}" + f" ({wording.PARTIAL})" * bool(partial), ""
     if any(attempt.open_faults for attempt in attempts):
@@ -75,7 +70,7 @@ def _attempts(attempts: Sequence[AttemptEntry]) -> Iterator[Line]:
         parts = [f"{status:13}", name.ljust(width), wording.attempt_figures(attempt)]
         if found := attempt.diagnostic:
             parts.append(clip(f"{found.code}: {some(found.subjects, 3)}") if found.subjects else found.code)
-        yield "  " + "  ".join(filter(None, parts)).rstrip(), _COLOURS[tone]
+        yield "  " + "  ".join(filter(None, parts)).rstrip(), COLOURS[tone]
     if hidden := len(attempts) - len(shown):
         yield f"  ... {count(hidden, 'other attempt')} in the report", ""
 
@@ -99,67 +94,3 @@ def _unstarted(unstarted: Sequence[UnstartedEntry]) -> Iterator[Line]:
         if reason := entries[0].reason:
             yield f"  {code}: {reason.message}", ""
             yield f"  Next: {reason.next_action}", ""
-
-
-def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
-    yield f"{wording.scan_title(scan)} ({wording.OBSERVATIONS})", "bold"
-    attention = wording.needing_attention(mutants)
-    for mutant in attention[:_MUTANTS_SHOWN]:
-        yield from _mutant(mutant)
-    if len(attention) > _MUTANTS_SHOWN:
-        yield f"  ... {len(attention) - _MUTANTS_SHOWN:,} more that were not caught, in the report", ""
-        yield _BLANK
-    for reason, apart in split_by((m for m in mutants if not m.in_ratio), lambda m: m.reason).items():
-        yield clip(f"  Not in the ratio, {reason}: {some(f'{m.path}:{m.line}' for m in apart)}"), ""
-    yield from _new_tests(scan)
-    if scan.unsound_tests:
-        yield clip(f"  Left out as unsound: {some(wording.unsound_with_codes(scan), 2)}"), "yellow"
-    if scan.note:
-        yield f"  {scan.note}", ""
-    if scan.judged:
-        yield f"  Mutants: {wording.scan_figures(scan)}", "yellow" if attention else "green"
-    if scan.confirmed < scan.outcomes.missed:
-        yield f"  {wording.LIKELY}", ""
-    if scan.judged and scan.mode == "since":
-        yield f"  Newly caught: {scan.newly_caught} ({wording.NEW_IN_SCAN})", ""
-    if scan.no_longer_caught:
-        yield f"  No longer caught: {scan.no_longer_caught}", "red"
-    if scan.sampled:
-        yield f"  {wording.sample_notice(scan)}", "yellow"
-    for found in filter(None, (*scan.findings, scan.diagnostic)):
-        yield from diagnostic_lines(found)
-
-
-def _mutant(mutant: MutantEntry) -> Iterator[Line]:
-    reason = f": {mutant.reason}" if mutant.reason else ""
-    yield (
-        f"  {mutant.path}:{mutant.line}: {wording.mutant_status(mutant)[0]} ({mutant.operator}){reason}",
-        "bold",
-    )
-    for line in wording.changed_lines(mutant.patch):
-        yield f"    {line}", _DIFF_COLOURS.get(line[0], "")
-    if mutant.reproduce:
-        yield f"    $ {mutant.reproduce}", ""
-    yield _BLANK
-
-
-def _new_tests(scan: ScanEntry) -> Iterator[Line]:
-    tests = wording.new_tests_by_concern(scan)
-    for test in tests[:_TESTS_SHOWN]:
-        finding, tone = wording.NEW_TEST_FINDINGS[test.finding]
-        figures = f" ({test.caught} caught, {test.newly_caught} newly)" if test.caught else ""
-        yield f"  {finding}: {clip(test.id)}{figures}", _COLOURS[tone]
-    if len(tests) > _TESTS_SHOWN:
-        yield f"  ... {count(len(tests) - _TESTS_SHOWN, 'more new test')} in the report", ""
-
-
-def diagnostic_lines(diagnostic: Diagnostic) -> Iterator[Line]:
-    first, *rest = str(diagnostic).split("\n")
-    yield _inert(first), "red"
-    yield from ((_inert(clip(line)), "") for line in rest)
-
-
-def _inert(line: str) -> str:
-    """No line may steer the terminal, or read as a command to GitHub Actions when it reaches a job's log."""
-    line = printable(line).replace("##[", "##\\[")
-    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
-from pytest_xcb.reporting.model import AttemptEntry, Comparison, Group, MutantEntry, ScanEntry, Share
+from pytest_xcb.reporting.model import AttemptEntry, Comparison, Group, Share
 from pytest_xcb.verdict.facts import Started
-from pytest_xcb.verdict.scan import NewTest
 
 Tone = Literal["good", "bad", "warn", "plain"]
 
@@ -36,32 +35,15 @@ OUTCOME_TONES: dict[str, Tone] = {
     "inconclusive": "warn",
     "not_run": "plain",
 }
-NEW_TEST_FINDINGS: dict[str, tuple[str, Tone]] = {
-    "failing": ("fails", "bad"),
-    "unstable": ("unstable", "bad"),
-    "fails_controls": ("fails the controls", "bad"),
-    "asserts_nothing": ("asserts nothing", "warn"),
-    "catches_nothing": ("catches nothing", "warn"),
-    "redundant": ("catches only what others do", "plain"),
-    "adds_detections": ("adds detections", "good"),
-}
 PARTIAL = "caught by attempts that did not qualify; not in the ratio"
 NEWLY_CAUGHT = "open faults, which no reference test catches; outside every ratio"
 OBSERVED_ONLY = "Observed only: with no reference tests, nothing can qualify."
-OBSERVATIONS = "observations, not qualified detections"
-OUTSIDE_RATIO = "broke an import, the session or the process, or timed out (not in the ratio)"
-LIKELY = "A likely survivor has not yet met the whole suite alone; `--xcb-confirm all` settles each one."
-NEW_IN_SCAN = "by a new or edited test, and by no unchanged one"
 
 _WIDEST_LINE = 400
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def unsound_with_codes(scan: ScanEntry) -> list[str]:
-    return [f"{test} ({code})" for test, code in scan.unsound_tests.items()]
 
 
 def some(names: Iterable[str], shown: int = 5) -> str:
@@ -197,47 +179,6 @@ def comparison_figures(comparison: Comparison) -> str:
     )
 
 
-def scan_title(scan: ScanEntry) -> str:
-    if scan.mode is None:
-        return "Scan"
-    return f"Tests added or edited since {scan.ref}" if scan.mode == "since" else "Mutation scan"
-
-
-def scan_figures(scan: ScanEntry) -> str:
-    found, likely = scan.outcomes, scan.outcomes.missed - scan.confirmed
-    others = {
-        "likely survived": likely,
-        "unstable": found.unstable,
-        "inconclusive": found.inconclusive - scan.outside_ratio,
-        "not run": found.not_run,
-    }
-    parts = [f"{fraction(found.caught, scan.judged - scan.outside_ratio)} caught"]
-    parts += [f"{scan.confirmed:,} survived"] if scan.confirmed or not likely else []
-    figures = ", ".join([*parts, *(f"{number:,} {name}" for name, number in others.items() if number)])
-    return f"{figures}; {scan.outside_ratio:,} more {OUTSIDE_RATIO}" if scan.outside_ratio else figures
-
-
-def sample_notice(scan: ScanEntry) -> str:
-    return f"This is a sample: {scan.judged:,} of {count(scan.generated, 'mutant')} were run."
-
-
-def mutant_status(mutant: MutantEntry) -> tuple[str, Tone]:
-    if mutant.no_longer_caught:
-        return "no longer caught", "bad"
-    if mutant.newly_caught:
-        return "newly caught", "good"
-    if mutant.outcome == "missed":
-        return "survived" if mutant.confirmed else "likely survived", "bad"
-    return mutant.outcome.replace("_", " "), OUTCOME_TONES[mutant.outcome] if mutant.in_ratio else "plain"
-
-
-def needing_attention(mutants: Iterable[MutantEntry]) -> list[MutantEntry]:
-    """What a better test could catch: lost catches first, then survivors, then the undecided."""
-    ranks = {"missed": 1, "unstable": 2, "inconclusive": 3}
-    found = [mutant for mutant in mutants if mutant.outcome in ranks and mutant.in_ratio]
-    return sorted(found, key=lambda mutant: 0 if mutant.no_longer_caught else ranks[mutant.outcome])
-
-
 def hunk_lines(patch: str) -> list[str]:
     """A patch from its first hunk on. Only a newline ends a line: a form feed in the source does not."""
     lines = patch.replace("\r\n", "\n").removesuffix("\n").split("\n")
@@ -249,8 +190,3 @@ def changed_lines(patch: str, shown: int = 8) -> list[str]:
     changed = [clip(line.expandtabs(4)) for line in hunk_lines(patch) if line.startswith(("+", "-"))]
     rest = len(changed) - shown
     return [*changed[:shown], f"... {count(rest, 'more line')}"] if rest > 0 else changed
-
-
-def new_tests_by_concern(scan: ScanEntry) -> list[NewTest]:
-    order = list(NEW_TEST_FINDINGS)
-    return sorted(scan.new_tests, key=lambda test: order.index(test.finding))

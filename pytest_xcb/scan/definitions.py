@@ -39,10 +39,10 @@ class Definitions:
         implied = [
             (home, node)
             for home, names in self._names.items()
-            if home == path or _is_conftest_of(home, path)
+            if home == path or _is_conftest_of(home, path) or _is_helper(home)
             for name, nodes in names.items()
             for node in nodes
-            if name in _IMPLIED or _is_autouse(node)
+            if (name in _IMPLIED and home == path) or _is_autouse(node)
         ]
         return self._closure(implied, [], ())
 
@@ -90,7 +90,7 @@ class Definitions:
         if module:
             homes = [path for path in self._names if _module_name(path) == module]
         elif not own:
-            homes = [path for path in self._names if _is_conftest_of(path, home)]
+            homes = [path for path in self._names if _is_conftest_of(path, home) or _is_helper(path)]
         elif isinstance(imported := own[-1], ast.ImportFrom):
             name = next(alias.name for alias in imported.names if (alias.asname or alias.name) == name)
             package = home.rpartition("/")[0].rpartition("/")[2]
@@ -129,6 +129,12 @@ def _module_name(path: str) -> str:
 
 def _is_conftest_of(path: str, test_file: str) -> bool:
     return path.rpartition("/")[2] == "conftest.py" and test_file.startswith(path.removesuffix("conftest.py"))
+
+
+def _is_helper(path: str) -> bool:
+    """Its names may reach any test, through `pytest_plugins` or `import *`."""
+    name = path.rpartition("/")[2]
+    return name != "conftest.py" and not (name.startswith("test") or name.endswith("_test.py"))
 
 
 def _is_autouse(node: ast.stmt) -> bool:

@@ -4,7 +4,7 @@ import ast
 import doctest
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -42,6 +42,32 @@ class Inventory:
                 spare[found] -= 1
                 unknown += [test] * (spare[found] < 0)
         return unknown
+
+    def is_same(self, test: str, other: "Inventory") -> bool:
+        return self._fingerprints[test] == other._fingerprints.get(test)
+
+    def equal_to(self, tests: Collection[str], other: "Inventory") -> set[str]:
+        """Those of these tests that `other` has among `tests`, under their own names or under new ones."""
+        named, theirs = set(tests), other._fingerprints
+        renamed = {theirs[test] for test in named if test in theirs and test not in self._fingerprints}
+        return {test for test, found in self._fingerprints.items() if test in named or found in renamed}
+
+    def extends(self, test: str, earlier: "Inventory") -> bool:
+        """Whether it has only gained assertions, or statements at its end, and so catches all that it did."""
+        path = test.partition("::")[0]
+        now, then = self.code_of(test), earlier.code_of(test)
+        new, old = (
+            [p for p in parts if isinstance(p, Function) and p.name == "test"] for parts in (now, then)
+        )
+        if test not in self._fingerprints or len(new) != 1 or len(old) != 1:
+            return False
+        heads = (
+            _digest([own[0].args, *(p for p in parts if isinstance(p, ast.expr))])
+            for own, parts in ((new, now), (old, then))
+        )
+        helpers = {_digest_of(part) for part in then if part is not old[0]} <= set(map(_digest_of, now))
+        alike = helpers and len(set(heads)) == 1 and self._surroundings(path) == earlier._surroundings(path)
+        return alike and _only_gained(old[0].body, new[0].body)
 
     def code_of(self, test: str) -> list[ast.AST]:
         return self._definitions.parts(function_of(test))
@@ -88,6 +114,16 @@ class Inventory:
             if examples := doctest.DocTestParser().get_examples(text):
                 return _hash(repr([(each.source, each.want, each.options) for each in examples]))
         return ""
+
+
+def _only_gained(old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:
+    missing = [_digest_of(statement) for statement in reversed(old)]
+    for statement in new:
+        if missing and _digest_of(statement) == missing[-1]:
+            missing.pop()
+        elif missing and not ast.unparse(statement).startswith(("assert ", "self.assert")):
+            return False
+    return not missing
 
 
 def _is_parametrize(part: ast.AST) -> bool:

@@ -17,6 +17,7 @@ from pytest_xcb.verdict.scan import MutantJudged
 
 def scan_sources(scan: ScanState, subject: Subject, places: Sequence[Path], only: Sequence[str]) -> None:
     """With `scan.ref`, only the lines changed since then; with no `places`, those of every source."""
+    scan.begin(subject)
     paths = subject.sources_at(places) if places else list(subject.sources)
     changed = None
     if scan.ref:
@@ -32,6 +33,7 @@ def scan_sources(scan: ScanState, subject: Subject, places: Sequence[Path], only
     ]
     if unknown := set(only) - {mutant.id for mutant in mutants}:
         raise codes.MUTANT_UNKNOWN.error(*sorted(unknown))
+    mutants = mutants if only else scan.without_arid(mutants)
     if not mutants:
         scan.notes.append("No changed line has a mutant." if scan.ref else "There is nothing to mutate.")
         return

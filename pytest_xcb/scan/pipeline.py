@@ -23,18 +23,19 @@ from pytest_xcb.mutants import Mutant, sample
 from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.sandbox.services import Service
+from pytest_xcb.scan.acceptances import Acceptances, read_acceptances
 from pytest_xcb.scan.patching import patch_of
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.rules import MutantRun
-from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted
+from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Waiver
 
 _RUNS_OF_SUSPECTED_KILLERS = 24
 _LEAST_SECONDS_TO_CONFIRM = 60
 _TESTS_NAMED = 10
 _COLD = "The tests behave differently in a forked process, so each run was a new one, which is slower."
 
-MutantTrial = Callable[[Mutant, bool], Trial[MutantJudged]]
-"""Judges one mutant. It is told whether a survivor must be confirmed."""
+MutantTrial = Callable[[Mutant, bool], Trial[MutantJudged | None]]
+"""Judges one mutant, or passes it over. It is told whether a survivor must be confirmed."""
 
 
 @dataclass
@@ -48,6 +49,7 @@ class ScanState:
     budget_seconds: float | None = None
     confirm_all: bool = False
     services: tuple[Service, ...] = ()
+    all_mutants: bool = False
     progress: Callable[[str, int, int], None] = lambda phase, done, total: None
     clock: Callable[[], float] = time.monotonic
 
@@ -58,6 +60,10 @@ class ScanState:
     findings: list[Diagnostic] = field(default_factory=list)
     results: dict[str, MutantJudged] = field(default_factory=dict)
     unsound: dict[str, str] = field(default_factory=dict)
+    waivers: list[Waiver] = field(default_factory=list)
+    acceptances: Acceptances | None = None
+    folder: str = ""
+    _arid: int = 0
     _began: float = 0.0
     _mutants: Sequence[Mutant] = ()
     _clean: CleanRuns | None = None
@@ -80,13 +86,38 @@ class ScanState:
     def sampled(self) -> bool:
         return len(self.results) < len(self._mutants)
 
+    @property
+    def elapsed(self) -> float:
+        return self.clock() - self._began
+
+    def begin(self, subject: Subject) -> None:
+        """Reads what the project has accepted, and where in its repository it lies."""
+        self.acceptances = Acceptances(read_acceptances(subject.root), subject.text)
+        top = next(
+            (place for place in (subject.root, *subject.root.parents) if (place / ".git").exists()), None
+        )
+        self.folder = "/".join(subject.root.relative_to(top or subject.root).parts)
+
+    def without_arid(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        kept = [mutant for mutant in mutants if self.all_mutants or not mutant.arid]
+        self._arid = len(mutants) - len(kept)
+        return kept
+
     def search(self, clean: CleanRuns, among: Collection[str] | None = None) -> KillSearch:
         return KillSearch(clean, self.runner(), among)
 
     def judge(
-        self, clean: CleanRuns, mutants: Sequence[Mutant], trial: MutantTrial, search: KillSearch
+        self,
+        clean: CleanRuns,
+        mutants: Sequence[Mutant],
+        trial: MutantTrial,
+        search: KillSearch,
+        last: Collection[str] = (),
     ) -> None:
-        """Takes each mutant to a kill or a likely survivor, and confirms survivors while time allows."""
+        """Takes each mutant to a kill or a likely survivor, and confirms survivors while time allows.
+
+        The mutants named in `last` wait for the others.
+        """
         self._clean, self._mutants, self._search = clean, mutants, search
         self.unsound |= clean.unsound
         self.notes += [_COLD] * clean.suite.cold
@@ -97,12 +128,17 @@ class ScanState:
         end = float("inf") if self.budget_seconds is None else self._began + self.budget_seconds
         # Whatever prefix of a whole sample fits the budget is varied, and the same one each time.
         queue = spread_out(mutants) if self.budget_seconds is None else sample(mutants, len(mutants))
-        self._try("mutants", queue, lambda mutant: trial(mutant, False), end)
+        self._try(
+            "mutants",
+            sorted(queue, key=lambda mutant: mutant.id in last),
+            lambda mutant: trial(mutant, False),
+            end,
+        )
         if not self.confirm_all:
-            end = min(end, self.clock() + max(self.clock() - self._began, _LEAST_SECONDS_TO_CONFIRM))
+            end = min(end, self.clock() + max(self.elapsed, _LEAST_SECONDS_TO_CONFIRM))
         cleared: set[str] = set()
         while True:
-            self._try("survivors to confirm", self._likely(), lambda mutant: trial(mutant, True), end)
+            self._try("survivors to confirm", self._likely(last), lambda mutant: trial(mutant, True), end)
             if not (void := self._void_results(clean, search.flaky, cleared)):
                 break
             self._try("mutants to judge again", void, lambda mutant: trial(mutant, False), float("inf"))
@@ -114,20 +150,24 @@ class ScanState:
         self,
         phase: str,
         mutants: Sequence[Mutant],
-        trial: Callable[[Mutant], Trial[MutantJudged]],
+        trial: Callable[[Mutant], Trial[MutantJudged | None]],
         end: float,
     ) -> None:
         trials = map(trial, takewhile(lambda _: self.clock() < end, mutants))
         # Trials that have begun are finished, so few may begin ahead of a deadline.
         for done, judged in enumerate(drive(self.runner(), trials, ahead=8 if end == float("inf") else 2), 1):
-            self.results[judged.id] = judged
+            self.results |= {judged.id: judged} if judged else {}
             self.progress(phase, done, len(mutants))
 
-    def _likely(self) -> list[Mutant]:
+    def _likely(self, last: Collection[str]) -> list[Mutant]:
         """First those that the whole suite is likeliest to catch after all."""
         likely = {id: r for id, r in self.results.items() if r.outcome == "missed" and not r.confirmed}
         mutants = [mutant for mutant in self._mutants if mutant.id in likely]
-        return sorted(mutants, key=lambda m: (not likely[m.id].at_import, not likely[m.id].reached))
+        mutants.sort(key=lambda m: (not likely[m.id].at_import, not likely[m.id].reached))
+        return sorted(
+            mutants,
+            key=lambda m: (not likely[m.id].no_longer_caught, m.id in last or not likely[m.id].in_ratio),
+        )
 
     def _void_results(self, clean: CleanRuns, flaky: set[str], cleared: set[str]) -> list[Mutant]:
         """Drops the results that rest on a flaky test. Where one is flaky, others may have been lucky."""
@@ -172,6 +212,10 @@ class ScanState:
     def as_fact(self, mutant: Mutant, finding: Finding, subject: Subject) -> MutantJudged:
         assert self._clean is not None and self._search is not None
         path, ranking = mutant.edit.path, self._search.ranking
+        unrun = ranking.unrun_function(mutant)
+        accepted = (
+            self.acceptances.reason_for(mutant, unrun) if self.acceptances and not finding.caught_by else ""
+        )
         return MutantJudged(
             id=mutant.id,
             path=path,
@@ -185,12 +229,16 @@ class ScanState:
             outcome=finding.outcome,
             sightings=finding.runs,
             caught_by=finding.caught_by,
-            failure=finding.failure,
+            failure=next(iter(finding.failures.values()), None),
             reason=finding.reason,
             reproduce=self._command_for(mutant, subject),
             at_import=ranking.at_import(mutant),
             reached=ranking.is_reached(mutant),
             run_by=() if finding.caught_by else tuple(ranking.running(mutant)[:_TESTS_NAMED]),
+            function=mutant.function,
+            unrun_function=unrun,
+            minor=mutant.minor,
+            accepted=accepted,
         )
 
     def _command_for(self, mutant: Mutant, subject: Subject) -> str:
@@ -222,11 +270,21 @@ class ScanState:
                 tests=sum(test not in self.unsound for test in clean.sound) if clean else 0,
                 ref=self.ref,
                 unsound=self.unsound,
+                arid=self._arid,
+                folder=self.folder,
             )
             self.recorder.record(started)
         for fact in judged:
             self.recorder.record(fact)
-        seconds, note = round(self.clock() - self._began, 3), " ".join(self.notes)
+        seconds, note = round(self.elapsed, 3), " ".join(self.notes)
         self.recorder.record(
-            ScanEnded(seconds, stopped, self.sampled, self.new_tests, tuple(self.findings), note)
+            ScanEnded(
+                seconds,
+                stopped,
+                self.sampled,
+                self.new_tests,
+                tuple(self.findings),
+                note,
+                tuple(self.waivers),
+            )
         )

@@ -5,11 +5,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from pytest_xcb.project import catalog
+from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.project.pytest_config import CONFIG_FILES
+from pytest_xcb.project.walk import is_within, matches_any
 from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.gitdiff import FileEdit, GitDiff, compare_texts
 from pytest_xcb.scan.subject import Subject
 
-_NEVER_STAGED = (".", f"{catalog.FAULTS}/", f"{catalog.REFERENCE_TESTS}/", f"{catalog.REPORTS}/")
+_NEVER_STAGED = (f"{catalog.FAULTS}/", f"{catalog.REFERENCE_TESTS}/", f"{catalog.REPORTS}/")
 
 
 class Revision:
@@ -30,9 +33,16 @@ class Revision:
         now = self._subject.files
         files = {path: data for path, data in now.items() if path not in self.diff.paths}
         for path in filter(self.diff.existed, self.diff.paths):
-            if path in now or not (path.startswith(_NEVER_STAGED) or (self._root / path).exists()):
+            if path in now or (self._was_staged(path) and not (self._root / path).exists()):
                 files[path] = self.diff.read(path)
         return files
+
+    def _was_staged(self, path: str) -> bool:
+        project = self._subject.project
+        is_inside = not path.startswith("../") or any(is_within(path, place) for place in project.siblings)
+        return is_inside and not (
+            path.startswith(_NEVER_STAGED) or matches_any(path, project.settings.exclude)
+        )
 
     @cached_property
     def changed_files(self) -> set[str]:
@@ -44,7 +54,12 @@ class Revision:
         earlier = self._subject.with_files(self._files)
         places = [test.partition("::")[0] for test in earlier.tests]
         moved = [self.earlier_path(place) or place for place in places]
-        return replace(earlier, tests=tuple(dict.fromkeys(filter(earlier.has, moved))))
+        tests, invocation = tuple(dict.fromkeys(filter(earlier.has, moved))), earlier.invocation
+        if any(path.rpartition("/")[2] in CONFIG_FILES for path in self.changed_files):
+            then, now = (invocation_for(side.files, tests) for side in (earlier, self._subject))
+            if then.config != now.config:  # Another file configured pytest at the base.
+                invocation = replace(invocation, config=then.config)
+        return replace(earlier, tests=tests, invocation=invocation)
 
     @cached_property
     def _edits(self) -> dict[str, FileEdit]:

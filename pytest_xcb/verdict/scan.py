@@ -25,6 +25,14 @@ class ScanStarted(Fact, frozen=True, tag="scan-started"):
     ref: str | None = None
     unsound: dict[str, str] = {}
     """Tests left out, each with its diagnostic code."""
+    arid: int = 0
+    """How many more mutants there are in arid code, which were left out."""
+    folder: str = ""
+    """The path down to the project from its repository's root."""
+
+
+Concern = Literal["changed", "new_test", "earlier_test"]
+"""Why the gate ran a mutant: its line has changed, a new test runs it, or an old one may be weaker."""
 
 
 class MutantJudged(Fact, frozen=True, tag="mutant"):
@@ -55,6 +63,13 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     """False if its line was seen to run neither in a test nor at import."""
     run_by: tuple[str, ...] = ()
     """Of a mutant that is not caught: the first few tests that run its line, or use what the line defines."""
+    function: str = ""
+    unrun_function: str | None = None
+    """The outermost function around it that no test runs. Empty for a module that none imports."""
+    minor: bool = False
+    concern: Concern | None = None
+    accepted: str = ""
+    """The reason given to `xcb accept`."""
 
     @property
     def confirmed(self) -> bool:
@@ -63,14 +78,20 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
 
     @property
     def in_ratio(self) -> bool:
-        """Not if no test could do better: it breaks an import, the session or the process, or times out."""
+        """Not if no test could do better: it breaks an import, the session or the process, or times out.
+
+        Nor if it is accepted, or is a survivor that the change has nothing to do with.
+        """
         stopped = any(run.ending != "complete" or run.overran for run in self.sightings)
-        return not (self.outcome == "inconclusive" and stopped)
+        unrelated = self.outcome == "missed" and self.concern == "earlier_test" and not self.no_longer_caught
+        return not ((self.outcome == "inconclusive" and stopped) or self.accepted or unrelated)
 
 
 NewTestFinding = Literal[
     "adds_detections",
+    "catches_faults",
     "redundant",
+    "only_crashes",
     "asserts_nothing",
     "catches_nothing",
     "failing",
@@ -80,10 +101,21 @@ NewTestFinding = Literal[
 
 
 class NewTest(msgspec.Struct, frozen=True):
+    """A test that a change adds or edits, and how many mutants it catches."""
+
     id: str
     finding: NewTestFinding
     caught: int = 0
     newly_caught: int = 0
+    by_assertion: int = 0
+
+
+class Waiver(msgspec.Struct, frozen=True):
+    """An acceptance or a `no-mutate` comment that the change itself adds."""
+
+    kind: Literal["acceptance", "no-mutate"]
+    subject: str
+    reason: str = ""
 
 
 class ScanEnded(Fact, frozen=True, tag="scan-ended"):
@@ -94,9 +126,10 @@ class ScanEnded(Fact, frozen=True, tag="scan-ended"):
     sampled: bool = False
     new_tests: tuple[NewTest, ...] = ()
     findings: tuple[Diagnostic, ...] = ()
-    """What the pull-request check objects to."""
+    """What the gate objects to."""
     note: str = ""
     """Why there was nothing to measure."""
+    waivers: tuple[Waiver, ...] = ()
 
 
 ScanFact = ScanStarted | MutantJudged | ScanEnded

@@ -28,6 +28,7 @@ def edits(text, keep):
         ("assert", "assert a > 0, 'positive'"),
         ("file system", "os.makedirs(path, exist_ok=True)"),
         ("script", "if __name__ == '__main__':\n    main(sys.argv[1:])"),
+        ("stub", "@abstractmethod\ndef f(a=1):\n    'Text.'\n    raise NotImplementedError('later')"),
         ("metadata", "__version__ = '1.2.3'"),
         ("type alias", "Part = Union[int, 'Version', None]"),
         ("type alias", "Table = dict[str, Literal[1]]"),

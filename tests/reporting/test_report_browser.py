@@ -91,8 +91,9 @@ def test_the_matrix_marks_the_right_cells_and_names_tests_that_add_nothing(page,
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_is_legible_in_both_schemes_and_fits_a_phone(page, show, scheme):
-    show(failed_run(), scheme=scheme, width=380)
+@pytest.mark.parametrize("is_scan", [False, True])
+def test_all_text_is_legible_in_both_schemes_and_fits_a_phone(page, show, scheme, is_scan):
+    show(scan_with_findings() if is_scan else failed_run(), scheme=scheme, width=380)
     pairs = {tuple(pair) for pair in page.evaluate(OPEN_ALL + COLOURS)}
     assert len(pairs) > 8
     for pair in pairs:
@@ -128,3 +129,30 @@ def test_two_thousand_mutants_can_be_filtered_searched_and_paged(page, show):
         "[...document.querySelectorAll('.row:not([hidden]) b')].map(b => b.textContent)"
     ) == ["m.py:1951"]
     assert page.evaluate("document.querySelector('.matrix tbody path').getAttribute('d')") == "M20 1h20"
+
+
+def scan_with_findings():
+    mutants = [
+        mutant(1, line=40, function="pay", run_by=("t.py::test_pay",)),
+        mutant(2, "caught", line=41, function="pay"),
+        mutant(3, line=3, function="idle", reached=False, unrun_function="idle"),
+    ]
+    return run_of(others=scan(mutants, source="".join(f"line_{n}\n" for n in range(1, 81))))
+
+
+def test_a_scan_opens_with_a_table_that_leads_to_each_finding_on_its_line(page, show):
+    show(scan_with_findings())
+    table = "[...document.querySelector('table').rows].map(row => [...row.cells].map(c => c.textContent))"
+    assert page.evaluate(table) == [
+        ["File and function", "Run but not checked", "Not run by any test", "Mutants caught"],
+        ["m.py", "1", "1", "1 / 3"],
+        ["pay", "1", "", "1 / 2"],
+        ["idle", "", "1", "0 / 1"],
+    ]
+    page.evaluate("document.querySelector('table a').click()")
+    target = "document.querySelector(':target')"
+    assert page.evaluate(f"{target}.previousElementSibling.textContent") == "line_40"
+    assert "run by t.py::test_pay" in page.evaluate(f"{target}.innerText")
+    assert page.evaluate(f"{target}.getBoundingClientRect().bottom < innerHeight")
+    assert "line_60" not in page.evaluate("document.body.innerText")
+    assert "line_60" in page.evaluate(OPEN_ALL + "document.body.innerText")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pytest_xcb.diagnostics import Code, judging
 from pytest_xcb.diagnostics.core import Cause
 from pytest_xcb.receipts import Closed, Expected, Withheld, read_run
-from pytest_xcb.reporting import schema, wording
+from pytest_xcb.reporting import scan_wording, schema, wording
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.reporting.junit import properties
@@ -255,7 +255,7 @@ def test_the_pull_request_check_shows_new_tests_lost_catches_and_findings(tmp_pa
             "since main",
             "t.py::empty",
             "catches nothing",
-            "no longer caught",
+            "No longer caught",
             "Newly caught",
             "CAPPED",
         ):
@@ -265,7 +265,7 @@ def test_the_pull_request_check_shows_new_tests_lost_catches_and_findings(tmp_pa
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (get_type_hints(NewTest)["finding"], wording.NEW_TEST_FINDINGS),
+        (get_type_hints(NewTest)["finding"], scan_wording.NEW_TEST_FINDINGS),
         (Cause, wording.CAUSES),
         (FailureKind, wording.FAILURE_KINDS),
         (Outcome, wording.OUTCOME_TONES),
@@ -283,7 +283,9 @@ def test_nothing_to_measure_is_said(tmp_path):
 
 def test_the_terminal_and_markdown_stay_short_for_a_large_run(tmp_path):
     stories = [Story(f"c{n}", catches=MISSES_ONE) for n in range(200)]
-    report = write_reports(tmp_path, run_of(*stories, others=scan([mutant(n) for n in range(2000)])))
+    report = write_reports(
+        tmp_path, run_of(*stories, others=scan([mutant(n, line=n + 1) for n in range(2000)]))
+    )
     lines = [text for text, _ in summary_lines(report)]
     assert len(lines) < 160
     assert any("1,980 more" in line for line in lines) and any("170 other attempts" in line for line in lines)

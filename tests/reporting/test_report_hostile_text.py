@@ -12,7 +12,7 @@ from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import render_views
 from pytest_xcb.reporting.junit import properties
 from pytest_xcb.reporting.terminal import summary_lines
-from tests.support.records import HOSTILE, mutant, run_of, run_saying, scan
+from tests.support.records import HOSTILE, run_saying
 
 each_hostile_text = pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
 
@@ -82,13 +82,3 @@ def test_an_annotation_is_one_command_with_three_properties(text):
     assert line.isprintable()
     assert [pair.partition("=")[0] for pair in command.split(",")] == ["warning file", "line", "title"]
     assert printable(text) in message.replace("%0A", "\n").replace("%25", "%")
-
-
-def test_annotations_mark_each_line_with_survivors_once_and_lost_catches_first():
-    mutants = [mutant(1), mutant(2), mutant(3, "caught", line=1), mutant(4, line=9, no_longer_caught=True)]
-    assert [
-        line.split("::")[1] for line in github_annotations(build_report(run_of(others=scan(mutants))))
-    ] == [
-        "warning file=m.py,line=9,title=1 mutant survived (no longer caught)",
-        "warning file=m.py,line=4,title=2 mutants survived",
-    ]

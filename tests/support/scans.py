@@ -6,9 +6,11 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.gate.check import check_change
 from pytest_xcb.ledger import new_run
 from pytest_xcb.mutants import generate
 from pytest_xcb.project.invocation import invocation_for
@@ -16,7 +18,6 @@ from pytest_xcb.project.model import Project
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.scan.mutation import scan_sources
 from pytest_xcb.scan.pipeline import ScanState
-from pytest_xcb.scan.since import scan_change
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.source.text import decode_source
 
@@ -78,8 +79,9 @@ def mutate(runner, project, *places, only=(), tests=(), **options):
     return _scan("mutate", steps, runner, project, tests, options)
 
 
-def since(runner, project, ref="HEAD", tests=(), **options):
-    return _scan("since", scan_change, runner, project, tests, {"ref": ref, **options})
+def since(runner, project, ref="HEAD", tests=(), fail_under=None, **options):
+    steps = partial(check_change, fail_under=fail_under)
+    return _scan("since", steps, runner, project, tests, {"ref": ref, **options})
 
 
 def _scan(mode, steps, runner, project, tests, options):

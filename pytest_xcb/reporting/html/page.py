@@ -19,8 +19,11 @@ from pytest_xcb.verdict.facts import Attempt
 _ATTEMPTS_OPENED = 2
 
 
-def render_page(report: Report, facts: Mapping[str, Attempt]) -> str:
-    """`facts` holds the attempts whose receipts are at hand, which adds their diffs, tests and source."""
+def render_page(report: Report, facts: Mapping[str, Attempt], sources: Mapping[str, str]) -> str:
+    """`facts` holds the attempts whose receipts are at hand, which adds their diffs, tests and source.
+
+    `sources` are those of a scan, likewise.
+    """
     style, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # A second defence behind escaping: the page loads nothing, and runs no script but this one.
@@ -34,7 +37,7 @@ def render_page(report: Report, facts: Mapping[str, Attempt]) -> str:
     )
     body = (
         _header(report),
-        tag("main", _sections(report, facts)),
+        tag("main", _sections(report, facts, sources)),
         _footer(report),
         tag("script", Html(script)),
     )
@@ -48,11 +51,12 @@ def _header(report: Report) -> Html:
     return tag("header", tag("h1", "pytest-xcb", tag("span", " report")), tag("p.quiet", about))
 
 
-def _sections(report: Report, facts: Mapping[str, Attempt]) -> Iterator[Content]:
+def _sections(report: Report, facts: Mapping[str, Attempt], sources: Mapping[str, str]) -> Iterator[Content]:
     grouped = group_attempts(report.attempts)
     yield map(parts.diagnostic, report.regressions)
     yield (_group_card(group, attempts) for group, (_, attempts) in zip(report.summary, grouped, strict=True))
-    yield map(scan_card, report.scans)
+    mutants = split_by(report.mutants, lambda mutant: mutant.run)
+    yield (scan_card(scan, mutants.get(scan.run, [])) for scan in report.scans)
     if not grouped and not report.scans:
         yield tag("section.card", tag("h2", "Nothing was measured"))
     if report.cautions:
@@ -65,8 +69,7 @@ def _sections(report: Report, facts: Mapping[str, Attempt]) -> Iterator[Content]
         ordered = sorted(attempts, key=lambda attempt: attempt.qualified)
         yield tag("h3", "Attempts ", tag("span.note", label))
         yield parts.rows([attempt_row(entry, facts.get(entry.id), is_open) for entry in ordered], "attempt")
-    mutants = split_by(report.mutants, lambda mutant: mutant.run)
-    yield (scan_details(scan, mutants.get(scan.run, [])) for scan in report.scans)
+    yield (scan_details(scan, mutants.get(scan.run, []), sources) for scan in report.scans)
     if report.unstarted:
         body = (
             (

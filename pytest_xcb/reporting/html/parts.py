@@ -104,6 +104,11 @@ def diff(patch: str) -> Html:
     return tag("pre.diff", tag("code", paths, _diff_lines(hunks)))
 
 
+def edit(patch: str) -> Html:
+    """A diff without its context."""
+    return tag("pre.diff", tag("code", _diff_lines(wording.changed_lines(patch))))
+
+
 def _diff_lines(lines: Sequence[str]) -> Iterator[Html]:
     signs = "".join(line[:1] or " " for line in lines)
     # Where one line replaces one other, the part that differs is marked.

@@ -1,0 +1,148 @@
+"""The gate, from a revision to its findings."""
+
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
+from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
+from pytest_xcb.engine.clean_runs import control_step
+from pytest_xcb.engine.kill_search import KillSearch
+from pytest_xcb.engine.scheduler import Trial
+from pytest_xcb.gate.decision import Decision
+from pytest_xcb.gate.edits import Edits
+from pytest_xcb.gate.lost import BaseSearch
+from pytest_xcb.gate.new_tests import NewTests
+from pytest_xcb.gate.plan import Plan, plan_for
+from pytest_xcb.gate.sides import Side, check_now, run_now
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.scan.pipeline import ScanState
+from pytest_xcb.scan.revision import Revision
+from pytest_xcb.scan.subject import Subject
+from pytest_xcb.verdict.scan import MutantJudged
+
+_LEAST_SECONDS, _PLAIN_RUNS = 20, 2
+"""What cannot change the verdict is done only until the gate has taken the longer of these."""
+
+
+def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None = None) -> None:
+    """With `fail_under`, that ratio decides on survivors. Without it, each one on a changed line fails."""
+    scan.begin(subject)
+    # The configuration and the conftests above the project may be part of the change.
+    subject = subject.with_files({**subject.invocation.files_above(subject.root), **subject.files})
+    try:
+        edits = Edits(subject, Revision(subject, scan.ref or ""))
+        decision = Decision(scan, edits, fail_under)
+        decision.on_files()
+    except XcbError as error:
+        scan.findings.append(
+            GATE_UNDECIDED.about(detail=f"The base cannot be read: see {error.diagnostic.code}.")
+        )
+        raise
+    if not edits.can_affect_tests:
+        scan.notes.append("No code or test has changed, so there is nothing to measure.")
+        return
+    plain, side = run_now(scan.runner(), subject)
+    try:
+        side = side or check_now(scan.runner(), subject)
+    except XcbError:
+        failing = [test for test, case in plain.tests.items() if case.failure]
+        scan.findings += [GATE_SUITE_FAILS.about(*failing)] * bool(failing)
+        raise
+    plan = plan_for(scan, edits, side)
+    skipped = _measure(scan, side, plan, decision)
+    if not (side.is_checked or _hold_on_a_control(scan, side, plan)):
+        scan.results.clear()
+        scan.unsound.clear()
+        skipped = _measure(scan, check_now(scan.runner(), subject), plan, decision)
+    decision.on_runs(plan, skipped)
+
+
+def _measure(scan: ScanState, side: Side, plan: Plan, decision: Decision) -> set[str]:
+    """Returns the mutants that were passed over because they are only advice."""
+    clean, concerns = side.for_mutating(plan.mutants), plan.concerns
+    search = scan.search(clean)
+    # For a change of tests alone, what they catch is all that there is to say.
+    thorough = decision.fail_under is not None or scan.confirm_all or "changed" not in concerns.values()
+    seconds = clean.timed.collection_seconds + side.seconds(clean.collected)
+    judge = _Judge(
+        scan,
+        side,
+        plan,
+        search,
+        NewTests(scan.runner(), side, search, plan.new_tests, thorough=thorough),
+        BaseSearch(scan.runner(), plan.base.side, plan.twins) if plan.base.side and plan.twins else None,
+        decision,
+        float("inf") if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
+        set(),
+    )
+    scan.judge(
+        clean, plan.mutants, judge.trial, search, last={m.id for m in plan.mutants if plan.is_advice(m)}
+    )
+    scan.new_tests = judge.new_tests.summary(scan.results.values(), scan.unsound)
+    return judge.skipped
+
+
+def _hold_on_a_control(scan: ScanState, side: Side, plan: Plan) -> bool:
+    """Whether the new tests, and all that caught something, pass on a rewrite of the source."""
+    wanted = {*plan.new_tests, *(test for result in scan.results.values() for test in result.caught_by)}
+    imported = [path for path, ran in side.reach.lines.items() if ran]
+    texts = side.for_mutating(plan.mutants).texts or side.subject.texts(imported)
+    if not (only := tuple(test for test in side.clean.sound if test in wanted)):
+        return True
+    (result,) = scan.runner().run(side.clean.suite, [replace(control_step(texts).job, only=only)])
+    return result.ending == "complete" and not any(case.failure for case in result.tests.values())
+
+
+@dataclass(frozen=True)
+class _Judge:
+    scan: ScanState
+    side: Side
+    plan: Plan
+    search: KillSearch
+    new_tests: NewTests
+    at_base: BaseSearch | None
+    decision: Decision
+    seconds_for_advice: float
+    skipped: set[str]
+
+    def trial(self, mutant: Mutant, confirm: bool) -> Trial[MutantJudged | None]:
+        if self.scan.elapsed > self.seconds_for_advice and not self._is_needed(mutant, confirm):
+            self.skipped.add(mutant.id)
+            return None
+        finding = None if confirm else (yield from self.new_tests.catchers(mutant))
+        if finding is None or not finding.caught_by:
+            finding = yield from self.search.search(mutant, confirm=confirm)
+        lost = (
+            finding.outcome == "missed"
+            and self.at_base is not None
+            and (yield from self.at_base.caught(mutant))
+        )
+        fact = msgspec.structs.replace(
+            self.scan.as_fact(mutant, finding, self.side.subject),
+            concern=self.plan.concerns[mutant.id],
+            newly_caught=(yield from self.new_tests.alone_catch(mutant, finding)),
+            no_longer_caught=lost,
+        )
+        return self.decision.with_acceptance(mutant, fact)
+
+    def _is_needed(self, mutant: Mutant, confirm: bool) -> bool:
+        """One confirmed survivor is enough for a finding to stand."""
+        if not confirm:
+            return not self.plan.is_advice(mutant)
+        likely = self.scan.results[mutant.id]
+        others = (result for result in self.scan.results.values() if result.confirmed and _fails(result))
+        return _fails(likely) and _place(likely) not in map(_place, others)
+
+
+def _fails(result: MutantJudged) -> bool:
+    return not result.accepted and (result.no_longer_caught or result.concern == "changed")
+
+
+def _place(result: MutantJudged) -> object:
+    return (
+        result.path,
+        result.no_longer_caught,
+        result.line if result.unrun_function is None else result.unrun_function,
+    )

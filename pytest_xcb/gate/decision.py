@@ -1,0 +1,139 @@
+"""What the gate objects to, once the team's acceptances are taken into account."""
+
+from collections.abc import Collection, Iterable
+from fractions import Fraction
+
+import msgspec
+
+from pytest_xcb.diagnostics import Code
+from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, GATE_UNDECIDED
+from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL, TEST_FAILS_ON_CORRECT
+from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
+from pytest_xcb.gate.accept import BASE
+from pytest_xcb.gate.edits import Edits
+from pytest_xcb.gate.plan import Plan
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.project import catalog
+from pytest_xcb.reporting.document import mutant_entry
+from pytest_xcb.reporting.findings import findings_of
+from pytest_xcb.reporting.wording import count, some
+from pytest_xcb.scan import acceptances
+from pytest_xcb.scan.acceptances import Acceptances
+from pytest_xcb.scan.pipeline import ScanState
+from pytest_xcb.scan.weakening import weakened_contracts
+from pytest_xcb.verdict.results import function_of
+from pytest_xcb.verdict.scan import MutantJudged, Waiver
+
+_OR_ACCEPT = "or run `xcb accept {} --reason TEXT`."
+
+
+class Decision:
+    """Adds the gate's findings to a scan."""
+
+    def __init__(self, scan: ScanState, edits: Edits, fail_under: float | None) -> None:
+        self.fail_under = fail_under
+        self._scan, self._edits, diff = scan, edits, edits.revision.diff
+        entries = acceptances.read_acceptances(edits.now.root) if acceptances.FILE in diff.paths else []
+        earlier = diff.read(acceptances.FILE) if diff.existed(acceptances.FILE) else b""
+        self._added = acceptances.added_since(earlier, entries)
+        self._reasons = {entry.id: entry.reason for entry in self._added}
+        self._added_for_code = Acceptances(self._added, edits.now.text)
+
+    def with_acceptance(self, mutant: Mutant, fact: MutantJudged) -> MutantJudged:
+        """An older acceptance of a line says nothing of a detection that this change loses."""
+        reason = fact.accepted
+        if fact.no_longer_caught:
+            reason = self._added_for_code.reason_for(mutant, fact.unrun_function)
+        return msgspec.structs.replace(
+            fact, accepted="" if fact.caught_by else reason or self._reasons.get(fact.path, "")
+        )
+
+    def on_files(self) -> None:
+        scan, edits = self._scan, self._edits
+        scan.notes += edits.revision.cautions
+        scan.waivers += [Waiver("acceptance", entry.id, entry.reason) for entry in self._added]
+        scan.waivers += [Waiver("no-mutate", place) for place in edits.added_exemptions()]
+        for found in weakened_contracts(edits.now.root, edits.revision.diff):
+            if f"{catalog.CONTRACTS}/{found.subjects[0].split('/')[1]}" not in self._reasons:
+                scan.findings.append(found)
+        imported, others = edits.outside()
+        if others:
+            scan.notes.append(f"Outside this project, and not checked: {some(others)}.")
+        self._cannot_check(
+            imported,
+            "This imported code is outside the root. Run the gate from a folder that holds both,",
+        )
+        self._cannot_check(
+            edits.large_data(), "The file is too large to be compared with the base. Undo its change,"
+        )
+        self._cannot_check(
+            edits.unreadable, "This Python cannot read the file. Mend it, list it in `xcb_exclude`,"
+        )
+        self._cannot_check(
+            edits.revision.diff.uncompared, "Git cannot compare the submodule. Check it out with its history,"
+        )
+
+    def _cannot_check(self, paths: Iterable[str], cure: str) -> None:
+        if unaccepted := [path for path in paths if path not in self._reasons]:
+            self._undecided(*unaccepted, detail=f"{cure} {_OR_ACCEPT.format('PATH')}")
+
+    def _undecided(self, *subjects: str, detail: str) -> None:
+        self._scan.findings.append(GATE_UNDECIDED.about(*subjects, detail=detail))
+
+    def on_runs(self, plan: Plan, skipped: Collection[str]) -> None:
+        scan = self._scan
+        self._on_tests(plan.new_tests)
+        self._on_survivors()
+        if (plan.base.error or plan.base.uncollected) and BASE not in self._reasons:
+            detail = f"The base cannot be collected, so a lost detection may go unseen. {plan.base.error}"
+            self._undecided(
+                *plan.base.uncollected,
+                detail=f"{detail.strip()}\nInstall what the base needs, {_OR_ACCEPT.format(BASE)}",
+            )
+        if unrun := [m for m in plan.mutants if m.id not in scan.results and m.id not in skipped]:
+            left = count(len(unrun), "mutant")
+            self._undecided(detail=f"The budget ran out with {left} to go. Raise `--xcb-budget`.")
+        decisive = (scan.results.get(m.id) for m in plan.mutants if not plan.is_advice(m))
+        if unsure := [r for r in decisive if r and r.outcome in ("unstable", "inconclusive") and r.in_ratio]:
+            detail = (
+                f"No run settled these mutants: {unsure[0].reason}. Mend that test, {_OR_ACCEPT.format('ID')}"
+            )
+            self._undecided(*(f"{r.path}:{r.line} {r.id}" for r in unsure), detail=detail)
+        if not plan.mutants:
+            scan.notes.append("The change concerns no code with a mutant, so there is nothing to measure.")
+        elif scan.sampled and plan.new_tests:
+            scan.notes.append(
+                "Each test's figures are of the sample: it may catch mutants that were not run."
+            )
+
+    def _on_survivors(self) -> None:
+        mutants = [mutant_entry("", result) for result in self._scan.results.values()]
+        places: dict[Code, list[str]] = {codes.DETECTION_LOST: [], CHANGE_UNTESTED: []}
+        for found in findings_of(mutants):
+            if found.kind == "lost" or not (found.is_advice or self.fail_under is not None):
+                code = codes.DETECTION_LOST if found.kind == "lost" else CHANGE_UNTESTED
+                places[code].append(f"{found.shown.path}:{found.line} {found.id}")
+        self._scan.findings += [code.about(*subjects) for code, subjects in places.items() if subjects]
+        caught, counted = sum(m.outcome == "caught" for m in mutants), sum(m.in_ratio for m in mutants)
+        if caught < Fraction(str(self.fail_under or 0)) * counted:
+            detail = f"The gate is {self.fail_under}."
+            self._scan.findings.append(codes.GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=detail))
+
+    def _on_tests(self, new_tests: Collection[str]) -> None:
+        """A test that fails can never be accepted. One that is flaky, or reads the source, can."""
+        unsound = {
+            test: code
+            for test, code in self._scan.unsound.items()
+            if code == TEST_FAILS_ON_CORRECT.name
+            or self._reasons.keys().isdisjoint((function_of(test), test.partition("::")[0]))
+        }
+        new = [test for test in new_tests if test in unsound]
+        old = [
+            test for test, code in unsound.items() if test not in new and code != TEST_FAILS_ON_CONTROL.name
+        ]
+        self._scan.findings += [
+            code.about(*tests)
+            for code, tests in ((codes.NEW_TEST_UNSOUND, new), (GATE_SUITE_FAILS, old))
+            if tests
+        ]

@@ -1,0 +1,129 @@
+"""What can be told of a change without running anything."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.gate.statements import CodeChange
+from pytest_xcb.mutants.generator import exempt_lines
+from pytest_xcb.project.classify import folder_of_tests
+from pytest_xcb.project.surroundings import Link
+from pytest_xcb.project.walk import is_within
+from pytest_xcb.scan import acceptances
+from pytest_xcb.scan.revision import Revision
+from pytest_xcb.scan.subject import Subject
+
+_PROSE = (".md", ".rst")
+_INERT = (".pyi", acceptances.FILE, ".gitattributes", ".gitignore")
+# What doctest and its kin would run: from `>>>` to an empty line, or a fenced block of Python.
+_EXAMPLE = re.compile(rb"^[ \t]*>>>.*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*|^```py(?s:.*?)^```", re.MULTILINE)
+
+
+class Edits:
+    """The changed files, sorted by what they can mean for the tests."""
+
+    def __init__(self, subject: Subject, revision: Revision) -> None:
+        self.now, self.then, self.revision = subject, revision.subject, revision
+        self.modules: dict[str, CodeChange] = {}
+        """Each edited or added module, tests too, against what it was."""
+        self.unreadable: list[str] = []
+        for path in sorted(
+            path for path in revision.changed_files & subject.files.keys() if path.endswith(".py")
+        ):
+            try:
+                self.modules[path] = CodeChange(self._earlier_text(path), subject.text(path))
+            except XcbError:
+                self.unreadable += [path] * (path in subject.sources)
+
+    def _earlier_text(self, path: str) -> str:
+        return text_or_empty(self.then, self.revision.earlier_path(path))
+
+    @cached_property
+    def source_lines(self) -> dict[str, set[int]]:
+        """The lines of the pull request's diff whose code is new."""
+        lines = self.revision.changed_lines(self.modules.keys() & self.now.sources)
+        return {path: new for path in lines if (new := lines[path] & self.modules[path].new_lines)}
+
+    @cached_property
+    def later_paths(self) -> dict[str, str]:
+        """Each source of the base that is still there, with its path now."""
+        return {earlier: path for path in self.now.sources if (earlier := self.revision.earlier_path(path))}
+
+    @cached_property
+    def data_files(self) -> list[str]:
+        """Changed files that are not code, and that a test might read."""
+        return sorted(
+            path
+            for path in self.revision.changed_files
+            if not path.endswith((".py", *_INERT))
+            and (not path.endswith(_PROSE) or folder_of_tests(path, ()))
+        )
+
+    @cached_property
+    def can_affect_tests(self) -> bool:
+        """False for a change of prose, comments, layout, quotes and annotations only."""
+        return bool(self.data_files) or any(map(self._differs, self.revision.changed_files))
+
+    def _differs(self, path: str) -> bool:
+        before, after = (side.files.get(path) for side in (self.then, self.now))
+        if path.endswith(".py") and not (
+            before is not None and path in self.modules and self.modules[path].is_cosmetic
+        ):
+            return True
+        return _examples(before or b"") != _examples(after or b"")
+
+    def added_exemptions(self) -> Iterator[str]:
+        """The `no-mutate` comments that the change adds, as `path:line`."""
+        for path, lines in self.revision.changed_lines(self.modules.keys() & self.now.sources).items():
+            before, after = self._earlier_text(path), self.now.text(path)
+            known = Counter(before.split("\n")[line - 1].strip() for line in exempt_lines(before))
+            for line in sorted(exempt_lines(after), key=lambda line: (line in lines, line)):
+                known[text := after.split("\n")[line - 1].strip()] -= 1
+                if line in lines and known[text] < 0:
+                    yield f"{path}:{line}"
+
+    def large_data(self) -> list[str]:
+        """Changed data of the tests that is shown to them in place, so that the base gets today's too."""
+        diff, entries = self.revision.diff, self.now.project.entries
+        links = [path for path, entry in entries.items() if isinstance(entry, Link)]
+        paths = (
+            path
+            for path in sorted(diff.paths - self.now.files.keys())
+            if diff.existed(path) and folder_of_tests(path, ())
+        )
+        return [path for path in paths if any(is_within(path, link) for link in links)]
+
+    def outside(self) -> tuple[list[str], list[str]]:
+        """Changed modules beyond the project's reach: those that it imports by name, and the others."""
+        paths = sorted(
+            path
+            for path in self.revision.diff.paths - self.now.files.keys()
+            if path.startswith("../")
+            and path.endswith(".py")
+            and (self.now.root / path).exists()
+            and not folder_of_tests(path, ())
+        )
+        modules = (data for path, data in self.now.files.items() if paths and path.endswith(".py"))
+        imported = {
+            name.decode() for data in modules for name in re.findall(rb"(?m)^\s*(?:from|import) +(\w+)", data)
+        }
+        own = {part for path in self.now.files for part in PurePosixPath(path).with_suffix("").parts}
+        used = [
+            path for path in paths if (imported - own).intersection(PurePosixPath(path).with_suffix("").parts)
+        ]
+        return used, [path for path in paths if path not in used]
+
+
+def text_or_empty(subject: Subject, path: str | None) -> str:
+    """Empty for a module that is not there, or that this Python cannot read."""
+    with suppress(XcbError, KeyError):
+        return subject.text(path or "")
+    return ""
+
+
+def _examples(data: bytes) -> list[bytes]:
+    return [b" ".join(found.split()) for found in _EXAMPLE.findall(data.replace(b"\r\n", b"\n"))]

@@ -1,0 +1,106 @@
+"""What the tests that a change adds or edits catch, and how."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from pytest_xcb.diagnostics import judging
+from pytest_xcb.engine.flakiness import failure_counts
+from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.scheduler import Trial
+from pytest_xcb.gate.sides import Side
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.verdict.results import Failure, function_of
+from pytest_xcb.verdict.scan import MutantJudged, NewTest, NewTestFinding
+
+_RUNS, _RUNS_IF_SLOW, _SLOW_SECONDS = 6, 2, 2
+_LEAST_SECONDS_FOR_OLD_TESTS = 5
+_UNSOUND: dict[str, NewTestFinding] = {
+    judging.TEST_FAILS_ON_CORRECT.name: "failing",
+    judging.TEST_FAILS_ON_CONTROL.name: "fails_controls",
+}
+
+
+class NewTests:
+    """The added and edited tests. Those that do not always pass by themselves are left out as flaky."""
+
+    def __init__(
+        self, runner: Runner, side: Side, search: KillSearch, tests: Sequence[str], *, thorough: bool
+    ) -> None:
+        self._side, self._search, self._all = side, search, tests
+        new = set(tests)
+        self.sound = [test for test in side.clean.sound if test in new]
+        self._old = [test for test in side.clean.sound if test not in new]
+        self._functions = set(map(function_of, self.sound))
+        runs = _RUNS if side.seconds(new) < _SLOW_SECONDS else _RUNS_IF_SLOW
+        search.flaky.update(failure_counts(runner, side.clean, new, runs))
+        self._seconds_left = (
+            float("inf") if thorough else max(_LEAST_SECONDS_FOR_OLD_TESTS, side.seconds(self._old) / 2)
+        )
+        self._asserting: dict[str, set[str]] = {}
+        """For each mutant, the tests that caught it by an assertion."""
+
+    def catchers(self, mutant: Mutant) -> Trial[Finding]:
+        """Each new test that can reach the mutant runs, so that each gets its credit."""
+        return (yield from self._search.every_catcher(mutant, self._reaching(mutant, self.sound)))
+
+    def alone_catch(self, mutant: Mutant, finding: Finding) -> Trial[bool | None]:
+        """Whether a new test catches it and no old one does. None where the old ones would take too long."""
+        self._asserting[mutant.id] = {
+            test for test, failure in finding.failures.items() if _is_a_check(failure)
+        }
+        # A case whose id the mutant has changed is known by its function.
+        by_new = [
+            test
+            for test in finding.caught_by
+            if test in self.sound or (test not in self._old and function_of(test) in self._functions)
+        ]
+        if not by_new or not (old := self._reaching(mutant, self._old)):
+            return bool(by_new)
+        if self._side.seconds(old) > self._seconds_left:
+            return None
+        self._seconds_left -= self._side.seconds(old)
+        result = yield from self._search.run_with(mutant, old)
+        self._seconds_left += self._side.seconds(set(old).difference(result.tests))
+        return result.ending == "complete" and not any(case.failure for case in result.tests.values())
+
+    def _reaching(self, mutant: Mutant, tests: Sequence[str]) -> Sequence[str]:
+        ranking, reach = self._search.ranking, self._side.reach
+        if ranking.at_import(mutant):
+            return tests
+        running = {*ranking.running(mutant), *reach.named(reach.opaque)}
+        return [test for test in tests if test in running]
+
+    def summary(self, results: Iterable[MutantJudged], unsound: Mapping[str, str]) -> tuple[NewTest, ...]:
+        known, first_cases = (
+            set(self._side.clean.collected),
+            {function_of(t): t for t in reversed(self.sound)},
+        )
+        caught, newly, asserted, undecided = (Counter[str | None]() for _ in range(4))
+        for result in results:
+            for case in result.caught_by:
+                test = case if case in known else first_cases.get(function_of(case))
+                caught[test] += 1
+                newly[test] += result.newly_caught is True
+                undecided[test] += result.newly_caught is None
+                asserted[test] += case in self._asserting.get(result.id, ())
+
+        def finding(test: str) -> NewTestFinding:
+            if test in unsound:
+                return _UNSOUND.get(unsound[test], "unstable")
+            if not caught[test]:
+                return "catches_nothing"
+            if self._side.inventory.asserts_nothing(test):
+                return "asserts_nothing"
+            if not asserted[test]:
+                return "only_crashes"
+            return "adds_detections" if newly[test] else "catches_faults" if undecided[test] else "redundant"
+
+        return tuple(
+            NewTest(test, finding(test), caught[test], newly[test], asserted[test]) for test in self._all
+        )
+
+
+def _is_a_check(failure: Failure) -> bool:
+    """`subprocess.run(..., check=True)` is how a test asserts in another process."""
+    return failure.kind == "assertion" or "CalledProcessError" in failure.message.partition(":")[0]

@@ -1,0 +1,72 @@
+"""Which mutants a change concerns, and why."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pytest_xcb.gate.edits import Edits
+from pytest_xcb.gate.lost import at_risk, unaffected_tests, weakened_tests
+from pytest_xcb.gate.sides import Base, Side, run_base
+from pytest_xcb.mutants import Mutant, generate
+from pytest_xcb.reporting.wording import some
+from pytest_xcb.scan.fingerprints import Inventory
+from pytest_xcb.scan.pipeline import ScanState
+from pytest_xcb.verdict.scan import Concern
+
+_DOCUMENTATION = ("doc", "docs", "examples")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The mutants to judge, and the tests and the base to judge them with."""
+
+    mutants: list[Mutant]
+    concerns: dict[str, Concern]
+    new_tests: list[str]
+    base: Base
+    twins: dict[str, Mutant]
+    """For each mutant that may no longer be caught, the same one at the base."""
+
+    def is_advice(self, mutant: Mutant) -> bool:
+        """Whatever becomes of it, the gate decides the same."""
+        return self.concerns[mutant.id] == "new_test" and mutant.id not in self.twins
+
+
+def plan_for(scan: ScanState, edits: Edits, now: Side) -> Plan:
+    has_tests = bool(edits.then.tests or not edits.now.tests)  # Or all the named files are new.
+    base = run_base(scan.runner(), edits.then, now, unaffected_tests(edits, now)) if has_tests else Base(None)
+    if base.side and not base.uncollected:
+        new_tests = now.inventory.unknown_to(base.side.inventory)
+    else:
+        new_tests = now.inventory.unknown_to(Inventory(edits.then, now.clean.collected if has_tests else ()))
+    weakened = weakened_tests(edits, base.side, now) if base.side else set()
+    pairs = at_risk(edits, base.side, now, weakened) if base.side else []
+    if unseen := [test for test in base.failing if test in weakened]:
+        scan.notes.append(f"These tests failed at the base, so what they caught is unknown: {some(unseen)}.")
+
+    lines = _lines_to_mutate(scan, edits, now)
+    groups: dict[Concern, list[Mutant]] = {
+        "earlier_test": [mutant for mutant, _ in pairs],
+        "new_test": list(now.mutants_under(new_tests)),
+        "changed": [
+            mutant for path in lines for mutant in generate(path, now.subject.text(path), lines=lines[path])
+        ],
+    }
+    every = {mutant.id: mutant for group in groups.values() for mutant in group}
+    mutants = scan.without_arid(sorted(every.values(), key=lambda m: (m.edit.path, m.edit.start, m.id)))
+    concerns = {mutant.id: concern for concern, group in groups.items() for mutant in group}
+    twins = {mutant.id: twin for mutant, twin in pairs}
+    return Plan(
+        mutants,
+        {m.id: concerns[m.id] for m in mutants},
+        new_tests,
+        base,
+        {m.id: twins[m.id] for m in mutants if m.id in twins},
+    )
+
+
+def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:
+    """A script in the docs, or a sibling package's module, counts only if a test imports it."""
+    unimported = [path for path in edits.source_lines if now.clean.reach and not now.reach.lines.get(path)]
+    if others := [path for path in unimported if PurePosixPath(path).parts[0] in ("..", *_DOCUMENTATION)]:
+        scan.notes.append(f"Not mutated, because no test imports them: {some(others)}.")
+    return {path: lines for path, lines in edits.source_lines.items() if path not in others}

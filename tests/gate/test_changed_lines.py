@@ -1,0 +1,143 @@
+"""The gate on a change's own source lines, and on what it cannot check."""
+
+import shutil
+
+import pytest
+
+from tests.support.changes import BASE, HALF, HEADER, IDLE, SOURCE, WEAK_HALF
+from tests.support.contracts import commit, git, write
+from tests.support.scans import run_pytest, since
+
+NOTHING = "nothing to measure"
+NEGATE = "\n\ndef negate(flag):\n    logging.info('negating')\n    return not flag\n"
+CHANGED = {"words.py": "import logging\n" + SOURCE + NEGATE}
+
+
+def with_test(check):
+    return CHANGED | {"test_negate.py": f"from words import negate\n\ndef test_it():\n    assert {check}\n"}
+
+
+def subjects(result):
+    return [subject for finding in result.scan["findings"] for subject in finding["subjects"]]
+
+
+def test_untracked_code_that_no_test_runs_fails_once_for_each_function(runner, project, base):
+    nested = "def outer(a):\n    def inner():\n        return a\n    return inner\n"
+    result = since(runner, write(project, {"new.py": nested}))
+    assert (result.findings, subjects(result)) == (["CHANGE_UNTESTED"], ["new.py:3 new.py::outer"])
+
+
+def test_a_project_with_no_test_at_all_fails(runner, project):
+    commit(project, "Base", {"pytest.ini": ""})
+    assert since(runner, write(project, {"new.py": "def f(a):\n    return a\n"})).findings == [
+        "CHANGE_UNTESTED"
+    ]
+
+
+def test_a_weak_test_fails_unless_a_ratio_decides(runner, project, base):
+    result = since(runner, write(project, with_test("negate(True) is not None")))
+    (survivor,) = (mutant for mutant in result.mutants if mutant["outcome"] == "missed")
+    assert (result.findings, subjects(result)) == (["CHANGE_UNTESTED"], [f"words.py:12 {survivor['id']}"])
+    assert (survivor["confirmed"], survivor["run_by"]) == (True, ["test_negate.py::test_it"])
+    assert since(runner, project, fail_under=0.5).findings == []
+    assert since(runner, project, fail_under=0.6).findings == ["GATE_MISSED"]
+
+
+def test_a_good_test_passes_and_arid_mutants_are_counted(runner, project, base):
+    result = since(runner, write(project, with_test("negate(True) is False")))
+    assert (result.findings, set(result.outcomes.values()), result.scan["arid"]) == ([], {"caught"}, 5)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"words.py": '"""Words."""\n' + SOURCE.replace("text.upper()", "(text\n        .upper())  # loud")},
+        {"words.py": SOURCE.replace("(text)", "(text: str) -> str"), "README.md": "Prose."},
+    ],
+    ids=["layout", "annotations and prose"],
+)
+def test_a_change_that_leaves_the_code_as_it_was_passes_with_no_run(runner, project, files):
+    commit(project, "Base", BASE | {"test_red.py": "def test_red():\n    assert False\n"})
+    result = since(runner, write(project, files), fail_under=1)
+    assert result.findings == [] and NOTHING in result.scan["note"]
+
+
+def test_renamed_files_leave_nothing_to_measure(runner, project, base):
+    moved = {"terms.py": SOURCE, "tests/test_terms.py": BASE["test_words.py"].replace("words", "terms")}
+    result = since(runner, write(project, moved | {"words.py": None, "test_words.py": None}))
+    assert NOTHING in result.scan["note"]
+    assert (result.mutants, result.findings, result.scan["diagnostic"]) == ([], [], None)
+
+
+def test_what_the_base_branch_gained_since_is_no_part_of_the_change(runner, project, base):
+    ahead = commit(project, "Ahead", CHANGED)
+    git(project, "checkout", "-q", base)
+    result = since(runner, project, ahead)
+    assert result.findings == [] and NOTHING in result.scan["note"]
+
+
+def test_an_old_test_that_the_change_breaks_fails_the_gate(runner, project, base):
+    result = since(runner, write(project, {"words.py": SOURCE.replace("// 2", "")}))
+    assert "GATE_SUITE_FAILS" in result.findings and "test_words.py::test_half" in subjects(result)
+
+
+@pytest.mark.slow
+def test_an_old_test_that_reads_the_source_cannot_pass_a_change(runner, project):
+    reads = (
+        "\ndef test_text():\n    shout('a')\n    assert 'return text.lower()' in open('words.py').read()\n"
+    )
+    commit(project, "Base", BASE | {"test_words.py": HEADER + HALF + reads})
+    result = since(runner, write(project, {"words.py": SOURCE.replace("upper", "lower")}))
+    assert (result.findings, set(result.outcomes.values())) == (["CHANGE_UNTESTED"], {"missed"})
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "cure"),
+    [
+        (with_test("negate(True) is False"), {"budget_seconds": 0}, "--xcb-budget"),
+        ({"README.md": "", "template.py": "def {{ name }}(): pass"}, {}, "xcb_exclude"),
+    ],
+    ids=["budget", "syntax"],
+)
+def test_what_was_not_checked_is_undecided(runner, project, base, files, options, cure):
+    (finding,) = since(runner, write(project, files), fail_under=0, **options).scan["findings"]
+    assert finding["code"] == "GATE_UNDECIDED" and cure in finding["detail"]
+
+
+def test_a_base_that_cannot_be_read_is_undecided(runner, tmp_path):
+    commit(tmp_path / "origin", "Base", BASE)
+    commit(tmp_path / "origin", "Weaken", {"test_words.py": HEADER + WEAK_HALF + IDLE})
+    git(tmp_path / "origin", "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", (tmp_path / "origin").as_uri(), "clone")
+    shutil.rmtree(tmp_path / "origin")
+    result = since(runner, tmp_path / "clone", "HEAD^")
+    assert (result.findings, result.scan["diagnostic"]["code"]) == (["GATE_UNDECIDED"], "GIT_FAILED")
+
+
+def test_changed_code_outside_the_root_is_undecided_if_the_project_imports_it(runner, tmp_path):
+    files = {"app/pytest.ini": "", "app/main.py": "import tools", "lib/tools.py": "", "other/job.py": ""}
+    commit(tmp_path, "Base", files)
+    result = since(runner, write(tmp_path, {"lib/tools.py": "A = 1", "other/job.py": "B = 1"}) / "app")
+    assert (result.findings, subjects(result)) == (["GATE_UNDECIDED"], ["../lib/tools.py"])
+    assert "../other/job.py" in result.scan["note"]
+
+
+def test_a_shallow_clone_of_a_project_in_a_subfolder(runner, tmp_path):
+    origin, clone = tmp_path / "origin", tmp_path / "clone"
+    commit(origin, "Base", {f"lib one/{path}": text for path, text in BASE.items()})
+    git(origin, "branch", "trunk")
+    commit(origin, "Weaken", {"lib one/test_words.py": HEADER + WEAK_HALF + IDLE})
+    git(tmp_path, "clone", "-q", "--depth=1", origin.as_uri(), "clone")
+
+    refusal = since(runner, clone / "lib one", "origin/trunk").scan["diagnostic"]
+    assert (refusal["code"], refusal["detail"]) == ("REF_UNKNOWN", "This is a shallow clone.")
+    assert "git fetch --depth=1 origin BRANCH" in refusal["next_action"]
+
+    git(clone, "fetch", "-q", "--depth=1", "origin", "trunk")
+    result = run_pytest(clone / "lib one", "--xcb-since", "FETCH_HEAD", GITHUB_ACTIONS="true")
+    assert (result.status, result.findings) == (1, ["DETECTION_LOST"]), result.output
+    assert "\n::warning file=lib one/words.py,line=2,title=No longer caught::" in result.output
+    assert '"uri":"lib%20one/words.py"' in (result.folder / "report.sarif").read_text()
+    summary = (result.folder / "report.md").read_text()
+    assert "#### No longer caught\n\n`words.py:2` in `half`" in summary
+    assert git(clone, "status", "--porcelain", "--untracked-files=no") == b""

@@ -1,0 +1,113 @@
+"""A detection is lost when the base's tests caught a mutant and the tests now do not, whatever the cause."""
+
+import pytest
+
+from tests.support.contracts import commit, write
+from tests.support.scans import since
+
+SOURCE = "def keep(value):\n    return value\n\n\ndef negate(flag):\n    return not flag\n"
+OTHER = "import json, pathlib, warnings\nfrom m import *\n\ndef test_keep():\n    assert keep(1) == 1\n"
+TEST = """
+def test_negate():
+    for flag, wanted in json.loads(pathlib.Path("tests/cases.json").read_text()):
+        if negate(flag) is not wanted:
+            warnings.warn("wrong")
+"""
+BASE = {
+    "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+    "m.py": SOURCE,
+    "tests/test_m.py": OTHER + TEST,
+    "tests/cases.json": "[[0, true]]",
+}
+HOOK = """\
+import pytest
+
+def pytest_collection_modifyitems(items):
+    items[-1].add_marker(pytest.mark.%s)
+"""
+DELETED = {"tests/test_m.py": OTHER}
+slow = pytest.mark.slow
+LOSSES = [
+    pytest.param(DELETED, id="deleted", marks=slow),
+    pytest.param(
+        {"tests/test_m.py": OTHER + TEST.replace("is not wanted", "is Ellipsis")}, id="edited", marks=slow
+    ),
+    pytest.param({"pytest.ini": BASE["pytest.ini"] + "addopts = -k keep\n"}, id="deselected", marks=slow),
+    pytest.param({"pytest.ini": "[pytest]\n"}, id="option"),
+    pytest.param(
+        {"pytest.ini": None, "pyproject.toml": "[tool.pytest.ini_options]\n"}, id="moved", marks=slow
+    ),
+    pytest.param({"tests/cases.json": "[]"}, id="data file"),
+    pytest.param({"tests/conftest.py": HOOK % "skip"}, id="skipped by a hook"),
+    pytest.param({"tests/conftest.py": HOOK % "xfail"}, id="excused by a hook", marks=slow),
+    pytest.param(
+        {"tests/test_m.py": OTHER + "from operator import not_ as negate\n" + TEST},
+        id="other code",
+        marks=slow,
+    ),
+    pytest.param(
+        DELETED | {"m.py": SOURCE.replace("not flag", "(not\n        flag)  # Layout.")}, id="reformatted"
+    ),
+    pytest.param(
+        {
+            "m.py": None,
+            "n.py": SOURCE,
+            "tests/test_m.py": None,
+            "tests/test_n.py": OTHER.replace("from m", "from n"),
+        },
+        id="renamed",
+        marks=slow,
+    ),
+]
+
+
+def lost(result):
+    return {mutant["function"] for mutant in result.mutants if mutant["no_longer_caught"]}
+
+
+@pytest.mark.parametrize("files", LOSSES)
+def test_a_lost_detection_is_found(runner, project, files):
+    commit(project, "Base", BASE)
+    result = since(runner, write(project, files))
+    assert (result.findings, lost(result)) == (["DETECTION_LOST"], {"negate"})
+    assert all(mutant["no_longer_caught"] == (mutant["outcome"] == "missed") for mutant in result.mutants)
+
+
+@pytest.mark.slow
+def test_a_change_of_source_alone_can_lose_one(runner, project):
+    calls = SOURCE.replace("return value", "return negate(not value)")
+    commit(project, "Base", BASE | DELETED | {"m.py": calls})
+    result = since(runner, write(project, {"m.py": SOURCE}))
+    assert (result.findings, lost(result)) == (["DETECTION_LOST"], {"negate"})
+
+
+def test_harmless_options_and_added_cases_put_nothing_at_risk(runner, project):
+    commit(project, "Base", BASE | {"tests/cases.json": "[\n[0, true]\n]"})
+    files = {
+        "pytest.ini": BASE["pytest.ini"] + "markers = slow\naddopts = -ra --durations 3\n",
+        "tests/cases.json": "[\n[0, true],\n[1, false]\n]",
+    }
+    result = since(runner, write(project, files))
+    assert (result.findings, result.mutants) == ([], [])
+
+
+@pytest.mark.slow
+def test_removing_a_test_that_caught_nothing_loses_nothing(runner, project):
+    commit(project, "Base", BASE | {"pytest.ini": ""})
+    result = since(runner, write(project, DELETED), fail_under=1)
+    assert (result.findings, set(result.outcomes.values())) == ([], {"missed"})
+    assert '"results":[]' in (result.folder / "report.sarif").read_text()
+
+
+def test_a_base_that_cannot_be_collected_is_undecided_and_hides_no_loss(runner, project):
+    commit(project, "Base", BASE | {"tests/test_old.py": "import dropped\n\ndef test_old():\n    pass\n"})
+    result = since(runner, write(project, DELETED | {"tests/test_old.py": None}))
+    assert result.findings == ["DETECTION_LOST", "GATE_UNDECIDED"]
+    assert result.scan["findings"][1]["subjects"] == ["tests/test_old.py"]
+
+
+@pytest.mark.slow
+def test_an_edited_test_that_failed_at_the_base_is_named(runner, project):
+    commit(project, "Base", BASE | {"tests/test_m.py": OTHER + TEST.replace("is not", "is")})
+    result = since(runner, write(project, BASE))
+    assert result.findings == [] and "tests/test_m.py::test_negate" in result.scan["note"]
