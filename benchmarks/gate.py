@@ -26,8 +26,8 @@ REPLAYED = {
     "python-semver": "d8813b6 d959aa7 15aa6a6 37e80d7 8daa571 4815626 7a950aa c5c779a 9b332b0 fda2873",
     "cachetools": "51921a4 af5e688 18e5930 98ec79f 57d2e48 73d1602 2181fad 595e7af c9c942f 330f147",
 }
-# About ten lines of code each, with their tests.
-TIMED = {"more-itertools": "49c991e 504b087"}
+# A new function of eight lines, with its tests.
+TIMED = {"more-itertools": "504b087"}
 OPTIONS = {"humanize": ["--ignore=tests/test_benchmarks.py"]}
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 

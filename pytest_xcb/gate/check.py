@@ -60,7 +60,7 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
 
 
 def _measure(scan: ScanState, side: Side, plan: Plan, decision: Decision) -> set[str]:
-    """Returns the mutants that were passed over because they are only advice."""
+    """Returns the mutants that were passed over because they could not alter the verdict."""
     clean, concerns = side.for_mutating(plan.mutants), plan.concerns
     search = scan.search(clean)
     # For a change of tests alone, what they catch is all that there is to say.
@@ -129,20 +129,21 @@ class _Judge:
 
     def _is_needed(self, mutant: Mutant, confirm: bool) -> bool:
         """One confirmed survivor is enough for a finding to stand."""
-        if not confirm:
-            return not self.plan.is_advice(mutant)
-        likely = self.scan.results[mutant.id]
-        others = (result for result in self.scan.results.values() if result.confirmed and _fails(result))
-        return _fails(likely) and _place(likely) not in map(_place, others)
+        likely = self.scan.results[mutant.id] if confirm else None
+        if self.plan.is_advice(mutant) or (likely and not _fails(likely)):
+            return False
+        unrun = self.search.ranking.unrun_function(mutant)
+        standing = [
+            result
+            for result in self.scan.results.values()
+            if result.confirmed
+            and _fails(result)
+            and result.path == mutant.edit.path
+            and (result.line == mutant.line if unrun is None else result.unrun_function == unrun)
+        ]
+        # Only this change's own acceptance excuses a loss, so a survivor does not stand for one.
+        return not any(result.no_longer_caught or mutant.id not in self.plan.twins for result in standing)
 
 
 def _fails(result: MutantJudged) -> bool:
     return not result.accepted and (result.no_longer_caught or result.concern == "changed")
-
-
-def _place(result: MutantJudged) -> object:
-    return (
-        result.path,
-        result.no_longer_caught,
-        result.line if result.unrun_function is None else result.unrun_function,
-    )

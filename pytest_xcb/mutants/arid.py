@@ -30,7 +30,9 @@ _SETTINGS = {
     "capacity": r"(?i:(.*_)?(maxsize|buffering|buf(fer)?_?size|chunk_?size|cache_size))",
 }
 _OPTION_DECLARATIONS = r"(.*\.)?(add_argument|add_option|addoption|addini|ArgumentParser)|(click|typer)\.\w+"
-_METADATA = re.compile(r"__(version|author|email|license|copyright|credits|maintainer|url|title|slots)\w*__")
+_METADATA = re.compile(
+    r"__(version|author|email|license|copyright|credits|maintainer|url|title|slots|lazy_modules)\w*__"
+)
 _GENERICS = re.compile(
     r"Union|Optional|Literal|Annotated|Callable|(Mutable)?(Mapping|Sequence)|Iterable|Iterator|Collection"
     r"|Awaitable|Generator|(?i:type|tuple|list|dict|set|frozenset)"

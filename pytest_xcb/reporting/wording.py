@@ -185,8 +185,11 @@ def hunk_lines(patch: str) -> list[str]:
     return lines[next((index for index, line in enumerate(lines) if line.startswith("@@")), 0) :]
 
 
-def changed_lines(patch: str, shown: int = 8) -> list[str]:
-    """The first few removed and added lines."""
+def changed_lines(patch: str, shown: int = 4) -> list[str]:
+    """The first few removed lines, and the first few added ones."""
     changed = [clip(line.expandtabs(4)) for line in hunk_lines(patch) if line.startswith(("+", "-"))]
-    rest = len(changed) - shown
-    return [*changed[:shown], f"... {count(rest, 'more line')}"] if rest > 0 else changed
+    if len(changed) <= 2 * shown:
+        return changed
+    # A mutant keeps the number of lines, by adding empty ones.
+    kept = [line for sign in "-+" for line in [each for each in changed if each[0] == sign != each][:shown]]
+    return [*kept, f"... {count(len(changed) - len(kept), 'more line')}"]
