@@ -59,6 +59,8 @@ def arid_regions(tree: ast.Module) -> Iterator[Region]:
             yield from _in_call(node)
         elif isinstance(node, ast.Compare):
             yield from _in_comparison(node)
+        elif isinstance(node, ast.Constant):
+            yield from _one_falsy_value_for_another(node)
         yield from _settings(node)
         yield from message_regions(node)
 
@@ -159,6 +161,13 @@ def _in_comparison(node: ast.Compare) -> Iterator[Region]:
     inexact = any(isinstance(number, float) and not number.is_integer() for number in numbers)
     if inexact or any(re.fullmatch(_CLOCKS, name) for name in calls):
         yield Region(node, "float boundary", ["boundary"])
+
+
+def _one_falsy_value_for_another(node: ast.Constant) -> Iterator[Region]:
+    if node.value is False:
+        yield Region(node, "equivalent", replacement="None")
+    elif node.value is None:
+        yield Region(node, "equivalent", ["default", "assignment"], '""')
 
 
 def _settings(node: ast.AST) -> Iterator[Region]:

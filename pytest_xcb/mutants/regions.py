@@ -12,11 +12,16 @@ _PUNCTUATION = " \t\n,()@"
 
 
 class Region(NamedTuple):
-    """A node whose mutants get a label. With `operators`, only the mutants that those make."""
+    """A node whose mutants get a label. `operators` and `replacement` narrow it to some of them."""
 
     node: ast.AST
     label: str
     operators: Collection[str] = ()
+    replacement: str | None = None
+
+    def takes(self, mutation: Mutation) -> bool:
+        by_operator = not self.operators or mutation.operator in self.operators
+        return by_operator and self.replacement in (None, mutation.replacement.strip())
 
 
 class Regions:
@@ -37,11 +42,7 @@ class Regions:
         start = mutation.end - len(edited.lstrip(_PUNCTUATION))
         end = start + len(edited.strip(_PUNCTUATION))
         for first, last, region in self._by_line.get(self._source.position(start)[0], ()):
-            if (
-                first <= start
-                and end <= last
-                and mutation.operator in (region.operators or [mutation.operator])
-            ):
+            if first <= start and end <= last and region.takes(mutation):
                 return region.label
         return ""
 

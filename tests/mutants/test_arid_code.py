@@ -54,6 +54,7 @@ def test_every_mutant_of_this_is_arid(kind, text):
         ),
         ("x = get(timeout=5)", {"x = None"}),
         ("x = s.encode('utf-8')", {"x = None"}),
+        ("def f(a=False, b=None): pass", {"def f(a=True, b=None): pass"}),
         ("x = float('inf')", {"x = None"}),
         (
             "p.add_argument(n, default=3, help='how many')",
