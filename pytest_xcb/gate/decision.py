@@ -13,6 +13,7 @@ from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.gate.accept import BASE
 from pytest_xcb.gate.edits import Edits
 from pytest_xcb.gate.plan import Plan
+from pytest_xcb.gate.weakening import weakened_contracts
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.project import catalog
 from pytest_xcb.reporting.document import mutant_entry
@@ -21,7 +22,6 @@ from pytest_xcb.reporting.wording import count, some
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.acceptances import Acceptances
 from pytest_xcb.scan.pipeline import ScanState
-from pytest_xcb.scan.weakening import weakened_contracts
 from pytest_xcb.verdict.results import function_of
 from pytest_xcb.verdict.scan import MutantJudged, Waiver
 

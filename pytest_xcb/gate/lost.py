@@ -8,13 +8,13 @@ from pytest_xcb.engine.clean_runs import control_step
 from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.scheduler import Request, Trial
 from pytest_xcb.gate.edits import Edits, text_or_empty
+from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.sides import Side
 from pytest_xcb.gate.statements import CodeChange
 from pytest_xcb.gate.suspects import indirectly_changed
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
-from pytest_xcb.scan.fingerprints import Inventory
 
 _RUNS_OF_A_LOST_KILLER = 6
 

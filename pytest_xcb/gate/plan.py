@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pytest_xcb.gate.edits import Edits
+from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.lost import at_risk, unaffected_tests, weakened_tests
 from pytest_xcb.gate.sides import Base, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.reporting.wording import some
-from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.verdict.scan import Concern
 

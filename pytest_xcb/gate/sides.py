@@ -10,12 +10,12 @@ from pytest_xcb.engine.advice import on_connections
 from pytest_xcb.engine.baseline import statuses
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs, tracing
 from pytest_xcb.engine.reach import MarkedSources, Reach
+from pytest_xcb.gate.dependence import mutants_under
 from pytest_xcb.gate.edits import text_or_empty
+from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite, TimeLimits
-from pytest_xcb.scan.dependence import mutants_under
-from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import RunResult
 

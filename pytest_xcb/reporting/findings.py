@@ -90,7 +90,7 @@ class Finding:
             return f"no test runs {self.function or 'this module'} ({count(len(lines), 'line')})"
         survive = f"{count(len(self.mutants), 'mutant')} {'' if self.shown.confirmed else 'likely '}survived"
         if not self.shown.reached:
-            return f"no test runs this line; {survive}"
+            return survive
         if not self.shown.run_by:
             return f"{survive}; it runs {'at import' if self.shown.at_import else 'outside any test'}"
         first, *others = dict.fromkeys(map(function_of, self.shown.run_by))

@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.engine.location import Module
 from pytest_xcb.engine.reach import Reach
+from pytest_xcb.gate.definitions import Function, defined_names
+from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.runner.child.measuring import BEFORE_TESTS
-from pytest_xcb.scan.definitions import Function, defined_names
-from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import function_of
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.scan.definitions import Definitions, Function, defined_names
+from pytest_xcb.gate.definitions import Definitions, Function, defined_names
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import function_of
 

@@ -3,9 +3,9 @@
 import pytest
 
 from pytest_xcb.authoring.origin import Sampling, stamp
+from pytest_xcb.gate.weakening import weakened_contracts
 from pytest_xcb.mutants import generate
 from pytest_xcb.scan.gitdiff import GitDiff
-from pytest_xcb.scan.weakening import weakened_contracts
 from tests.support.contracts import FEES, SOURCE, commit, git, lock_without_running, patch, write
 
 WRITTEN, CODE = "faults/fees/boundary.patch", "contracts/fees/fees.py"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.project.model import Project
-from pytest_xcb.scan.fingerprints import Inventory
 from pytest_xcb.scan.subject import Subject
 
 FILES = {
@@ -101,3 +101,16 @@ def test_a_renamed_test_is_the_same_and_its_copy_is_new(tmp_path):
     assert (
         inventory(tmp_path, "def test_plain", copy, [renamed[0], *TESTS]).unknown_to(original) == renamed[:1]
     )
+
+
+@pytest.mark.parametrize(
+    ("new", "is_as_strong"),
+    [
+        ("    assert 10\n    assert 11\n    more()", True),
+        ("    return\n    assert 11", False),
+        ("    assert 12", False),
+    ],
+)
+def test_a_test_that_only_gains_checks_is_as_strong_as_it_was(tmp_path, new, is_as_strong):
+    edited = inventory(tmp_path, "    assert 11", new)
+    assert edited.extends("tests/test_a.py::test_plain", inventory(tmp_path)) == is_as_strong
