@@ -1,6 +1,5 @@
 """Reads a project's folders: what is copied for a run, what is shown in place, and what is left out."""
 
-import fnmatch
 import os
 import stat
 from collections.abc import Iterator
@@ -106,7 +105,7 @@ class TreeReader:
 
     def _subfolder(self, entry: os.DirEntry[str], path: str, place: _Place) -> None:
         names = os.listdir(entry.path)
-        wanted = place.included or any(_may_lie_below(pattern, path) for pattern in self.settings.include)
+        wanted = place.included or any(walk.may_lie_below(pattern, path) for pattern in self.settings.include)
         if not wanted and (entry.name in _TOOLS or _TOOL_MARKS.intersection(names)):
             self.entries[path] = Link(entry.path)
             return
@@ -155,12 +154,6 @@ class TreeReader:
             self.entries[path] = Link(
                 os.path.relpath(real, folder) if Path(real).is_relative_to(self.top) else real
             )
-
-
-def _may_lie_below(pattern: str, folder: str) -> bool:
-    """Whether a pattern with folders in it leads through this one."""
-    wanted, parts = pattern.removeprefix("./").strip("/").split("/"), folder.split("/")
-    return len(wanted) > len(parts) and all(map(fnmatch.fnmatchcase, parts, wanted))
 
 
 def _scan(folder: str) -> list[os.DirEntry[str]]:

@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from pytest_xcb import limits
@@ -46,11 +46,13 @@ def is_backup(name: str) -> bool:
     return bool(_BACKUPS.match(name))
 
 
-def list_files(root: Path, exclude: Sequence[str] = (), under: str = ".") -> list[str]:
+def list_files(
+    root: Path, exclude: Sequence[str] = (), under: str = ".", skip: Container[str] = ()
+) -> list[str]:
     """Sorted and relative to `root`. A link counts only for what it reaches among the other files."""
     sizes: dict[str, int] = {}
     links = []
-    for path, entry in _entries(root / under, "" if under == "." else f"{under}/", exclude):
+    for path, entry in _entries(root / under, "" if under == "." else f"{under}/", exclude, skip):
         if entry.is_symlink():
             links.append(path)
         else:
@@ -84,18 +86,20 @@ def holds_our_files(folder: Path) -> bool:
     return False
 
 
-def _entries(folder: Path, prefix: str, exclude: Sequence[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def _entries(
+    folder: Path, prefix: str, exclude: Sequence[str], skip: Container[str]
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
     try:
         entries = list(os.scandir(folder))
     except OSError:
         return
     for entry in entries:
         path = prefix + entry.name
-        if matches_any(path, exclude):
+        if path in skip or matches_any(path, exclude):
             continue
         if entry.is_dir(follow_symlinks=False):
             if not skips_folder(Path(entry.path), top=not prefix):
-                yield from _entries(Path(entry.path), f"{path}/", exclude)
+                yield from _entries(Path(entry.path), f"{path}/", exclude, skip)
         elif (entry.is_symlink() or entry.is_file()) and not skips_file(Path(entry.path), path):
             yield path, entry
 
@@ -105,6 +109,12 @@ def matches_any(path: str, patterns: Sequence[str]) -> bool:
     name = path.rpartition("/")[2]
     plain = (pattern.removeprefix("./").rstrip("/") for pattern in patterns)
     return any(fnmatch.fnmatchcase(path, p.lstrip("/")) or fnmatch.fnmatchcase(name, p) for p in plain)
+
+
+def may_lie_below(pattern: str, folder: str) -> bool:
+    """Whether a pattern with folders in it leads through this one."""
+    wanted, parts = pattern.removeprefix("./").strip("/").split("/"), folder.split("/")
+    return len(wanted) > len(parts) and all(map(fnmatch.fnmatchcase, parts, wanted))
 
 
 def is_linked_worktree(folder: Path) -> bool:

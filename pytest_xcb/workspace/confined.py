@@ -22,7 +22,7 @@ from pytest_xcb.workspace.publication import publish
 from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
 from pytest_xcb.workspace.vm import protocol
 from pytest_xcb.workspace.vm.replay import VirtualMachine
-from pytest_xcb.workspace.withheld import Withheld
+from pytest_xcb.workspace.withheld import Survey, Withheld
 
 LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
@@ -59,15 +59,21 @@ def run_confined(
     if isinstance(boundary, Sandbox) and boundary.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
     private = workspace.private_folders()
+    # A disposable workspace holds only what was chosen for it.
+    before = Survey() if workspace.disposable else workspace.withheld.before_command(workspace.root, private)
     with scratch_folder() as folder:
         (folder / protocol.GIT).mkdir()
-        stage = WorkspaceCopy(workspace.root, folder / protocol.WORK, protected=[*private, folder])
+        stage = WorkspaceCopy(workspace.root, folder / protocol.WORK, [*private, folder], before.withheld)
         attach_git(workspace.root, stage, folder / protocol.GIT, workspace.withheld.blobs)
         if isinstance(boundary, Sandbox):
             outcome = _in_sandbox(workspace, command, boundary, custodian, folder, private)
         else:
             outcome = _in_guest(workspace, command, boundary, custodian, folder)
-        return _published(outcome, stage, workspace) if outcome.succeeded else outcome
+        outcome = _published(outcome, stage, workspace) if outcome.succeeded else outcome
+    if outcome.published and not workspace.disposable:
+        after = workspace.withheld.after_command(workspace.root, private)
+        return replace(outcome, exposed=after.exposed_since(before))
+    return outcome
 
 
 def _in_sandbox(

@@ -26,6 +26,8 @@ _MEMORY_FOLDER = "/dev/shm"
 
 
 class Credentials:
+    """The variables for one command, in buffers that can be wiped."""
+
     def __init__(self) -> None:
         self.variables: dict[str, bytearray] = {}
         self.secrets: list[bytearray] = []

@@ -35,6 +35,8 @@ _INSTALL_FOLDERS = (
 
 @dataclass(frozen=True)
 class HelperCheck:
+    """Where one helper is found in one environment."""
+
     name: str
     environment: Literal["terminal", "service"]
     found: bool

@@ -54,22 +54,27 @@ class StageChanges:
 class WorkspaceCopy:
     """The files of a workspace that a command may see, with their permissions, in a folder of their own."""
 
-    def __init__(self, workspace: Path, tree: Path, protected: Iterable[Path] = ()) -> None:
-        """Copies `workspace` to `tree`. What is `protected` is neither copied nor ever changed."""
-        self.tree = tree
+    def __init__(
+        self, workspace: Path, tree: Path, protected: Iterable[Path] = (), withheld: Collection[str] = ()
+    ) -> None:
+        """Copies `workspace` to `tree`. What is `protected` is neither copied nor ever changed.
+
+        Nor is what is `withheld`, but a command that writes there only loses that file.
+        """
+        self.tree, self._withheld = tree, withheld
         self._protected = {
             path.resolve().relative_to(workspace).as_posix().lower()
             for path in protected
             if path.resolve().is_relative_to(workspace)
         }
         self._folders, left_out = self._survey(workspace)
-        self._left_out = {path.lower() for path in left_out}
+        self._left_out = {path.lower() for path in (*left_out, *withheld)}
         self.revisions: dict[str, str] = {}
         self._modes: dict[str, int] = {}
         tree.mkdir()
         for path in sorted(self._folders):
             (tree / path).mkdir((workspace / path).stat().st_mode & 0o777 | 0o700)
-        for path in list_files(workspace):
+        for path in list_files(workspace, skip=withheld):
             file = workspace / path
             if self._protected and self._is_protected(os.path.relpath(file.resolve(), workspace)):
                 continue
@@ -80,7 +85,7 @@ class WorkspaceCopy:
                 self.revisions[path] = revision(content)
 
     def leaves_out(self, path: str) -> bool:
-        """Whether `path` lies in a folder of the workspace that was not copied.
+        """Whether `path` is withheld, or lies in a folder of the workspace that was not copied.
 
         The copy cannot tell: a virtual environment or a bare repository is known only by what it holds.
         """
@@ -127,7 +132,11 @@ class WorkspaceCopy:
             prefix = pending.pop()
             with suppress(PermissionError, FileNotFoundError), os.scandir(root / prefix) as entries:
                 for path in (prefix + entry.name for entry in entries if entry.is_dir(follow_symlinks=False)):
-                    if self._is_protected(path) or skips_folder(root / path, top=not prefix):
+                    if (
+                        path in self._withheld
+                        or self._is_protected(path)
+                        or skips_folder(root / path, top=not prefix)
+                    ):
                         left_out.add(path)
                     else:
                         copied.add(path)

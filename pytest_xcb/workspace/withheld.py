@@ -3,12 +3,16 @@
 import fnmatch
 import os
 import re
+import tempfile
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.project import walk
-from pytest_xcb.workspace.hostgit import host_git
+from pytest_xcb.project.configuration import pytest_lines
+from pytest_xcb.workspace.helpers import find_helper
+from pytest_xcb.workspace.hostgit import HostGit, host_git
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -37,6 +41,10 @@ class Survey:
     """What the other files' status says of their content, apart from those of tools' own folders."""
     repositories: list[str] = field(default_factory=list)
     """Each `.git`."""
+
+    def exposed_since(self, earlier: "Survey") -> tuple[str, ...]:
+        """Made printable."""
+        return tuple(printable(path) for path in self.exposed if path not in earlier.exposed)
 
 
 class Withheld:
@@ -74,27 +82,29 @@ class _Walk:
         self._tracked: set[str] = set()
         self._ignored: set[str] = set()
         self._survey = Survey()
-        if git := host_git(root):
-            files = git.entries("ls-files", "-z")
-            self._tracked = {*files, *_folders_of(files)}
-            # A folder that an outer repository tracks nothing of is no part of it.
-            if files or os.path.lexists(root / ".git"):
-                ignored = git.entries("ls-files", "-z", "-oi", "--exclude-standard", "--directory")
-                # A folder that only holds ignored files is listed with them.
-                self._ignored = {path.rstrip("/") for path in ignored} - _folders_of(ignored)
+        self._include = pytest_lines(root, "xcb_include")
 
     def survey(self) -> Survey:
+        self._ask_git("")
         pending = [""]
         while pending:
             prefix = pending.pop()
             try:
-                entries = list(os.scandir(self._root / prefix))
-                pending += [
-                    f"{prefix}{entry.name}/" for entry in entries if self._enters(prefix + entry.name, entry)
-                ]
-            except PermissionError:  # A command could open it up, so it must not get it.
+                entries = {prefix + entry.name: entry for entry in os.scandir(self._root / prefix)}
+                if prefix.rstrip("/") in self._ignored:
+                    self._ignored |= entries.keys()
+                elif prefix and f"{prefix}.git" in entries:
+                    self._ask_git(prefix)
+                pending += [f"{path}/" for path, entry in entries.items() if self._enters(path, entry)]
+            except (PermissionError, XcbError):  # What is in it is unknown, and a command could open it up.
                 self._withhold(prefix.rstrip("/") or ".")
         return self._survey
+
+    def _ask_git(self, prefix: str) -> None:
+        tracked, ignored = ([prefix + path for path in part] for part in _listed_by_git(self._root / prefix))
+        self._tracked |= {*tracked, *_folders_of(tracked)}
+        # A folder that only holds ignored files is listed with them.
+        self._ignored |= {path.rstrip("/") for path in ignored} - _folders_of(ignored)
 
     def _enters(self, path: str, entry: os.DirEntry[str]) -> bool:
         """Notes one entry. True for a folder whose own entries are to be looked at."""
@@ -123,18 +133,38 @@ class _Walk:
 
     def _is_private(self, path: str, is_folder: bool) -> bool:
         place = self._root / path
-        if path in self._tracked or path in self._made:
+        is_built = (_BUILD_FOLDERS if is_folder else _BUILT_FILES).match(place.name)
+        if path in self._tracked or path in self._made or is_built:
+            self._ignored.discard(path)
             return False
+        if walk.matches_any(path, self._include):
+            self._ignored.discard(path)
         if not is_folder:
-            secret = walk.skips_file(place, path)
-            return not _BUILT_FILES.match(place.name) and (secret or path in self._ignored)
-        if _belongs_to_a_tool(place) or _BUILD_FOLDERS.match(place.name):
+            return path in self._ignored or walk.skips_file(place, path)
+        if _belongs_to_a_tool(place):
             return False
-        return path in self._ignored or walk.skips_folder(place, top="/" not in path)
+        leads_on = any(walk.may_lie_below(pattern, path) for pattern in self._include)
+        return (path in self._ignored and not leads_on) or walk.skips_folder(place, top="/" not in path)
 
     def _withhold(self, path: str) -> None:
         status = os.lstat(self._root / path)
         self._survey.withheld[path] = status.st_dev, status.st_ino
+
+
+def _listed_by_git(folder: Path) -> tuple[list[str], list[str]]:
+    """The tracked files, and the outermost ignored paths."""
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    if git := host_git(folder):
+        tracked = git.entries("ls-files", "-z")
+        # A folder of which an outer repository tracks nothing is no part of it.
+        if tracked or os.path.lexists(folder / ".git"):
+            return tracked, git.entries(*ignored)
+    program = find_helper("git", os.environ, folder)
+    if program is None or not (folder / ".gitignore").is_file():
+        return [], []
+    with tempfile.TemporaryDirectory(prefix="xcb-") as empty:  # Then `.gitignore` alone decides.
+        HostGit(program, Path(empty))("init", "--quiet", "--bare", "--template=")
+        return [], HostGit(program, folder, (f"--git-dir={empty}", "--work-tree=.")).entries(*ignored)
 
 
 def _folders_of(paths: Iterable[str]) -> set[str]:

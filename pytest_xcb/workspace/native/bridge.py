@@ -138,5 +138,5 @@ def _with_changes(outcome: CommandResult, before: Survey, after: Survey) -> Comm
         outcome,
         published=tuple(map(printable, changed)),
         removed=tuple(printable(path) for path in changed if path not in after.files),
-        exposed=tuple(printable(path) for path in after.exposed if path not in before.exposed),
+        exposed=after.exposed_since(before),
     )
