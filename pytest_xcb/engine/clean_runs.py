@@ -1,5 +1,6 @@
 """A scan's baseline: which of the project's tests can be trusted, and what each one reaches."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,8 @@ from pytest_xcb.verdict.results import Run, RunResult, function_of
 from pytest_xcb.verdict.rules import Soundness, judge_soundness
 
 _ROUNDS = 12
+_COMPILES_BYTECODE = re.compile(r"\b(numba|n?jit|guvectorize)\b")
+"""Such a compiler accepts no disguise of a function."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +114,9 @@ def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light:
         overlay[path] = disguised(path, text, seed, LEVELS[0])
         if light:
             # Only the code that runs is lighter. Its text keeps whole statements that a test could look for.
+            lighter = text if _COMPILES_BYTECODE.search(text) else disguised(path, text, seed, LEVELS[-1])
             with warnings.catch_warnings(action="ignore"):
-                code = compile(disguised(path, text, seed, LEVELS[-1]), path, "exec", dont_inherit=True)
+                code = compile(lighter, path, "exec", dont_inherit=True)
             overlay |= cached(path, overlay[path], code)
     return Step("control", Job(overlay, skip=skip))
 

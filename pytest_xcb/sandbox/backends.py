@@ -83,6 +83,9 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
             plan.grants.append((path, READ))
     if jail.shared_memory:
         _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
+    if jail.aliases and not plan.namespaces:
+        folders = dict.fromkeys(bytes(target.parent) for _, target in jail.aliases)
+        plan.env[b"XCB_EDITABLE"] = b":".join(folders)
     if jail.temporary and all(path != "/tmp" for path, _ in view.grants):
         folder = os.fsencode(jail.temporary.resolve(strict=True))
         if plan.namespaces:

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.engine.clean_runs import clean_runs
 from pytest_xcb.project.model import Project
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
@@ -197,3 +198,13 @@ def test_coverage_leaves_out_what_the_project_excludes():
     with Runner() as runner:
         finished = finish(runner, suite_of("import m\ndef test_it(): m.double(1)", files), measure="coverage")
     assert finished.measured["m.py"]["missing_lines"] == [8]
+
+
+def test_a_function_that_is_compiled_from_its_bytecode_keeps_its_tests(tmp_path):
+    compiler = "def njit(function):\n    assert function.__code__.co_names == ()\n    return function\n"
+    source = f"from compiler import njit\n\n@njit\n{FEES}"
+    write(tmp_path, {"compiler.py": compiler, "fees.py": source})
+    write(tmp_path, {"test_fees.py": f"def test_fee():\n    from fees import fee\n    {CHECK}\n"})
+    with Runner() as runner:
+        clean = clean_runs(runner, Subject(Project.read(tmp_path)).suite(["fees.py"]), {"fees.py": source})
+    assert clean.sound == ("test_fees.py::test_fee",)

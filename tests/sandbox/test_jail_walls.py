@@ -266,3 +266,15 @@ def test_only_the_users_own_tests_read_more_of_proc_than_the_machines_facts(cell
 def test_a_file_inside_the_writable_folder_can_be_truncated(cell):
     cell.python("import os; open('a', 'w').write('text'); os.truncate('a', 1)")
     assert (cell.own / "a").read_text() == "t"
+
+
+@linux_only
+def test_a_subprocess_with_its_own_environment_imports_the_copy_of_an_editable_install(cell):
+    real, staged = cell.root / "project/m.py", cell.own / "copy/m.py"
+    for path, text in ((real, "print('original')"), (staged, "print('copy')")):
+        path.parent.mkdir()
+        path.write_text(text)
+    installed = f"import sys; sys.path.append({str(real.parent)!r}); import m"
+    code = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {installed!r}], env={{}})"
+    done = cell.run(sys.executable, "-c", code, hidden=(real.parent,), aliases=((real, staged),))
+    assert done.stdout == b"copy\n", done.stderr.decode()

@@ -1,4 +1,4 @@
-"""Gives `multiprocessing` a private folder where the jail has no `/dev/shm` of its own.
+"""Makes up, within Python, for the mounts that a jail without namespaces lacks. First of all `/dev/shm`.
 
 The C library keeps named semaphores and shared memory in `/dev/shm`, which all runs would share. This
 folder is put on `PYTHONPATH`, so every interpreter in such a jail keeps them in `XCB_SHARED_MEMORY` instead.
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLDER = os.environ.get("XCB_SHARED_MEMORY", "")
+_EDITABLE = os.environ.get("XCB_EDITABLE", "")
 _SEMAPHORE_BYTES = 128
+_ENV_POSITION = 6
 
 
 def _place(name: str, prefix: str = "") -> str:
@@ -77,11 +79,26 @@ def _redirect_heap(module: "Any") -> None:
     module.Arena._dir_candidates = [_FOLDER]
 
 
-_REDIRECTS = {
-    "_multiprocessing": _redirect_semaphores,
-    "_posixshmem": _redirect_shared_memory,
-    "multiprocessing.heap": _redirect_heap,
-}
+def _keep_editable_installs(module: "Any") -> None:
+    """Their real folders are hidden. A command with an environment of its own must still find the copies."""
+    start = module.Popen._execute_child
+
+    def start_with_path(self: "Any", *arguments: "Any") -> "Any":
+        *before, variables = arguments[: _ENV_POSITION + 1]
+        if variables is not None and b"PYTHONPATH" not in list(variables):
+            given = [entry for entry in os.fsdecode(variables.get("PYTHONPATH", "")).split(":") if entry]
+            if not set(given).issuperset(_EDITABLE.split(":")):
+                variables = {**variables, "PYTHONPATH": ":".join([*given, _EDITABLE])}
+        return start(self, *before, variables, *arguments[_ENV_POSITION + 1 :])
+
+    module.Popen._execute_child = start_with_path
+
+
+_REDIRECTS = [
+    ("_multiprocessing", _redirect_semaphores),
+    ("_posixshmem", _redirect_shared_memory),
+    ("multiprocessing.heap", _redirect_heap),
+]
 
 
 class _Redirector:
@@ -91,7 +108,7 @@ class _Redirector:
         self._loader = loader
 
     def find_spec(self, name: str, path: "Any" = None, target: object = None) -> ModuleSpec | None:
-        if name not in _REDIRECTS:
+        if name not in dict(_REDIRECTS):
             return None
         spec = BuiltinImporter.find_spec(name) or PathFinder.find_spec(name, path)
         if spec:
@@ -104,7 +121,9 @@ class _Redirector:
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        _REDIRECTS[module.__name__](module)
+        for name, redirect in _REDIRECTS:
+            if name == module.__name__:
+                redirect(module)
 
 
 def _run_the_one_we_shadow() -> None:
@@ -122,5 +141,8 @@ if __name__ == "sitecustomize":
     if _FOLDER and os.environ.get("XCB_TMP"):
         private_tmp = __import__("xcb_private_tmp")
         private_tmp.redirect_files()
-        _REDIRECTS.update(_sqlite3=private_tmp.redirect_databases, subprocess=private_tmp.redirect_commands)
+        _REDIRECTS.append(("_sqlite3", private_tmp.redirect_databases))
+        _REDIRECTS.append(("subprocess", private_tmp.redirect_commands))
+    if _EDITABLE:
+        _REDIRECTS.append(("subprocess", _keep_editable_installs))
     _run_the_one_we_shadow()
