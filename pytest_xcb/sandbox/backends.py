@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_xcb.diagnostics.sandbox import SERVICE_UNSUPPORTED
 from pytest_xcb.sandbox import grants, installation, seatbelt
-from pytest_xcb.sandbox.keeper.plan import READ, WRITE, LaunchPlan
+from pytest_xcb.sandbox.keeper.plan import LIST, READ, WRITE, LaunchPlan
 from pytest_xcb.sandbox.policy import HiddenPaths, Jail, ResourceLimits
 
 NAMESPACES, LANDLOCK, SEATBELT, NONE = "namespaces", "landlock", "seatbelt", "none"
@@ -83,9 +83,7 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
             plan.grants.append((path, READ))
     if jail.shared_memory:
         _add_shared_memory(plan, os.fsencode(jail.shared_memory.resolve(strict=True)))
-    if jail.aliases and not plan.namespaces:
-        folders = dict.fromkeys(bytes(target.parent) for _, target in jail.aliases)
-        plan.env[b"XCB_EDITABLE"] = b":".join(folders)
+    _add_aliases(plan, jail)
     if jail.temporary and all(path != "/tmp" for path, _ in view.grants):
         folder = os.fsencode(jail.temporary.resolve(strict=True))
         if plan.namespaces:
@@ -94,6 +92,13 @@ def add_jail(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
             plan.grants.append((folder, WRITE))
             plan.env[b"XCB_TMP"] = folder
             plan.env[b"XCB_TMP_KEEPS"] = os.fsencode("/".join(sorted(grants.reserved_in_tmp(view))))
+
+
+def _add_aliases(plan: LaunchPlan, jail: Jail) -> None:
+    if plan.namespaces:  # An import lists the folder, which here holds nothing but what was granted.
+        plan.grants += {(bytes(path.parent), LIST) for path, _ in jail.aliases}
+    elif jail.aliases:
+        plan.env[b"XCB_EDITABLE"] = b":".join(dict.fromkeys(bytes(copy.parent) for _, copy in jail.aliases))
 
 
 def _add_network(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
