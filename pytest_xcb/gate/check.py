@@ -97,6 +97,8 @@ def _hold_on_a_control(scan: ScanState, side: Side, plan: Plan) -> bool:
 
 @dataclass(frozen=True)
 class _Judge:
+    """Takes one mutant to the new tests, to the whole suite, and if it survives, to the base."""
+
     scan: ScanState
     side: Side
     plan: Plan
@@ -141,7 +143,7 @@ class _Judge:
             and result.path == mutant.edit.path
             and (result.line == mutant.line if unrun is None else result.unrun_function == unrun)
         ]
-        # Only this change's own acceptance excuses a loss, so a survivor does not stand for one.
+        # A mutant that may be a lost detection would change the finding's kind.
         return not any(result.no_longer_caught or mutant.id not in self.plan.twins for result in standing)
 
 

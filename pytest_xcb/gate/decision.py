@@ -83,7 +83,7 @@ class Decision:
 
     def on_runs(self, plan: Plan, skipped: Collection[str]) -> None:
         scan = self._scan
-        self._on_tests(plan.new_tests)
+        has_unsound_tests = self._on_tests(plan.new_tests)
         self._on_survivors()
         if (plan.base.error or plan.base.uncollected) and BASE not in self._reasons:
             detail = f"The base cannot be collected, so a lost detection may go unseen. {plan.base.error}"
@@ -95,7 +95,8 @@ class Decision:
             left = count(len(unrun), "mutant")
             self._undecided(detail=f"The budget ran out with {left} to go. Raise `--xcb-budget`.")
         decisive = (scan.results.get(m.id) for m in plan.mutants if not plan.is_advice(m))
-        if unsure := [r for r in decisive if r and r.outcome in ("unstable", "inconclusive") and r.in_ratio]:
+        unsure = [r for r in decisive if r and r.outcome in ("unstable", "inconclusive") and r.in_ratio]
+        if unsure and not has_unsound_tests:  # Or mending those is the cure.
             detail = (
                 f"No run settled these mutants: {unsure[0].reason}. Mend that test, {_OR_ACCEPT.format('ID')}"
             )
@@ -120,8 +121,8 @@ class Decision:
             detail = f"The gate is {self.fail_under}."
             self._scan.findings.append(codes.GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=detail))
 
-    def _on_tests(self, new_tests: Collection[str]) -> None:
-        """A test that fails can never be accepted. One that is flaky, or reads the source, can."""
+    def _on_tests(self, new_tests: Collection[str]) -> bool:
+        """Whether any is objected to. One that fails cannot be accepted; one that is flaky can."""
         unsound = {
             test: code
             for test, code in self._scan.unsound.items()
@@ -137,3 +138,4 @@ class Decision:
             for code, tests in ((codes.NEW_TEST_UNSOUND, new), (GATE_SUITE_FAILS, old))
             if tests
         ]
+        return bool(new or old)

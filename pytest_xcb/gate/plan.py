@@ -8,11 +8,12 @@ from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.lost import at_risk, unaffected_tests, weakened_tests
 from pytest_xcb.gate.sides import Base, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
+from pytest_xcb.project import catalog
 from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.verdict.scan import Concern
 
-_DOCUMENTATION = ("doc", "docs", "examples")
+_ONLY_IF_IMPORTED = ("..", "doc", "docs", "examples", catalog.CONTRACTS)
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> Plan:
 
 
 def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:
-    """A script in the docs, or a sibling package's module, counts only if a test imports it."""
+    """A module of the docs, of a contract or of a sibling package counts only if a test imports it."""
     unimported = [path for path in edits.source_lines if now.clean.reach and not now.reach.lines.get(path)]
-    if others := [path for path in unimported if PurePosixPath(path).parts[0] in ("..", *_DOCUMENTATION)]:
+    if others := [path for path in unimported if PurePosixPath(path).parts[0] in _ONLY_IF_IMPORTED]:
         scan.notes.append(f"Not mutated, because no test imports them: {some(others)}.")
     return {path: lines for path, lines in edits.source_lines.items() if path not in others}

@@ -88,37 +88,37 @@ def generate(
     source = ModuleText(text)
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text, path)
-        found = sorted(_changes(source, tree), key=lambda pair: pair[0].start)
+        found = sorted(_mutations(source, tree), key=lambda pair: pair[0].start)
         exempt = exempt_lines(text)
     tests, arid, minor = (
         Regions(source, find(tree)) for find in (inline_test_regions, arid_regions, minor_regions)
     )
     ids = _Ids(path)
     mutants = []
-    for change, function in found:
-        start, end = source.position(change.start), source.position(change.end)
-        name = ids.of(change, function, source.lines[start[0] - 1], start[1])
+    for mutation, function in found:
+        start, end = source.position(mutation.start), source.position(mutation.end)
+        name = ids.of(mutation, function, source.lines[start[0] - 1], start[1])
         touched = range(start[0], end[0] + 1)
         named = not functions or any(f"{function}.".startswith(f"{wanted}.") for wanted in functions)
         wanted = named and (lines is None or any(n in lines for n in touched))
-        if wanted and exempt.isdisjoint(touched) and not tests.label(change):
-            edit = Edit(path, change.start, change.end, change.replacement)
-            labels = arid.label(change), bool(minor.label(change))
-            mutants.append(Mutant(name, edit, *start, *end, change.operator, function, *labels))
+        if wanted and exempt.isdisjoint(touched) and not tests.label(mutation):
+            edit = Edit(path, mutation.start, mutation.end, mutation.replacement)
+            labels = arid.label(mutation), bool(minor.label(mutation))
+            mutants.append(Mutant(name, edit, *start, *end, mutation.operator, function, *labels))
     return mutants
 
 
-def _changes(source: ModuleText, tree: ast.Module) -> Iterator[tuple[Mutation, str]]:
+def _mutations(source: ModuleText, tree: ast.Module) -> Iterator[tuple[Mutation, str]]:
     needed = _needed_walruses(source, tree)
     seen: set[tuple[int, int, str]] = set()
     for site in sites(source, tree):
         for operator in _OPERATORS.get(type(site.node), ()):
-            for change in operator(site):
-                key = change.start, change.end, change.replacement
-                unbinds = any(change.start <= offset < change.end for offset in needed)
-                if key not in seen and not unbinds and _is_allowed(site, change):
+            for mutation in operator(site):
+                key = mutation.start, mutation.end, mutation.replacement
+                unbinds = any(mutation.start <= offset < mutation.end for offset in needed)
+                if key not in seen and not unbinds and _is_allowed(site, mutation):
                     seen.add(key)
-                    yield _labelled(site, change), site.scope.name
+                    yield _labelled(site, mutation), site.scope.name
 
 
 def _needed_walruses(source: ModuleText, tree: ast.Module) -> list[int]:
@@ -132,24 +132,26 @@ def _needed_walruses(source: ModuleText, tree: ast.Module) -> list[int]:
     ]
 
 
-def _is_allowed(site: Site, change: Mutation) -> bool:
+def _is_allowed(site: Site, mutation: Mutation) -> bool:
     """Patterns and the fields of f-strings take less than a whole expression's grammar."""
     for step in site.ancestors():
         if isinstance(step.node, ast.stmt):
             break
         if isinstance(step.holder, ast.pattern) and not isinstance(step.node, ast.pattern):
-            plain = step is site and isinstance(step.node, ast.Constant) and "(" not in change.replacement[:1]
+            plain = (
+                step is site and isinstance(step.node, ast.Constant) and "(" not in mutation.replacement[:1]
+            )
             return isinstance(step.holder, ast.MatchValue) and plain
         if isinstance(step.node, STRING_FIELDS):
-            original = site.source.text[change.start : change.end]
-            return all(mark in original for mark in "'\"\\" if mark in change.replacement)
+            original = site.source.text[mutation.start : mutation.end]
+            return all(mark in original for mark in "'\"\\" if mark in mutation.replacement)
     return True
 
 
-def _labelled(site: Site, change: Mutation) -> Mutation:
+def _labelled(site: Site, mutation: Mutation) -> Mutation:
     if site.role in ("defaults", "kw_defaults") and isinstance(site.node, ast.Constant):
-        return Mutation("default", change.start, change.end, change.replacement)
-    return change
+        return Mutation("default", mutation.start, mutation.end, mutation.replacement)
+    return mutation
 
 
 class _Ids:
@@ -160,11 +162,11 @@ class _Ids:
         self._twins: Counter[str] = Counter()
         self._taken: set[str] = set()
 
-    def of(self, change: Mutation, function: str, line: str, column: int) -> str:
+    def of(self, mutation: Mutation, function: str, line: str, column: int) -> str:
         before, after = line[max(column - 200, 0) : column].lstrip(), line[column : column + 200].strip()
-        first_line = change.replacement.partition("\n")[0].strip()
-        identity = repr((self._path, function, change.operator, before, after, first_line))
-        prefix = "-".join(filter(None, (self._module, _slug(function), change.operator)))
+        first_line = mutation.replacement.partition("\n")[0].strip()
+        identity = repr((self._path, function, mutation.operator, before, after, first_line))
+        prefix = "-".join(filter(None, (self._module, _slug(function), mutation.operator)))
         while True:
             self._twins[identity] += 1
             digest = hashlib.sha256(f"{identity}{self._twins[identity]}".encode()).hexdigest()

@@ -24,6 +24,8 @@ _GAPS_NAMED = 100
 
 
 class IntegrityCheck(msgspec.Struct, frozen=True):
+    """What `xcb verify` compared, and the problems that it found."""
+
     run: RunRecord | None
     """None where the receipts cannot be trusted, and then nothing more was checked."""
     files: tuple[str, ...]

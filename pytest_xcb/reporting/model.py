@@ -17,10 +17,12 @@ SCHEMA_VERSION: Final = 1
 
 
 class Entry(msgspec.Struct, frozen=True):
-    pass
+    """Any object of the report."""
 
 
 class ArmEntry(Entry, frozen=True):
+    """Who wrote a candidate, and with which settings."""
+
     provider: str
     model: str | None
     evidence: Evidence

@@ -1,5 +1,6 @@
 """The gate on a change's own source lines, and on what it cannot check."""
 
+import itertools
 import shutil
 
 import pytest
@@ -14,7 +15,7 @@ CHANGED = {"words.py": "import logging\n" + SOURCE + NEGATE}
 
 
 def with_test(check):
-    return CHANGED | {"test_negate.py": f"from words import negate\n\ndef test_it():\n    assert {check}\n"}
+    return CHANGED | {"test_negate.py": f"from words import *\n\ndef test_it():\n    assert {check}\n"}
 
 
 def subjects(result):
@@ -46,6 +47,18 @@ def test_a_weak_test_fails_unless_a_ratio_decides(runner, project, base):
 def test_a_good_test_passes_and_arid_mutants_are_counted(runner, project, base):
     result = since(runner, write(project, with_test("negate(True) is False")))
     assert (result.findings, set(result.outcomes.values()), result.scan["arid"]) == ([], {"caught"}, 5)
+
+
+def test_a_slow_gate_passes_over_advice_and_nothing_else(runner, project, base):
+    write(project, with_test("negate(True) is False and shout('a')"))
+    result = since(runner, project, clock=itertools.count(step=60).__next__)
+    assert (result.findings, result.scan["sampled"]) == ([], True)
+    assert [(mutant["line"], mutant["outcome"]) for mutant in result.mutants] == [(12, "caught")] * 2
+
+
+def test_a_script_in_the_docs_needs_no_test(runner, project, base):
+    result = since(runner, write(project, {"docs/plot.py": "draw(1)\n"}))
+    assert result.findings == [] and "docs/plot.py" in result.scan["note"]
 
 
 @pytest.mark.parametrize(

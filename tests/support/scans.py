@@ -80,8 +80,9 @@ def mutate(runner, project, *places, only=(), tests=(), **options):
 
 
 def since(runner, project, ref="HEAD", tests=(), fail_under=None, **options):
+    """The clock stands still, so that a busy machine cannot cut the gate's advice short."""
     steps = partial(check_change, fail_under=fail_under)
-    return _scan("since", steps, runner, project, tests, {"ref": ref, **options})
+    return _scan("since", steps, runner, project, tests, {"ref": ref, "clock": lambda: 0.0, **options})
 
 
 def _scan(mode, steps, runner, project, tests, options):
