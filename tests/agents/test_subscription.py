@@ -174,6 +174,14 @@ def test_a_refused_token_stays_stopped_until_it_is_replaced_but_not_by_an_api_ke
     assert (played.code, played.launches) == ("LOGIN_IS_API_KEY", 0)
 
 
+@pytest.mark.parametrize("damage", ["\n", " ", "\u2026"])
+def test_a_badly_pasted_token_is_refused_unquoted_and_costs_no_invocation(damage, service, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", f"{TOKEN}{damage}end")
+    played = invoke(session_for("claude", account="claude-token"))
+    assert (played.code, played.launches) == ("NOT_SIGNED_IN", 0)
+    assert TOKEN not in repr(played.answered)
+
+
 @pytest.mark.parametrize("account", [None, "work"])
 def test_claude_gets_its_folder_as_the_user_spelled_it(account, home, tmp_path, monkeypatch):
     (home / "work").mkdir()

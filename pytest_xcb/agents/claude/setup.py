@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,6 +48,9 @@ def prepare(environment: CliEnvironment, account: Account) -> None:
     elif account.token is not None:
         if account.token.startswith("sk-ant-api"):  # The CLI would call it a subscription's token.
             raise codes.LOGIN_IS_API_KEY.error(account.id)
+        if not re.fullmatch(r"[!-~]+", account.token):  # As when it is copied from a terminal that wraps it.
+            detail = "The token has a line break, a space or a character outside ASCII. Copy it again."
+            raise codes.NOT_SIGNED_IN.error(account.id, detail=detail)
         env["CLAUDE_CODE_OAUTH_TOKEN"] = account.token
     if environment.endpoint is not None or home is None:
         env["CLAUDE_CONFIG_DIR"] = str(environment.root / "claude")
