@@ -61,6 +61,11 @@ class NativeSession:
         self._drift_check = DriftCheck(provider, options)
         self._stored_session: str | None = None
         self._invoked: set[Role] = set()
+        self._needs_tested_build = False
+
+    def require_tested_build(self) -> None:
+        """Have the first role refuse an untested build, after its probe and before its invocation."""
+        self._needs_tested_build = True
 
     def unavailable(self) -> Diagnostic | None:
         return leases.blocked(self._options.state, self._account)
@@ -135,6 +140,9 @@ class NativeSession:
             supervisor = Supervisor(environment, lease, policy, deadline, progress.enforced)
             progress.build = supervisor.build
             require_supported(provider, progress.build)
+            if self._needs_tested_build and len(self._invoked) == 1 and not progress.build.tested:
+                detail = "It did not tell this version when the self-test asked, so it was not tested."
+                raise codes.SELFTEST_FAILED.error(f"{provider} {progress.build.version}", detail=detail)
             if self._endpoint is None:
                 require_subscription(provider, adapter.probe_login(supervisor))
             exchange = self._exchanges.get(request.role, adapter.exchange)

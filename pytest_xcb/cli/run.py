@@ -2,12 +2,13 @@
 
 import argparse
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
 from pytest_xcb.cli._custody import add_connection_options, target_of
 from pytest_xcb.cli.vm import add_vm_option
-from pytest_xcb.diagnostics import printable
+from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.vendors import VENDORS
 
 if TYPE_CHECKING:
@@ -60,10 +61,9 @@ def _test_unknown_build(target: "CliTarget") -> None:
     from pytest_xcb.agents.selftest.run import selftest_if_unknown
     from pytest_xcb.sessions.cli_session import provider_of
 
-    def starting() -> None:
-        print("This build of the CLI is new to pytest-xcb. Self-testing it, at no cost.", file=sys.stderr)
-
     binary = find_binary(provider_of(target), target.executable)
-    tested = selftest_if_unknown(binary, target.state, target.timeout_ms, starting)
+    tested = selftest_if_unknown(binary, target.state, target.timeout_ms, partial(print, file=sys.stderr))
+    if tested and (problem := tested.problem(with_tools=False)):
+        raise XcbError(problem)  # It may offer tools of its own, or hide their use.
     if tested and (problem := tested.problem()):
         print(f"{problem}\nWarning: the model gets no command tools in this session.", file=sys.stderr)

@@ -83,6 +83,7 @@ class Qualifier:
             outputs=list(map(Path, plan.outputs)),
             is_retest=lambda contract: contract.name in plan.tested or contract.digest in plan.tested,
             settings=workplace.settings,
+            notify=workplace.notify,
         )
         if reason := workplace.books.admit(entry.id, entry.most_invocations):
             raise Unstarted(reason)

@@ -1,8 +1,10 @@
 """What the items of one pytest process share: the plan, the runner and the way to the run's books."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -52,6 +54,13 @@ class RunContext:
                 sandbox=setup.sandbox, mode=setup.runner, jobs=setup.jobs, limits=setup.limits
             )
         return self._runner
+
+    def notify(self, text: str) -> None:
+        """A line on stderr, past pytest's capture. A local xdist worker shares the controller's."""
+        if self.config.getoption("verbose", 0) >= -1:
+            capture = self.config.pluginmanager.get_plugin("capturemanager")
+            with capture.global_and_fixture_disabled() if capture else nullcontext():
+                print(f"\nxcb: {text}", file=sys.stderr, flush=True)
 
     def interrupt(self) -> None:
         """From another thread: stop the attempt in hand, and with it any provider that it waits for."""

@@ -52,6 +52,8 @@ class AttemptContext:
     """What this run and earlier ones wrote: hidden from a provider, and no part of a clean commit."""
     is_retest: Callable[[LoadedContract], bool] = lambda contract: False
     settings: ProjectSettings | None = None
+    notify: Callable[[str], None] = lambda text: None
+    """Tells the user of a wait that no fact announces."""
 
 
 class Pipeline:
@@ -143,7 +145,9 @@ class Pipeline:
                 raise XcbError(bench.setup.candidate_problem)
             return None
         briefing = bench.setup.briefing(contract, arm)
-        self._session = session_for(arm, contract, bench.setup, runner, bench.plugins, bench.outputs)
+        self._session = session_for(
+            arm, contract, bench.setup, runner, bench.plugins, bench.outputs, bench.notify
+        )
         if reason := self._session.unavailable():
             raise Unstarted(reason)
         self._panel.seat(self._session, self._record, bench.setup.deadline_ms(contract.name))

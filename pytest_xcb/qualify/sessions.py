@@ -9,7 +9,6 @@ from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths
 from pytest_xcb.contracts.suites import candidate_suite
-from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.role_calls import PluginSession, RoleCallable
@@ -28,6 +27,7 @@ def session_for(
     runner: Runner,
     plugins: Mapping[str, RoleCallable],
     runs: Sequence[Path],
+    notify: Callable[[str], None],
 ) -> RoleSession:
     def options() -> NativeOptions:
         return replace(
@@ -40,7 +40,7 @@ def session_for(
 
     timeout_ms = setup.deadline_ms(contract.name)
     return open_session(
-        arm, plugins, timeout_ms, probe_on(partial(candidate_suite, contract), runner), options
+        arm, plugins, timeout_ms, probe_on(partial(candidate_suite, contract), runner), options, notify
     )
 
 
@@ -50,6 +50,7 @@ def open_session(
     timeout_ms: int,
     probe: Probe,
     native: Callable[[], NativeOptions],
+    notify: Callable[[str], None] = lambda text: None,
 ) -> RoleSession:
     """The baseline takes the `probe`, and a vendor's CLI the `native` options."""
     if arm.provider == "baseline":
@@ -60,17 +61,9 @@ def open_session(
         return PluginSession(plugins[arm.provider], timeout_ms)
     if arm.provider not in VENDORS:
         raise codes.OPTIONS_INVALID.error(arm.provider, detail="This process has no provider of that name.")
-    from pytest_xcb.agents.common.binary import find_binary
-    from pytest_xcb.agents.selftest.run import selftest_if_unknown
-    from pytest_xcb.agents.session import NativeSession
+    from pytest_xcb.agents.selftest.run import selftested_session
 
-    options = native()
-    session = NativeSession(arm.provider, options)
-    binary = find_binary(arm.provider, options.executable, options.project)
-    tested = selftest_if_unknown(binary, options.state, options.timeout_ms)
-    if tested and (problem := tested.problem(with_tools=arm.author_tools)):
-        raise XcbError(problem)
-    return session
+    return selftested_session(arm.provider, native(), notify)
 
 
 def native_options(arm: Arm, setup: Setup, project: Path, hidden: Sequence[Path]) -> NativeOptions:

@@ -1,11 +1,17 @@
 """The self-test, on the real CLIs and on wrappers that make a new or a broken build of them."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from pytest_xcb.accounts import state_folder
 from pytest_xcb.agents.common import passes
+from pytest_xcb.agents.common.binary import find_binary
+from pytest_xcb.agents.common.options import NativeOptions
+from pytest_xcb.agents.selftest.checks import CHECKS
+from pytest_xcb.agents.standin.request import Request
+from pytest_xcb.vendors import VENDORS
 from tests.support import vendors
 from tests.support.custody import xcb
 from tests.support.projects import STRONG, Project
@@ -14,10 +20,10 @@ from tests.support.standin import StandIn, Text, roles
 pytestmark = pytest.mark.usefixtures("home")
 
 
-def new_codex(folder, command='exec "$real" "$@"'):
-    """The real Codex under a version that no list has."""
+def new_codex(folder, command='exec "$real" "$@"', build="99.0.0", probe=":"):
+    """The real Codex, by default under a version that no list has."""
     wrapper = folder / "new-codex"
-    version = 'if [ "$1" = --version ]; then echo codex-cli 99.0.0; exit; fi'
+    version = f'if [ "$1" = --version ]; then {probe}; echo codex-cli {build}; exit; fi'
     wrapper.write_text(f"#!/bin/sh\nreal='{vendors.binary('codex')}'\n{version}\n{command}\n")
     wrapper.chmod(0o755)
     return wrapper
@@ -58,6 +64,7 @@ def test_an_exercise_tests_an_unknown_build_first_and_counts_none_of_that(tmp_pa
     run, requests = exercise(tmp_path, executable, "--xcb-author-tools")
     assert run.attempts("qualified", "role_invocations", "qualified_detections") == [(True, 3, 1)]
     assert [request.tools for request in requests] == [[], ["workspace_exec"], []]
+    assert run.output.count("xcb: Self-testing codex 99.0.0") == 1
     assert support(executable) == "tested"
     executable.write_text(executable.read_text() + "# updated\n")
     assert support(executable) == "untested"
@@ -98,6 +105,44 @@ def test_xcb_run_tests_an_unknown_build_and_then_offers_its_tools(tmp_path, monk
         ran = xcb("run", "--provider", "codex", *where, "-p", "Hi.")
     assert (ran.status, [request.tools for request in server.requests]) == (0, [["workspace_exec"]])
     assert "Self-testing" in ran.err
+
+
+@pytest.mark.slow
+def test_a_listed_version_that_failed_is_tested_again_and_then_gets_no_prompt(tmp_path, monkeypatch):
+    executable = new_codex(tmp_path, 'exec "$real" "$@" 2>&-', VENDORS["codex"].tested_builds[0])
+    assert support(executable) == "tested"
+    assert xcb("doctor", "--selftest", "--provider", "codex", "--executable", executable).status == 1
+    assert support(executable) == "untested"
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    with StandIn(Text("Done.")) as server:
+        where = "--executable", executable, "--endpoint", server.url
+        ran = xcb("run", "--provider", "codex", *where, "-p", "Hi.")
+    assert (ran.status, server.requests) == (1, [])
+    assert "SELFTEST_FAILED" in ran.err
+
+
+def test_a_failure_outranks_the_list_for_that_executable_until_it_passes(tmp_path):
+    binary, listed = find_binary("codex", str(new_codex(tmp_path))), VENDORS["codex"].tested_builds[0]
+    passes.record_failure(None, "another")
+    assert passes.is_tested(None, binary, listed)
+    passes.record_failure(None, binary.digest())
+    assert not passes.is_tested(None, binary, listed)
+    passes.record_pass(None, binary.digest(), listed)
+    assert passes.is_tested(None, binary, listed)
+
+
+def test_a_build_whose_first_probe_fails_does_not_slip_past_the_selftest(tmp_path):
+    run, requests = exercise(tmp_path, new_codex(tmp_path, probe=f"mkdir {tmp_path}-asked && exit 1"))
+    assert (run.attempts("code", "role_invocations"), requests) == ([("SELFTEST_FAILED", 0)], [])
+
+
+def test_a_stand_in_that_cannot_see_the_tools_on_offer_passes_no_build(monkeypatch):
+    monkeypatch.setattr(Request, "tools", [])
+    (check,) = (check for check in CHECKS if check.name == "a command tool works")
+    with StandIn() as server:
+        problem = check.run("codex", NativeOptions(Path.home(), endpoint=server.url), server)
+    assert problem == "The stand-in cannot see which tools the CLI offers."
 
 
 def test_a_missing_or_unusable_cli_is_named(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from pytest_xcb.agents.common.binary import Binary
-from pytest_xcb.agents.common.passes import has_passed
+from pytest_xcb.agents.common.passes import is_tested
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.vendors import VENDORS
 
@@ -36,7 +36,7 @@ class Build:
 
     version: str
     tested: bool
-    """Its version is on our list, or this very executable has passed the self-test."""
+    """This very executable has passed the self-test, or has not failed it and its version is on our list."""
     too_old: bool
 
 
@@ -49,8 +49,7 @@ def probe_build(binary: Binary, ask: Ask, state: Path) -> Build:
     release = match[1].decode()
     version = release + (match[2] or b"").decode()
     too_old = _numbers(release) < _numbers(vendor.oldest_build)
-    tested = version in vendor.tested_builds or (not too_old and has_passed(state, binary.digest(), version))
-    return Build(version, tested, too_old)
+    return Build(version, not too_old and is_tested(state, binary, version), too_old)
 
 
 def require_supported(provider: str, build: Build) -> None:

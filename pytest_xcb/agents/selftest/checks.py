@@ -63,7 +63,10 @@ def _command(provider: str, options: NativeOptions, server: StandIn) -> str | No
         provider, replace(options, author_files={"file": content.encode()})
     ).rejection:
         return f"It ended with {rejection.code}."
-    if any(not name.endswith(EXEC) for request in server.requests for name in _tools(provider, request)):
+    offered = {name for request in server.requests for name in _tools(provider, request)}
+    if not offered:  # Then the stand-in would not see an unwanted tool either.
+        return "The stand-in cannot see which tools the CLI offers."
+    if any(not name.endswith(EXEC) for name in offered):
         return "The CLI offered the model another tool."
     if not any(content in result for result in server.requests[-1].tool_results):
         return "The command's output did not reach the model."

@@ -1,6 +1,5 @@
 """Runs the checks on one executable, and records a pass for its hash."""
 
-import functools
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,13 +11,14 @@ import msgspec
 
 from pytest_xcb.accounts import leases, state_folder
 from pytest_xcb.agents.common import passes
-from pytest_xcb.agents.common.binary import Binary
+from pytest_xcb.agents.common.binary import Binary, find_binary
 from pytest_xcb.agents.common.builds import Build, require_supported
 from pytest_xcb.agents.common.environment import private_environment
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.agents.selftest.checks import CHECKS, Check
+from pytest_xcb.agents.session import NativeSession
 from pytest_xcb.agents.standin.server import StandIn
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics import providers as codes
@@ -57,6 +57,10 @@ class SelfTest(msgspec.Struct, frozen=True):
         return None
 
 
+_results: dict[tuple[Path, str, str], SelfTest] = {}
+"""Of this process. Without them each attempt of a run would repeat a self-test that did not pass."""
+
+
 def run_selftest(binary: Binary, state: Path | None, timeout_ms: int = 60_000) -> SelfTest:
     """Raises `XcbError` for a CLI that is unusable or too old. `timeout_ms` is for each role."""
     digest, build = _digest(binary), _probe_build(binary, timeout_ms)
@@ -84,28 +88,37 @@ def run_selftest(binary: Binary, state: Path | None, timeout_ms: int = 60_000) -
     if outcomes == {"passed"}:
         passes.record_pass(state, digest, build.version)
     elif "failed" in outcomes:
-        passes.forget_pass(state, digest)
+        passes.record_failure(state, digest)
     return SelfTest(binary.provider, printable(str(binary.path)), digest, build.version, results)
 
 
 def selftest_if_unknown(
-    binary: Binary, state: Path | None, timeout_ms: int, starting: Callable[[], None] = lambda: None
+    binary: Binary, state: Path | None, timeout_ms: int, notify: Callable[[str], None]
 ) -> SelfTest | None:
-    """`None` for a tested build, and for one so broken or old that its first probe will say so anyway."""
+    """`None` for a tested build, and for one that is too old or did not tell its version."""
     try:
         digest, build = _digest(binary), _probe_build(binary, timeout_ms)
-    except XcbError:
+        if build.too_old or passes.is_tested(state, binary, build.version):
+            return None
+    except (XcbError, OSError):
         return None
-    if build.tested or build.too_old or passes.has_passed(state, digest, build.version):
-        return None
-    starting()
-    return _run_once(binary, state_folder(state), digest)
+    key = state_folder(state), digest, build.version
+    if key not in _results:
+        notify(f"Self-testing {binary.provider} {build.version}, an untested build. It spends no quota.")
+        _results[key] = run_selftest(binary, state)
+    return _results[key]
 
 
-@functools.cache
-def _run_once(binary: Binary, state: Path, digest: str) -> SelfTest:
-    """A failure is not recorded, so without the cache each attempt of a run would repeat it."""
-    return run_selftest(binary, state)
+def selftested_session(provider: str, options: NativeOptions, notify: Callable[[str], None]) -> NativeSession:
+    """A session that spends nothing on a build that has not shown what its roles rely on."""
+    session = NativeSession(provider, options)
+    binary = find_binary(provider, options.executable, options.project)
+    result = selftest_if_unknown(binary, options.state, options.timeout_ms, notify)
+    if result is None:
+        session.require_tested_build()  # A probe that failed here may well succeed for the first role.
+    elif problem := result.problem(with_tools=options.author_files is not None):
+        raise XcbError(problem)
+    return session
 
 
 def _run_check(check: Check, provider: str, options: NativeOptions) -> CheckResult:
