@@ -19,6 +19,7 @@ from pytest_xcb.diagnostics import evidence as codes
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.verdict.facts import Arm, Attempt, AttemptFact, Fact, Started
 from pytest_xcb.verdict.scan import MutantJudged, Scan, ScanEnded, ScanFact, ScanStarted
+from pytest_xcb.verdict.writing import Writing, WritingFact, WritingStarted
 
 FORMAT = 1
 FOLDER = "receipts"
@@ -57,7 +58,7 @@ class Closed(Fact, frozen=True, tag="closed"):
     interrupted: bool = False
 
 
-AnyFact = Planned | Expected | Withheld | Closed | AttemptFact | ScanFact
+AnyFact = Planned | Expected | Withheld | Closed | AttemptFact | ScanFact | WritingFact
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -85,6 +86,7 @@ class RunRecord(msgspec.Struct):
     withheld: dict[str, Diagnostic] = {}
     attempts: dict[str, Attempt] = {}
     scan: Scan | None = None
+    writing: Writing | None = None
     closed: Closed | None = None
     receipts: int = 0
     head: str = ""
@@ -103,6 +105,12 @@ class RunRecord(msgspec.Struct):
             self.attempts[attempt] = Attempt(attempt, fact)
         elif isinstance(fact, ScanStarted | MutantJudged | ScanEnded):
             self._learn_of_scan(fact)
+        elif isinstance(fact, WritingStarted):
+            self.writing = Writing(fact)
+        elif self.writing:
+            self.writing.learn(fact, attempt)
+        elif isinstance(fact, WritingFact):
+            raise KeyError(attempt)
         elif not isinstance(fact, Planned):
             self.attempts[attempt].learn(fact)
 

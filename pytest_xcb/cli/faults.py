@@ -1,6 +1,7 @@
-"""`xcb faults mutate` and `xcb faults from-git`."""
+"""`xcb faults mutate`, `from-git` and `from-run`."""
 
 import argparse
+from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, add_group
 from pytest_xcb.cli._contracts import add_runner_options, freeze_each, positive
@@ -23,6 +24,17 @@ def register(commands: Commands) -> None:
         "--max", type=positive, default=200, metavar="N", help="search the source's last N commits (200)"
     )
     add_runner_options(past)
+
+    invented = add_command(group, "from-run", "Add the faults that `--xcb-invent` kept in a run.", _from_run)
+    invented.add_argument("name", metavar="NAME", help="the contract")
+    invented.add_argument("run", type=Path, metavar="RUN_DIR")
+    add_runner_options(invented)
+
+
+def _from_run(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.writing.to_contract import from_run
+
+    return freeze_each(arguments, [arguments.name], lambda selection: from_run(selection, arguments.run))
 
 
 def _mutate(arguments: argparse.Namespace) -> int:

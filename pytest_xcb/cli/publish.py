@@ -11,12 +11,16 @@ from pytest_xcb.diagnostics import printable
 
 if TYPE_CHECKING:
     from pytest_xcb.publish.pipeline import Published
+    from pytest_xcb.writing.publishing import PublishedTests
 
 _DROPPED_SHOWN = 20
+_NOT_COLLECTED = "Plain `pytest` will not run {}. Next: add it to `testpaths`, or match `python_files`."
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "publish", "Copy a run's qualified tests into the project.", _publish)
+    parser = add_command(
+        commands, "publish", "Copy a run's qualified or written tests into the project.", _publish
+    )
     parser.add_argument("run", type=Path, metavar="RUN_DIR")
     parser.add_argument("--to", type=Path, metavar="DIR", required=True, help="a folder of the project")
     choice = parser.add_mutually_exclusive_group()
@@ -34,6 +38,7 @@ def _publish(arguments: argparse.Namespace) -> int:
     from pytest_xcb.accounts import state_folder
     from pytest_xcb.publish.pipeline import PublishRequest, publish
     from pytest_xcb.runner.pool import Runner
+    from pytest_xcb.writing.publishing import holds_written_tests, publish_written
 
     request = PublishRequest(
         arguments.run,
@@ -46,11 +51,17 @@ def _publish(arguments: argparse.Namespace) -> int:
         arguments.rename,
     )
     with Runner(sandbox=arguments.sandbox, mode=arguments.runner, jobs=arguments.jobs) as runner:
-        published = publish(request, runner, say)
+        published: Published | PublishedTests
+        if holds_written_tests(request.run):
+            published = publish_written(request, runner, say)
+            lines = _written_lines(published)
+        else:
+            published = publish(request, runner, say)
+            lines = _lines(published)
     if arguments.json:
         print_json(published)
     else:
-        print("\n".join(map(printable, _lines(published))))
+        print("\n".join(map(printable, lines)))
     return 0
 
 
@@ -70,10 +81,19 @@ def _lines(published: "Published") -> Iterator[str]:
         yield f"Observed only, not qualified: {published.contract} has no reference tests."
     else:
         yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
-    for file in published.not_collected:
-        yield f"Plain `pytest` will not run {file}. Next: add it to `testpaths`, or match `python_files`."
+    yield from map(_NOT_COLLECTED.format, published.not_collected)
     if not published.lock_current:
         yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
+
+
+def _written_lines(published: "PublishedTests") -> Iterator[str]:
+    from pytest_xcb.reporting.wording import count
+
+    yield f"Published {count(published.tests, 'test')}, which pass in place:"
+    yield from (f"  {file}" for file in published.files)
+    yield from map(_NOT_COLLECTED.format, published.not_collected)
+    if published.needs_python_m:
+        yield "They import the source under `python -m pytest`. For plain `pytest`, set `pythonpath = .`."
 
 
 def _section(title: str, items: Sequence[str], shown: int) -> Iterator[str]:

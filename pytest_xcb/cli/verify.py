@@ -37,6 +37,7 @@ def _verify(arguments: argparse.Namespace) -> int:
         "receipts": run.receipts if run else 0,
         "attempts": len(run.attempts) if run else 0,
         "mutants": len(run.scan.mutants) if run and run.scan else 0,
+        "trials": len(list(run.writing.judgements())) if run and run.writing else 0,
         "reruns": len(reruns),
     }
     if arguments.json:
@@ -49,7 +50,7 @@ def _verify(arguments: argparse.Namespace) -> int:
             [*(line for problem in problems for line in diagnostic_lines(problem)), ("Not verified.", "red")]
         )
     else:
-        verdicts = count(checked["attempts"] + checked["mutants"], "verdict")
+        verdicts = count(checked["attempts"] + checked["mutants"] + checked["trials"], "verdict")
         lines = [
             f"{count(run.receipts, 'receipt')} in an unbroken chain, ending in {run.head}",
             f"{verdicts} derived again from the stored runs",
@@ -67,6 +68,7 @@ def _rerun(run: "RunRecord", arguments: argparse.Namespace) -> list[Diagnostic |
     from pytest_xcb.project.catalog import contract_names, find_project
     from pytest_xcb.qualify.verify import rerun, rerunnable
     from pytest_xcb.runner.pool import Runner
+    from pytest_xcb.writing import stored
 
     attempts = rerunnable(run)
     project = find_project(Path.cwd())
@@ -80,4 +82,5 @@ def _rerun(run: "RunRecord", arguments: argparse.Namespace) -> list[Diagnostic |
                 file=sys.stderr,
             )
             results.append(rerun(project, attempt, runner))
+        results += stored.rerun(arguments.run, run, runner)
     return results

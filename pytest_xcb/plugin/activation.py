@@ -67,8 +67,13 @@ class Activation:
             workplace = self.workplace()
             from pytest_xcb.plugin.scanning import Scanning
 
+            kind = Scanning
+            if options.writes(self.config.option):
+                from pytest_xcb.plugin.writing import Writing
+
+                kind = Writing
             assert self._controller is not None
-            self.config.pluginmanager.register(Scanning(workplace, self._controller.progress), "xcb-scanning")
+            self.config.pluginmanager.register(kind(workplace, self._controller.progress), "xcb-scanning")
 
     def dry_run(self) -> int:
         with usage_errors():
@@ -79,7 +84,13 @@ class Activation:
 
             plan, resumed = make_plan(self.config, self.project)
             entries = resumed.remaining if resumed else plan.entries
-            blocks = list(describe(self.project, plan.setup, entries, self.config.option.xcb_max_invocations))
+            if options.writes(self.config.option):
+                from pytest_xcb.plugin.writing import dry_run
+
+                blocks = dry_run(self.config, self.project, plan)
+            else:
+                cap = self.config.option.xcb_max_invocations
+                blocks = list(describe(self.project, plan.setup, entries, cap))
         for line in "\n".join(blocks).split("\n"):
             print("\t".join(map(printable, line.split("\t"))))
         return 0

@@ -15,6 +15,7 @@ PATH_FLAGS = (
     "--xcb-prompts",
     "--xcb-resume",
     "--xcb-state",
+    "--xcb-write",
 )
 
 
@@ -31,11 +32,16 @@ _GROUPS = {
 
 def exercises(option: argparse.Namespace) -> bool:
     names = ("xcb_execute", "xcb_provider", "xcb_candidate", "xcb_resume", "xcb_dry_run")
-    return any(getattr(option, name, None) not in (None, False) for name in names)
+    return not writes(option) and any(getattr(option, name, None) not in (None, False) for name in names)
+
+
+def writes(option: argparse.Namespace) -> bool:
+    return getattr(option, "xcb_write", None) is not None
 
 
 def scans(option: argparse.Namespace) -> bool:
-    return any(getattr(option, name, None) is not None for name in ("xcb_mutate", "xcb_since", "xcb_diff"))
+    names = ("xcb_mutate", "xcb_since", "xcb_diff", "xcb_write")
+    return any(getattr(option, name, None) is not None for name in names)
 
 
 def any_given(option: argparse.Namespace) -> bool:
@@ -107,6 +113,10 @@ def declare(parser: pytest.Parser) -> None:
     flag("mutant", "ID", "with --xcb-mutate: only this mutant; repeatable", action="append")
     flag("all-mutants", None, "also mutate arid code, such as logging and the wording of messages")
     flag("since", "REF", "the gate: fail if the change since REF is untested or loses a detection")
+    flag("write", "PATH", "write tests for this source, and score them on sealed faults", action="append")
+    flag("rounds", "N", "with --xcb-write: the most calls of the author (default: 3)", type=_positive)
+    flag("invent", "N", "with --xcb-write: first have a model write up to N faults", type=_count)
+    flag("concern", "TEXT", "what the faults of --xcb-invent should be about")
     flag("budget", "SECONDS", "end a scan after this time, with a seeded sample", type=_seconds)
     flag("confirm", "all", "run the whole suite on every survivor, however long it takes", choices=("all",))
     flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)

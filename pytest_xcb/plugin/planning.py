@@ -28,7 +28,7 @@ from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
 from pytest_xcb.verdict.facts import Arm, Evidence
 
 _BUILT_IN = ("baseline", *VENDORS)
-_DEADLINE_WITH_TOOLS_MS = 300_000
+_DEADLINE_WITH_TOOLS_MS = _WRITING_DEADLINE_MS = 300_000
 
 
 class RunPlan(msgspec.Struct, frozen=True):
@@ -78,12 +78,19 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
 
 def _require_one_kind_of_run(config: pytest.Config) -> None:
     exercising, scanning = options.exercises(config.option), options.scans(config.option)
+    if options.writes(config.option):
+        _refuse_what_writing_cannot_use(config)
     if exercising and scanning:
         raise codes.OPTIONS_INVALID.error(detail="A scan and an exercise are separate runs.")
     if exercising and getattr(config.option, "dist", None) == "each":
         raise codes.OPTIONS_INVALID.error("--dist each", detail="An attempt is made once, by one worker.")
     typed = {str(word).partition("=")[0] for word in config.invocation_params.args}
     for applies, flags, kind in (
+        (
+            options.writes(config.option),
+            {"--xcb-concern", "--xcb-invent", "--xcb-rounds"},
+            "`--xcb-write PATH`",
+        ),
         (exercising, {"--xcb-attempts", "--xcb-shard"}, "an exercise, such as `--xcb-provider baseline`"),
         (
             scanning,
@@ -93,6 +100,17 @@ def _require_one_kind_of_run(config: pytest.Config) -> None:
     ):
         if not applies and (idle := sorted(typed & flags)):
             raise codes.OPTIONS_INVALID.error(*idle, detail=f"It is for {kind}.")
+
+
+def _refuse_what_writing_cannot_use(config: pytest.Config) -> None:
+    for names, why in (
+        ("candidate contract resume attempts shard", "It is for an exercise on contracts."),
+        ("mutate since fail-under", "It is for a scan, which is a separate run."),
+        ("author-tools", "An author with commands could generate the sealed faults itself."),
+    ):
+        for flag in (f"--xcb-{name}" for name in names.split()):
+            if (value := config.getoption(flag)) is not None and value is not False:
+                raise codes.OPTIONS_INVALID.error(flag, detail=f"Not with --xcb-write. {why}")
 
 
 def _outputs(
@@ -143,6 +161,8 @@ def _setup(config: pytest.Config) -> Setup:
     option = config.option
     names = ("jobs", "timeout_ms", "max_answer_bytes", "max_prompt_bytes", "max_tool_calls")
     numbers = _given(config, **{name: name for name in names})
+    if options.writes(option):
+        numbers.setdefault("timeout_ms", _WRITING_DEADLINE_MS)
     if option.xcb_author_tools:
         numbers["author_timeout_ms"] = numbers.get("timeout_ms", _DEADLINE_WITH_TOOLS_MS)
     limits = _given(

@@ -12,6 +12,7 @@ from pytest_xcb.diagnostics import printable
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.receipts import AnyFact
 from pytest_xcb.verdict import facts
+from pytest_xcb.verdict.writing import ArmStarted
 
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1
 _LOG_CLOCK_SECONDS, _TERMINAL_CLOCK_SECONDS = 30.0, 1.0
@@ -46,6 +47,8 @@ class Progress:
     def _hear(self, fact: AnyFact, attempt: str) -> None:
         if isinstance(fact, facts.Started):
             self._started[attempt] = fact
+        elif isinstance(fact, ArmStarted):
+            self._started[attempt] = facts.Started("--xcb-write", fact.arm, 1, "")
         elif isinstance(fact, facts.Inputs):
             self._totals[attempt] = 2 * len(fact.faults)
             self._show(attempt, "demonstrating the faults", step=True)
@@ -65,6 +68,9 @@ class Progress:
 
     def count_mutants(self, phase: str, done: int, total: int) -> None:
         self._show("", f"{phase} {done}/{total}")
+
+    def say(self, text: str) -> None:
+        self._show("", text)
 
     def _keep_time(self) -> None:
         while not self._closed.wait(_TERMINAL_CLOCK_SECONDS if self._terminal else _LOG_CLOCK_SECONDS):

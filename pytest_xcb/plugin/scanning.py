@@ -1,5 +1,8 @@
 """A scan as the one item of a pytest run. The project's tests are collected only in the sandbox."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import pytest
 
 from pytest_xcb.diagnostics import exercise as codes
@@ -18,6 +21,8 @@ from pytest_xcb.scan.subject import Subject
 class Scanning:
     """A pytest plugin that collects the scan in place of the tests."""
 
+    name = "scan"
+
     def __init__(self, workplace: RunContext, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
         self._config, self._option = workplace.config, workplace.config.option
@@ -30,7 +35,7 @@ class Scanning:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> bool:
-        item = Check.from_parent(session, name="scan", nodeid="xcb::scan", check=self._scan)
+        item = Check.from_parent(session, name=self.name, nodeid=f"xcb::{self.name}", check=self._scan)
         session.items, session.testscollected = [item], 1
         self._config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, [item]))
         self._config.hook.pytest_collection_finish(session=session)
@@ -63,17 +68,21 @@ class Scanning:
             pytest.fail("\n\n".join(map(str, scan.findings)), pytrace=False)
 
     def _steps(self, scan: ScanState) -> None:
-        project = self._workplace.project
         sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
-        tests, invocation = plain_invocation(self._config, project)
-        also = [*sources, *(project / test.partition("::")[0] for test in tests)]
-        subject = Subject(Project.read(project, self._workplace.settings, also=also), tests, invocation)
-        places = [test.partition("::")[0] for test in subject.tests]
-        if missing := [place for place in places if not subject.has(place)]:
-            raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
+        subject = self._subject(sources)
         if scan.mode == "since":
             from pytest_xcb.gate.check import check_change
 
             check_change(scan, subject, fail_under=self._option.xcb_fail_under)
         else:
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
+
+    def _subject(self, sources: Sequence[Path]) -> Subject:
+        project = self._workplace.project
+        tests, invocation = plain_invocation(self._config, project)
+        also = [*sources, *(project / test.partition("::")[0] for test in tests)]
+        subject = Subject(Project.read(project, self._workplace.settings, also=also), tests, invocation)
+        places = [test.partition("::")[0] for test in subject.tests]
+        if missing := [place for place in places if not subject.has(place)]:
+            raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
+        return subject

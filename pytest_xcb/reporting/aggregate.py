@@ -7,7 +7,15 @@ from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.receipts import FOLDER, read_run
 from pytest_xcb.reporting.document import assemble, build_report
 from pytest_xcb.reporting.files import JSON, read_report
-from pytest_xcb.reporting.model import AttemptEntry, MutantEntry, Report, RunEntry, ScanEntry, UnstartedEntry
+from pytest_xcb.reporting.model import (
+    AttemptEntry,
+    MutantEntry,
+    Report,
+    RunEntry,
+    ScanEntry,
+    UnstartedEntry,
+    WritingEntry,
+)
 
 
 def load_report(place: Path) -> Report:
@@ -30,7 +38,9 @@ def aggregate(reports: Iterable[Report]) -> Report:
     unstarted: dict[str, UnstartedEntry] = {}
     scans: dict[str, ScanEntry] = {}
     mutants: dict[tuple[str, str], MutantEntry] = {}
+    writing: dict[str, WritingEntry] = {}
     for report in reports:
+        writing.update((entry.id, entry) for entry in report.writing)
         runs.update((run.id, run) for run in report.runs)
         unstarted.update((entry.id, entry) for entry in report.unstarted)
         scans.update((scan.run, scan) for scan in report.scans)
@@ -47,6 +57,7 @@ def aggregate(reports: Iterable[Report]) -> Report:
         unstarted=[entry for entry in unstarted.values() if entry.id not in started],
         scans=[scans[run.id] for run in ordered if run.id in scans],
         mutants=mutants.values(),
+        writing=[entry for run in ordered for entry in writing.values() if entry.run == run.id],
     )
 
 

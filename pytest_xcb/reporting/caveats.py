@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pytest_xcb.reporting.model import AttemptEntry, RunEntry, ScanEntry
+from pytest_xcb.reporting.model import AttemptEntry, RunEntry, ScanEntry, WritingEntry
 from pytest_xcb.reporting.wording import count, some
 
 _STRONGEST_DISGUISE = "full"
 
 
 def cautions(
-    runs: Sequence[RunEntry], attempts: Sequence[AttemptEntry], scans: Sequence[ScanEntry]
+    runs: Sequence[RunEntry],
+    attempts: Sequence[AttemptEntry],
+    scans: Sequence[ScanEntry],
+    writing: Sequence[WritingEntry],
 ) -> Iterator[str]:
     """What is particular to these runs."""
     sandboxes = dict.fromkeys([*(a.sandbox for a in attempts), *(scan.sandbox for scan in scans)])
@@ -23,8 +26,12 @@ def cautions(
         if cut := [run.id for run in runs if run.ending == ending]:
             yield f"{ending.capitalize()} before the end: run {some(cut)}."
     yield from _of_shards(runs)
-    yield from _of_providers(attempts)
+    yield from _of_providers([*attempts, *writing])
     yield from _of_controls(attempts)
+    if weaker := [
+        path for entry in writing if entry.disguise != _STRONGEST_DISGUISE for path in entry.sources
+    ]:
+        yield f"Weaker disguise, so a test that inspects the source is harder to expose: {some(weaker)}."
     if retests := [attempt.contract for attempt in attempts if attempt.retest]:
         yield f"Retest: {some(retests)} had been run before."
     if twins := len(attempts) - len({attempt.id for attempt in attempts}):
@@ -42,7 +49,7 @@ def _of_shards(runs: Sequence[RunEntry]) -> Iterator[str]:
             yield f"Shards are missing: of {total}, this report has only {some(map(str, sorted(numbers)))}."
 
 
-def _of_providers(attempts: Sequence[AttemptEntry]) -> Iterator[str]:
+def _of_providers(attempts: Sequence[AttemptEntry | WritingEntry]) -> Iterator[str]:
     if custom := [attempt.provider for attempt in attempts if attempt.evidence == "custom-endpoint"]:
         yield f"Custom endpoint: {some(custom)} talked to another server, which may not be a model at all."
     roles = [(attempt.provider, role) for attempt in attempts for role in attempt.roles]
@@ -71,9 +78,14 @@ def _of_controls(attempts: Sequence[AttemptEntry]) -> Iterator[str]:
         yield f"Weaker disguise, so a test that inspects the source is harder to expose: {some(weaker)}."
 
 
-def limits(attempts: Sequence[AttemptEntry], scans: Sequence[ScanEntry]) -> Iterator[str]:
+def limits(
+    attempts: Sequence[AttemptEntry], scans: Sequence[ScanEntry], writing: Sequence[WritingEntry]
+) -> Iterator[str]:
     """What the evidence does not show."""
-    evidence = {attempt.evidence for attempt in attempts}
+    evidence = {attempt.evidence for attempt in attempts} | {entry.evidence for entry in writing}
+    if writing:
+        yield "New tests pin down what the source does today, right or wrong. Read them before you keep them."
+        yield "Sealed faults are of the same kinds as the shown ones, and may lie on the next line."
     if attempts:
         yield "Catching these faults does not show that the tests catch others, or that the source is right."
         yield (

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.receipts import RunRecord
@@ -22,9 +22,11 @@ from pytest_xcb.reporting.model import (
     RunEntry,
     ScanEntry,
     UnstartedEntry,
+    WritingEntry,
 )
+from pytest_xcb.reporting.writing import writing_entries
 from pytest_xcb.verdict.attempt import judge
-from pytest_xcb.verdict.facts import Attempt, Role, Verdict
+from pytest_xcb.verdict.facts import Answered, Attempt, Role, Verdict
 from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import FaultVerdict
 from pytest_xcb.verdict.scan import MutantJudged, Scan
@@ -46,8 +48,20 @@ def build_report(run: RunRecord) -> Report:
         attempts=map(attempt_entry, run.attempts.values()),
         unstarted=unstarted,
         scans=[_scan_entry(run_id, run.scan)] if run.scan else [],
-        mutants=[mutant_entry(run_id, mutant) for mutant in run.scan.mutants] if run.scan else [],
+        mutants=_mutant_entries(run),
+        writing=writing_entries(run, _role_entry),
     )
+
+
+def _mutant_entries(run: RunRecord) -> list[MutantEntry]:
+    run_id = run.planned.run_id
+    entries = [mutant_entry(run_id, mutant) for mutant in run.scan.mutants] if run.scan else []
+    if not (writing := run.writing):
+        return entries
+    invented = (
+        replace(mutant_entry(run_id, m), invented=True, in_ratio=False) for m in writing.invented_mutants
+    )
+    return [replace(entry, group=writing.groups.get(entry.id)) for entry in (*entries, *invented)]
 
 
 def assemble(
@@ -56,6 +70,7 @@ def assemble(
     unstarted: Iterable[UnstartedEntry],
     scans: Sequence[ScanEntry],
     mutants: Iterable[MutantEntry],
+    writing: Sequence[WritingEntry] = (),
 ) -> Report:
     """Derive every figure. Entries are sorted, so the order in which workers finished leaves no trace."""
     ordered = sorted(attempts, key=lambda a: (a.contract, arm_label(a.arm), a.repeat, a.started_at, a.id))
@@ -68,9 +83,10 @@ def assemble(
         unstarted=tuple(sorted(unstarted, key=lambda u: (u.contract, arm_label(u.arm), u.repeat, u.id))),
         scans=tuple(scans),
         comparisons=compare_groups(grouped),
-        cautions=tuple(cautions(runs, ordered, scans)),
-        limits=tuple(limits(ordered, scans)),
+        cautions=tuple(cautions(runs, ordered, scans, writing)),
+        limits=tuple(limits(ordered, scans, writing)),
         runs=tuple(runs),
+        writing=tuple(writing),
     )
 
 
@@ -121,7 +137,7 @@ def attempt_entry(attempt: Attempt) -> AttemptEntry:
         sound_tests=len(verdict.soundness.sound),
         unsound_tests=verdict.soundness.unsound,
         ignored_tests=verdict.soundness.ignored,
-        roles=tuple(_role_entry(attempt, launch.role) for launch in attempt.launches),
+        roles=tuple(_role_entry(launch.role, attempt.answers) for launch in attempt.launches),
         reviewer_approved=_approval(attempt),
         controls=ControlsEntry(len(shown.controls), shown.dropped_controls, shown.disguise)
         if shown
@@ -135,8 +151,8 @@ def _fault_entry(fault: FaultVerdict, results: dict[str, RunResult]) -> FaultEnt
     return FaultEntry(fault.id, fault.outcome, fault.caught_by, tuple(kinds), fault.suspects, fault.reason)
 
 
-def _role_entry(attempt: Attempt, role: Role) -> RoleEntry:
-    answer = next((answer for answer in attempt.answers if answer.role == role), None)
+def _role_entry(role: Role, answers: Sequence[Answered]) -> RoleEntry:
+    answer = next((answer for answer in answers if answer.role == role), None)
     if answer is None:
         return RoleEntry(role)
     return RoleEntry(

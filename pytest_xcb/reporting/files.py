@@ -47,8 +47,9 @@ def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, b
     """
     facts = run.attempts if run else {}
     sources = run.scan.started.sources if run and run.scan and run.scan.started else {}
+    written = {id: arm.kept.files for id, arm in run.writing.arms.items()} if run and run.writing else {}
     yield "report.md", render_markdown(report, facts).encode()
-    yield "report.html", render_page(report, facts, sources).encode()
+    yield "report.html", render_page(report, facts, sources, written).encode()
     if report.scans:
         yield SARIF, msgspec.json.encode(sarif(report))
         yield CODE_QUALITY, msgspec.json.encode(code_quality(report))

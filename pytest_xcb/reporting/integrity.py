@@ -93,6 +93,7 @@ def _gaps(names: dict[int, str], last: int) -> list[str]:
 
 
 def _verdict_problems(run: RunRecord) -> list[Diagnostic]:
+    writing = run.writing
     differing = [
         f"{attempt_name(attempt.started)} ({attempt.id})"
         for attempt in run.attempts.values()
@@ -100,8 +101,14 @@ def _verdict_problems(run: RunRecord) -> list[Diagnostic]:
     ]
     differing += [
         f"{mutant.path}:{mutant.line} ({mutant.id})"
-        for mutant in (run.scan.mutants if run.scan else ())
+        for mutant in (
+            *(run.scan.mutants if run.scan else ()),
+            *(writing.invented_mutants if writing else ()),
+        )
         if (mutant.outcome, mutant.caught_by) != judge_runs(mutant.sightings)
+    ]
+    differing += [
+        name for name, trial in (writing.judgements() if writing else ()) if not trial.follows_from_runs()
     ]
     return [codes.VERDICT_DIFFERS.about(*differing)] if differing else []
 

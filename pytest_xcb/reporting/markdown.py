@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import Diagnostic, printable
-from pytest_xcb.reporting import scan_wording, wording
+from pytest_xcb.reporting import scan_wording, wording, writing_wording
 from pytest_xcb.reporting.findings import Finding, findings_of, sections
 from pytest_xcb.reporting.groups import arm_label, group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry
@@ -27,7 +27,8 @@ def render_markdown(report: Report, facts: Mapping[str, Attempt]) -> str:
     for group, (_, attempts) in zip(report.summary, group_attempts(report.attempts), strict=True):
         blocks += _group(group, attempts)
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
-    for scan in report.scans:
+    blocks += _writing(report)
+    for scan in writing_wording.plain_scans(report):
         blocks += _scan(scan, mutants.get(scan.run, []))
     if not report.summary and not report.scans:
         blocks.append("Nothing was measured.")
@@ -141,6 +142,20 @@ def _findings(findings: Sequence[Finding]) -> Iterator[str]:
                 else ""
             )
     yield _more(len(findings) - sum(map(len, shown.values())), "more finding")
+
+
+def _writing(report: Report) -> Iterator[str]:
+    for entry in report.writing:
+        headline, tone = writing_wording.headline(entry)
+        yield f"### {_MARKS[tone]} {_text(writing_wording.title(entry))}"
+        figures = map(_text, [*writing_wording.figures(entry), writing_wording.effort(entry)])
+        yield _bullets([f"**{headline}**", *figures])
+        yield from _diagnostic(entry.diagnostic) if entry.diagnostic else ()
+        for bug in entry.suspected_bugs[:_DETAILS_SHOWN]:
+            yield f"Suspected bug: {_code(bug.test)} fails on today's code."
+            yield _fence("text", writing_wording.evidence_of(bug))
+        yield _more(len(entry.suspected_bugs) - _DETAILS_SHOWN, "more suspected bug")
+    yield _bullets(map(_text, [*writing_wording.comparisons(report), *writing_wording.background(report)]))
 
 
 def _comparisons(report: Report) -> Iterator[str]:

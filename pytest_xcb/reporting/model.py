@@ -12,6 +12,7 @@ from pytest_xcb.verdict.facts import Arm, Confinement, Evidence, Role
 from pytest_xcb.verdict.results import FailureKind
 from pytest_xcb.verdict.rules import Outcome
 from pytest_xcb.verdict.scan import Concern, NewTest, Waiver
+from pytest_xcb.verdict.writing import FaultGroup
 
 SCHEMA_VERSION: Final = 1
 
@@ -206,6 +207,8 @@ class MutantEntry(Entry, frozen=True):
     minor: bool = False
     concern: Concern | None = None
     accepted: str = ""
+    group: FaultGroup | None = None
+    invented: bool = False
 
 
 class Outcomes(Entry, frozen=True):
@@ -246,6 +249,62 @@ class ScanEntry(Entry, frozen=True):
     folder: str = ""
 
 
+class Gain(Entry, frozen=True):
+    """How many of `total` faults the project's tests catch without the new tests, and with them."""
+
+    before: int
+    after: int
+    total: int
+
+
+class SuspectedBug(Entry, frozen=True):
+    """A written test that fails on the unchanged source. `actual` is a comparison's left side."""
+
+    test: str
+    round: int
+    assertion: str
+    message: str
+    actual: str | None
+    expected: str | None
+
+
+class RefusedFault(Entry, frozen=True):
+    """An invented fault that was not kept."""
+
+    id: str
+    path: str
+    reason: str
+
+
+class WritingEntry(ArmEntry, frozen=True):
+    """One arm of `--xcb-write`. Arms with one `sealed_digest` met the same sealed faults.
+
+    `sealed` has the generated ones, and `invented` the others. They were tried only if `scored`.
+    """
+
+    id: str
+    run: str
+    sealed: Gain
+    shown: Gain
+    invented: Gain
+    scored: bool
+    sealed_digest: str
+    rounds: int
+    role_invocations: int
+    roles: tuple[RoleEntry, ...]
+    sources: tuple[str, ...]
+    tests_dir: str
+    files: tuple[str, ...]
+    tests: int
+    suspected_bugs: tuple[SuspectedBug, ...]
+    dropped_tests: dict[str, str]
+    refused_faults: tuple[RefusedFault, ...]
+    faults: tuple[FaultEntry, ...]
+    disguise: str
+    diagnostic: Diagnostic | None
+    seconds: float | None
+
+
 class RunEntry(Entry, frozen=True):
     """A run, with the number of its receipts and the SHA-256 of the last."""
 
@@ -272,3 +331,4 @@ class Report(Entry, frozen=True):
     limits: tuple[str, ...]
     runs: tuple[RunEntry, ...]
     regressions: tuple[Diagnostic, ...] = ()
+    writing: tuple[WritingEntry, ...] = ()

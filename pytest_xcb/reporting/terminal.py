@@ -10,7 +10,9 @@ from pytest_xcb.reporting.groups import group_attempts, split_by
 from pytest_xcb.reporting.lines import BLANK, COLOURS, Line, diagnostic_lines, inert
 from pytest_xcb.reporting.model import AttemptEntry, Group, Report, UnstartedEntry
 from pytest_xcb.reporting.terminal_scan import scan_lines
+from pytest_xcb.reporting.terminal_writing import writing_lines
 from pytest_xcb.reporting.wording import clip, count, some
+from pytest_xcb.reporting.writing_wording import plain_scans
 
 _ESCAPES = {"bold": "\x1b[1m", "red": "\x1b[31m", "green": "\x1b[32m", "yellow": "\x1b[33m"}
 _ATTEMPTS_SHOWN = 30
@@ -23,7 +25,8 @@ def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
         for group, (_, attempts) in zip(report.summary, group_attempts(report.attempts), strict=True)
     ]
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
-    blocks += [scan_lines(scan, mutants.get(scan.run, [])) for scan in report.scans]
+    blocks.append(writing_lines(report))
+    blocks += [scan_lines(scan, mutants.get(scan.run, [])) for scan in plain_scans(report)]
     blocks += [_comparisons(report), _unstarted(report.unstarted), _next_actions(report.attempts)]
     blocks.append((caution, "yellow") for caution in report.cautions)
     blocks += map(diagnostic_lines, report.regressions)

@@ -1,7 +1,7 @@
-"""What a role is given. Nothing here may come from the faults or the reference tests."""
+"""What a role is given. Nothing here may come from a hidden fault or the reference tests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_xcb.verdict.facts import Role
@@ -30,3 +30,5 @@ class RoleRequest:
     max_answer_bytes: int
     model: str | None = None
     effort: str | None = None
+    survivors: Mapping[str, str] = field(default_factory=dict)
+    """With `--xcb-write`: the patch of each shown fault that no test catches yet, by its id."""

@@ -64,7 +64,12 @@ class Prepared:
             self.staged("."),
             folder,
             (folder, self.staged(given.rootdir), self.staged(given.confcutdir)),
-            tuple(map(self.staged, (*self.suite.pythonpath, given.folder, "."))),
+            tuple(
+                map(
+                    self.staged,
+                    (*self.suite.pythonpath, *(() if self.suite.only_pythonpath else (given.folder, "."))),
+                )
+            ),
             outermost(self.suite.hidden),
             self.suite.surroundings.access,
         )

@@ -38,6 +38,8 @@ class Suite:
     """A contract's: only `tests` run, and the plugins that repeat or time tests are off."""
     invocation: Invocation = Invocation()  # noqa: RUF009
     surroundings: Surroundings = Surroundings()  # noqa: RUF009
+    only_pythonpath: bool = False
+    """The project's folder is not importable, as it would be under `python -m pytest`."""
     may_be_empty: bool = False
     """A scan goes on where there is no test to run, and every mutant survives."""
     cold: bool = False

@@ -12,17 +12,24 @@ from pytest_xcb.reporting.html.attempt import attempt_row
 from pytest_xcb.reporting.html.plot import plot
 from pytest_xcb.reporting.html.scan import scan_card, scan_details
 from pytest_xcb.reporting.html.tags import Content, Html, tag
+from pytest_xcb.reporting.html.writing import writing_cards, writing_details
 from pytest_xcb.reporting.model import AttemptEntry, Group, Report
 from pytest_xcb.reporting.wording import count
+from pytest_xcb.reporting.writing_wording import plain_scans
 from pytest_xcb.verdict.facts import Attempt
 
 _ATTEMPTS_OPENED = 2
 
 
-def render_page(report: Report, facts: Mapping[str, Attempt], sources: Mapping[str, str]) -> str:
+def render_page(
+    report: Report,
+    facts: Mapping[str, Attempt],
+    sources: Mapping[str, str],
+    written: Mapping[str, Mapping[str, str]],
+) -> str:
     """`facts` holds the attempts whose receipts are at hand, which adds their diffs, tests and source.
 
-    `sources` are those of a scan, likewise.
+    `sources` are those of a scan, and `written` the test files of each arm of `--xcb-write`, likewise.
     """
     style, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -37,7 +44,7 @@ def render_page(report: Report, facts: Mapping[str, Attempt], sources: Mapping[s
     )
     body = (
         _header(report),
-        tag("main", _sections(report, facts, sources)),
+        tag("main", _sections(report, facts, sources, written)),
         _footer(report),
         tag("script", Html(script)),
     )
@@ -51,12 +58,18 @@ def _header(report: Report) -> Html:
     return tag("header", tag("h1", "pytest-xcb", tag("span", " report")), tag("p.quiet", about))
 
 
-def _sections(report: Report, facts: Mapping[str, Attempt], sources: Mapping[str, str]) -> Iterator[Content]:
+def _sections(
+    report: Report,
+    facts: Mapping[str, Attempt],
+    sources: Mapping[str, str],
+    written: Mapping[str, Mapping[str, str]],
+) -> Iterator[Content]:
     grouped = group_attempts(report.attempts)
     yield map(parts.diagnostic, report.regressions)
     yield (_group_card(group, attempts) for group, (_, attempts) in zip(report.summary, grouped, strict=True))
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
-    yield (scan_card(scan, mutants.get(scan.run, [])) for scan in report.scans)
+    yield writing_cards(report)
+    yield (scan_card(scan, mutants.get(scan.run, [])) for scan in plain_scans(report))
     if not grouped and not report.scans:
         yield tag("section.card", tag("h2", "Nothing was measured"))
     if report.cautions:
@@ -69,7 +82,8 @@ def _sections(report: Report, facts: Mapping[str, Attempt], sources: Mapping[str
         ordered = sorted(attempts, key=lambda attempt: attempt.qualified)
         yield tag("h3", "Attempts ", tag("span.note", label))
         yield parts.rows([attempt_row(entry, facts.get(entry.id), is_open) for entry in ordered], "attempt")
-    yield (scan_details(scan, mutants.get(scan.run, []), sources) for scan in report.scans)
+    yield writing_details(report, written)
+    yield (scan_details(scan, mutants.get(scan.run, []), sources) for scan in plain_scans(report))
     if report.unstarted:
         body = (
             (
