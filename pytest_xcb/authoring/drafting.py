@@ -10,18 +10,20 @@ from pathlib import Path
 
 import tomli_w
 
+from pytest_xcb.authoring.support import shared_data, shared_modules
 from pytest_xcb.authoring.writing import write_files
 from pytest_xcb.contracts.load import definitions, interpret
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.snapshot import reference_in, take_snapshot
-from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
-from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
+from pytest_xcb.project.classify import folder_of_tests, helpers_of, is_named_as_test
 from pytest_xcb.project.layout import import_roots, module_name
-from pytest_xcb.project.walk import is_within, list_files
+from pytest_xcb.project.repository import without_ignored
+from pytest_xcb.project.secret_values import in_file
+from pytest_xcb.project.walk import list_files
 from pytest_xcb.roles.budget import suggested_timeout_ms
-from pytest_xcb.sandbox.git import git
 from pytest_xcb.source.text import decode_source, parse_source, read_file
 
 _NAME = re.compile(r"[^\W_][\w.-]{0,99}")
@@ -44,6 +46,10 @@ class Draft:
     contract: LoadedContract
     files: list[str]
     """What was written."""
+    hidden: Sequence[str] = ()
+    """The definitions that are cut from the support."""
+    ignored: Sequence[str] = ()
+    """The files that it uses, and that a fresh clone would lack."""
 
 
 def init(
@@ -51,6 +57,7 @@ def init(
 ) -> Draft:
     require_free(project, name)
     paths = _source_files(project, [_in_project(project, path) for path in sources])
+    _refuse_secrets(project, paths)
     split = [entry.partition("::") for entry in reference]
     entries = [_in_project(project, Path(path)) + colons + test for path, colons, test in split]
     trees = {p: parse_source(decode_source(read_file(project / p, p), p), p) for p in paths}
@@ -58,27 +65,35 @@ def init(
     if unknown := [function for function in functions if function not in defined]:
         raise codes.CONTRACT_INVALID.error(*paths, detail=f"No source defines {', '.join(unknown)}.")
     tests = reference_in(project, [entry.partition("::")[0] for entry in entries], paths)[1]
-    support = _support(project, tests, paths)
-    pythonpath = _pythonpath(project, paths, [*tests, *support])
+    support, hide = shared_modules(project, tests, trees)
+    pythonpath = _pythonpath(project, paths, [*tests, *support, *helpers_of(project, tests, paths)])
     keys = {
         "sources": paths,
         "functions": functions,
         "pythonpath": pythonpath,
         "reference": entries,
         "support": support,
+        "hide": hide,
     }
     folder = f"{catalog.CONTRACTS}/{name}"
-    files = {
-        f"{folder}/{catalog.SETTINGS}": _settings(keys),
-        f"{folder}/{catalog.REQUIREMENTS}": "\n".join(_requirements(trees, pythonpath, functions)),
-    }
-    drafts = {path: text.encode(errors="backslashreplace") for path, text in files.items()}
-    timeout_ms = suggested_timeout_ms(interpret(take_snapshot(project, name, drafts)))
+    requirements = "\n".join(_requirements(trees, pythonpath, functions))
+
+    def drafted() -> dict[str, bytes]:
+        files = {
+            f"{folder}/{catalog.SETTINGS}": _settings(keys),
+            f"{folder}/{catalog.REQUIREMENTS}": requirements,
+        }
+        return {path: text.encode(errors="backslashreplace") for path, text in files.items()}
+
+    first = interpret(take_snapshot(project, name, drafted()))
+    keys["support"] = [*support, *shared_data(first)]
+    drafts = drafted()
+    timeout_ms = suggested_timeout_ms(first)
     drafts[f"{folder}/{catalog.SETTINGS}"] += _TIMEOUT.format(timeout_ms).encode()
     contract = interpret(take_snapshot(project, name, drafts))
     drafts |= ignore_runs(project)
     write_files(project, drafts)
-    return Draft(contract, list(drafts))
+    return Draft(contract, list(drafts), hide, visibility_of(first).ignored_but_used)
 
 
 def require_free(project: Path, name: str) -> None:
@@ -118,7 +133,7 @@ def _source_files(project: Path, entries: Sequence[str]) -> list[str]:
             modules = [path for path in list_files(project, under=entry) if path.endswith(".py")]
             found = [p for p in modules if not (is_named_as_test(p) or folder_of_tests(p, ()))]
             found = [path for path in found if posixpath.basename(path) not in ("conftest.py", "setup.py")]
-            found = _without_ignored(project, found)
+            found = without_ignored(project, found) or found
         if not found or not found[0].endswith(".py"):
             raise codes.CONTRACT_INVALID.error(
                 entry, detail="`--source` takes .py files or a folder of them."
@@ -127,34 +142,13 @@ def _source_files(project: Path, entries: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _without_ignored(project: Path, paths: list[str]) -> list[str]:
-    """A generated `_version.py` changes with each commit, and would make the lock stale."""
-    try:
-        names = os.fsencode("\0".join(paths))
-        answer = git(project, "check-ignore", "--stdin", "-z", input=names, check=False).stdout
-    except XcbError:
-        return paths  # There is no git.
-    ignored = set(os.fsdecode(answer).split("\0"))
-    return [path for path in paths if path not in ignored] or paths
-
-
-def _support(project: Path, tests: Sequence[str], sources: Sequence[str]) -> list[str]:
-    """The reference's conftests and helpers, and the data files beside them that they name."""
-    # With no reference, these are the conftests that would apply to tests once they are published.
-    helpers = helpers_of(project, tests or ["tests/test_new.py"], sources)
-    texts = {path: read_file(project / path, path) for path in helpers}
-    support = [path for path, data in texts.items() if not (is_named_as_test(path) and defines_tests(data))]
-    words = {word for path in support for word in re.findall(r"""["']([\w./-]+)["']""", repr(texts[path]))}
-    named = {posixpath.normpath(f"{posixpath.dirname(p) or '.'}/{word}") for p in support for word in words}
-    folders = {folder for path in support if (folder := folder_of_tests(path, sources))}
-    data = [path for folder in folders for path in list_files(project, under=folder)]
-    needed = {
-        place
-        for place in named - folders
-        if (inside := [path for path in data if is_within(path, place)])
-        and not any(path in tests or path.endswith(".py") for path in inside)
-    }
-    return support + sorted(needed)
+def _refuse_secrets(project: Path, sources: Sequence[str]) -> None:
+    for path in set(sources).difference(without_ignored(project, sources)):
+        if any(secret.certain for secret in in_file(path, read_file(project / path, path))):
+            detail = (
+                "Git ignores it and it holds a credential, and a source is shown to models and in reports."
+            )
+            raise codes.CONTRACT_INVALID.error(path, detail=detail)
 
 
 def _pythonpath(project: Path, sources: Sequence[str], test_side: Sequence[str]) -> list[str]:

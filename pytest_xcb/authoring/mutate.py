@@ -8,6 +8,7 @@ from pytest_xcb.authoring.selection import FaultSelection, Frozen, Note, why
 from pytest_xcb.contracts.faults import fault_id
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.mutants import Mutant, generate, sample
+from pytest_xcb.project.repository import without_ignored
 from pytest_xcb.verdict.rules import FaultVerdict
 
 _SHOWN = 60
@@ -48,8 +49,9 @@ class Mutants:
         contract = selection.bare
         every = [
             mutant
-            for path, text in contract.sources.items()
-            for mutant in generate(path, text, functions=contract.functions)
+            # A patch quotes its source, and is committed.
+            for path in without_ignored(contract.root.resolve(), list(contract.sources))
+            for mutant in generate(path, contract.sources[path], functions=contract.functions)
         ]
         self._ids = {mutant.id for mutant in every}
         if not (arid or any(mutant.arid and mutant.id in keep for mutant in every)):

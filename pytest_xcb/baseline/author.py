@@ -4,6 +4,7 @@ import bisect
 import json
 import re
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 from pytest_xcb.baseline.cases import Case, Seen
@@ -45,9 +46,11 @@ def _answer(path: str, written: Written) -> dict[str, Any]:
 
 
 def _steady(probe: Probe, surface: Surface, cases: list[Case]) -> dict[Case, Seen]:
-    """The cases that do the same under both hash seeds and in both orders."""
+    """The cases that do the same under both hash seeds, in both orders, and whatever the secrets are."""
     first = observe(probe, surface, cases, seed=0)
-    second = observe(probe, surface, cases[::-1], seed=1)
+    second = observe(partial(probe, other_secrets=True), surface, cases[::-1], seed=1)
+    # Code that checks its key as it is imported runs with no other. Masking still finds the key itself.
+    second = second or observe(probe, surface, cases[::-1], seed=1)
     both = {case: seen for case, seen in first.items() if case in second}
     varying = {case for case, seen in both.items() if seen.behaviour() != second[case].behaviour()}
     # Two runs can agree by luck, so a path through the code that varied once is not trusted at all.

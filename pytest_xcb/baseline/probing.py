@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pytest_xcb.baseline.cases import Case, Seen
 from pytest_xcb.baseline.literals import literal
 from pytest_xcb.baseline.surface import Surface
+from pytest_xcb.masking import MASK
 from pytest_xcb.roles.session import Probe
 
 _BATCH = 25
@@ -104,9 +105,13 @@ def _respelled(case: Case, seen: Seen, surface: Surface) -> Seen:
     for step, outcome in zip(case.steps, seen.outcomes, strict=False):
         if outcome.error is None and outcome.value is None and not step.operation.binds:
             raise ValueError("no outcome")
+        if MASK in (outcome.value or ""):
+            raise ValueError("a secret")
         if outcome.error is not None and not _is_error(outcome.error, surface):
             raise ValueError("not an exception that a test can name")
-    for step_index, position, _ in seen.changed:
+    for step_index, position, text in seen.changed:
+        if MASK in text:
+            raise ValueError("a secret")
         if not (0 <= step_index < len(seen.outcomes) and 0 <= position < len(case.steps[step_index].passed)):
             raise ValueError("no such argument")
     return Seen(

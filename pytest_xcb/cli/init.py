@@ -4,6 +4,7 @@ import argparse
 import functools
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
@@ -52,12 +53,25 @@ def _init(arguments: argparse.Namespace) -> int:
     steps = [] if contract.faults else [f"xcb faults mutate {contract.name} --max 50"]
     steps.append(f"pytest --xcb-provider baseline --xcb-contract {contract.name}")
     native = f"pytest --xcb-execute --xcb-contract {contract.name}"
+    root = contract.root.resolve().relative_to(contract.project)
+    shown = [(root / path).as_posix() for path in (*contract.sources, *contract.support)]
+    shown.insert(0, f"contracts/{contract.name}/requirements.md")
     if arguments.json:
-        print_json({"contract": contract.name, "files": draft.files, "timeout_ms": timeout, "next": steps})
+        seen = {"shown": shown, "hidden": list(draft.hidden), "ignored": list(draft.ignored)}
+        print_json(
+            {"contract": contract.name, "files": draft.files, "timeout_ms": timeout, "next": steps} | seen
+        )
         return 0
     lines = [f"Wrote {os.path.relpath(contract.project / path)}" for path in draft.files]
+    lines += _listing("A model will be shown:", shown)
+    lines += _listing("The reference takes answers from these, so `hide` cuts them out:", draft.hidden)
+    lines += _listing("Git ignores these, so a fresh clone and CI will be missing them:", draft.ignored)
     if not contract.reference_tests:
         lines.append("With no --reference, all faults are open, and results are observed only.")
     lines += ["Next:", *(f"  {step}" for step in steps), "Then commit, and have Codex write the tests:"]
     print("\n".join(map(printable, [*lines, f"  {native}"])))
     return 0
+
+
+def _listing(title: str, entries: Sequence[str]) -> list[str]:
+    return [title, *(f"  {entry}" for entry in entries)] if entries else []

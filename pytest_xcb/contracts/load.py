@@ -14,6 +14,7 @@ from pytest_xcb.contracts.snapshot import Snapshot, take_snapshot
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
 from pytest_xcb.project.classify import CopyDetector, without_tests
+from pytest_xcb.source.bindings import without_bindings
 from pytest_xcb.source.text import decode_source, decode_text, parse_source
 
 STAGED_TESTS = "xcb_tests"
@@ -32,8 +33,10 @@ def interpret(snapshot: Snapshot) -> LoadedContract:
     for path in (*snapshot.support, *snapshot.reference):
         if path.endswith(".py") and (path in snapshot.tests or posixpath.basename(path) == "conftest.py"):
             parse_source(decode_source(files[path], path), path)
-    # Roles and candidates get a helper without its tests; the reference run gets the whole of it.
+    # Roles and candidates get a helper without its tests and answers; the reference run gets the whole of it.
     support = {path: without_tests(files[path], path) for path in snapshot.support}
+    for path in snapshot.hide.keys() & support.keys():
+        support[path] = without_bindings(support[path], path, snapshot.hide[path])
     private = [*snapshot.reference, *(path for path in support if support[path] != files[path])]
     _refuse_copies(snapshot, support)
     tests_dir = _tests_dir(snapshot)
@@ -64,6 +67,7 @@ def interpret(snapshot: Snapshot) -> LoadedContract:
         digests=digests,
         digest=hashlib.sha256(json.dumps(digests).encode()).hexdigest(),
         deselect=snapshot.settings.deselect,
+        ignored_support=frozenset(staged(path) for path in snapshot.unlocked & support.keys()),
     )
 
 

@@ -40,6 +40,8 @@ def load_locked(project: Path, name: str) -> LoadedContract:
     """The contract, if every file of it is as it was frozen."""
     snapshot = take_snapshot(project, name)
     lock = read_lock(project, name)
+    # A lock may list ignored files from before they were left out.
+    lock.files = {path: value for path, value in lock.files.items() if path not in snapshot.unlocked}
     now = snapshot.digests()
     changes = [
         f"{path} ({'added' if path not in lock.files else 'changed' if path in now else 'removed'})"

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from pytest_xcb.masking import Mask
 from pytest_xcb.project.catalog import CONTRACTS
 from pytest_xcb.project.model import Project
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.source.edits import Edit, apply_edits
 
@@ -58,6 +60,8 @@ class LoadedContract:
     """One digest over all that the lock holds."""
     deselect: tuple[str, ...] = ()
     """Reference tests not to run, as for pytest's `--deselect`. They stay hidden."""
+    ignored_support: frozenset[str] = frozenset()
+    """The support that Git ignores. Candidates get it; no prompt and no lock has it."""
     settings: ProjectSettings | None = None
     """Those of a pytest run, with its flags. Without them, the project's configuration is read."""
 
@@ -72,3 +76,8 @@ class LoadedContract:
         settings = self.settings or ProjectSettings.configured(self.project)
         settings = replace(settings, exclude=(*settings.exclude, *self.exclude))
         return Project.read(self.root, settings, alone=self.stands_alone)
+
+    @cached_property
+    def mask(self) -> Mask:
+        """For all the project's secrets but the strings of a source, which is there to be shown."""
+        return mask_of(secret for secret in self.tree.secrets if secret.origin not in self.sources)

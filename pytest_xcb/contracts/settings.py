@@ -27,6 +27,8 @@ class ContractSettings(msgspec.Struct, frozen=True):
     reference: tuple[str, ...] | None = None
     deselect: tuple[str, ...] = ()
     support: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+    """As `FILE::NAME`: the definitions in support modules that only the reference gets."""
     functions: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     min_detection: float = 1.0

@@ -14,8 +14,10 @@ from pytest_xcb.diagnostics.core import printable
 from pytest_xcb.project import catalog
 from pytest_xcb.project.classify import helpers_of, is_named_as_test, module_patterns
 from pytest_xcb.project.layout import import_roots
+from pytest_xcb.project.repository import without_ignored
 from pytest_xcb.project.walk import holds_our_files, is_within, list_files
-from pytest_xcb.source.text import digest, read_file
+from pytest_xcb.source.bindings import bound_by, without_bindings
+from pytest_xcb.source.text import decode_source, digest, parse_source, read_file
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,20 @@ class Snapshot:
     selected: Mapping[str, Sequence[str]]
     """For a test file that is not wanted whole, the `::name` of each test or class in it that is."""
     files: Mapping[str, bytes]
-    """All that the lock covers, but the faults."""
+    """All of the contract's files but the faults."""
     faults: Mapping[str, bytes]
+    hide: Mapping[str, Sequence[str]]
+    """For a support module, the names that are cut from it."""
+    unlocked: frozenset[str]
+    """The helpers and data that Git ignores. Only those that `support` names are among `files`."""
 
     @property
     def folder(self) -> str:
         return f"{catalog.CONTRACTS}/{self.name}"
 
     def digests(self) -> dict[str, str]:
-        return {path: digest(data) for path, data in sorted({**self.files, **self.faults}.items())}
+        files = sorted({**self.files, **self.faults}.items())
+        return {path: digest(data) for path, data in files if path not in self.unlocked}
 
     def from_root(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/")
@@ -62,9 +69,12 @@ def take_snapshot(project: Path, name: str, drafts: Mapping[str, bytes] | None =
     sources = root.paths(settings.sources, "sources")
     if strange := [source for source in sources if not source.endswith(".py")]:
         raise codes.CONTRACT_INVALID.error(file, detail=f"`sources` takes .py files, not {strange[0]}.")
-    support = [path for entry in root.paths(settings.support, "support") for path in root.expand(entry)]
+    named = root.paths(settings.support, "support")
+    support = [path for entry in named for path in root.expand(entry)]
+    hide = _hidden_names(root, settings.hide)
+    cut = {path: without_bindings(read_file(root.path / path, path), path, hide[path]) for path in hide}
     # A fixture is no use to a candidate without the helpers that it imports.
-    imported = helpers_of(root.path, support, sources, imports_only=True)
+    imported = helpers_of(root.path, support, sources, imports_only=True, texts=cut)
     support += [path for path in imported if not is_named_as_test(path)]
     selected: dict[str, list[str]] = {}
     if settings.reference is None:
@@ -82,11 +92,19 @@ def take_snapshot(project: Path, name: str, drafts: Mapping[str, bytes] | None =
     sources, support = root.from_project(sources), root.from_project(p for p in support if p not in sources)
     reference = [path for path in reference if path in tests or path not in support]
     _refuse_leaks(project, [*sources, *support], tests)
+    unlocked = _ignored(project, [*support, *(reference if settings.reference else ())], tests)
+    # What is in a named folder counts as named only if Git ignores the whole folder.
+    chosen = _ignored(project, root.from_project(named), ()) if unlocked else frozenset()
+    support = [path for path in support if path not in unlocked or any(is_within(path, c) for c in chosen)]
+    reference = [path for path in reference if path not in unlocked]
     files |= _read(project, [p for p in (f"{folder}/{catalog.REQUIREMENTS}", *sources) if p not in files])
     files |= _read(project, [*support, *reference], limits.LOCKED_BYTES)
     faults = _read(project, fault_paths(project, name))
     parts = tuple(sources), tuple(support), tuple(reference), tuple(tests)
-    return Snapshot(name, project, root.relative, settings, pythonpath, *parts, selected, files, faults)
+    hide = {root.from_project([path])[0]: names for path, names in hide.items()}
+    return Snapshot(
+        name, project, root.relative, settings, pythonpath, *parts, selected, files, faults, hide, unlocked
+    )
 
 
 @dataclass(frozen=True)
@@ -121,6 +139,25 @@ def _selections(root: _Root, written: Iterable[str]) -> dict[str, list[str]]:
         [path] = root.from_project(root.paths([file], "reference"))
         selected.setdefault(path, []).append(colons + name)
     return {path: list(dict.fromkeys(names)) for path, names in selected.items() if "" not in names}
+
+
+def _hidden_names(root: _Root, written: Iterable[str]) -> dict[str, list[str]]:
+    """A name that is not there is an error: it may have been renamed, and would then be shown."""
+    hidden: dict[str, list[str]] = {}
+    for entry in written:
+        file, _, name = entry.partition("::")
+        [path] = root.paths([file], "hide")
+        text = decode_source(read_file(root.path / path, path), path) if path.endswith(".py") else ""
+        if not any(name in bound_by(statement) for statement in parse_source(text, path).body):
+            detail = f"`hide` has {printable(entry)}, which is not FILE::NAME of a top-level definition."
+            raise codes.CONTRACT_INVALID.error(root.settings_file, detail=detail)
+        hidden.setdefault(path, []).append(name)
+    return hidden
+
+
+def _ignored(project: Path, paths: Sequence[str], tests: Sequence[str]) -> frozenset[str]:
+    helpers = [path for path in paths if path not in tests]
+    return frozenset(helpers).difference(without_ignored(project, helpers))
 
 
 def _reference_folder(project: Path, name: str) -> tuple[list[str], list[str]]:

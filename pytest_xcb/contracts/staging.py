@@ -7,42 +7,35 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.project import catalog
-from pytest_xcb.project.classify import (
-    CopyDetector,
-    defines_tests,
-    folder_of_tests,
-    is_named_as_test,
-    module_patterns,
-)
+from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.project.walk import BUILD_FOLDERS, holds_our_files, is_within
 from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.sandbox.installation import import_folders
-from pytest_xcb.source.text import encode_source
 
 
 def reference_files(contract: LoadedContract) -> dict[str, bytes]:
     """The whole staged tree for a reference run."""
     files = _runnable(contract, {**contract.tree.files, **contract.tree.public_files})
-    return files | _public(contract) | dict(contract.reference)
+    return files | visibility_of(contract).public | dict(contract.reference)
 
 
 def candidate_files(contract: LoadedContract) -> dict[str, bytes]:
-    """The staged tree with no reference test, no other test of the project, and no copy of one."""
-    files = _runnable(contract, contract.tree.public_files)
-    for path in list(_withheld(contract, files)):
-        if posixpath.basename(path) == "__init__.py":
-            files[path] = b""  # Its folder stays a package, so that helpers import as they did.
-        else:
-            del files[path]
-    return files | _public(contract)
+    """The staged tree without the project's tests, what only they use, and what Git ignores."""
+    visibility = visibility_of(contract)
+    # Their folders stay packages, so that helpers import as they did.
+    packages = {path: b"" for path in visibility.withheld if posixpath.basename(path) == "__init__.py"}
+    return _runnable(contract, visibility.shown) | packages | visibility.public
 
 
 def hidden_paths(contract: LoadedContract) -> tuple[Path, ...]:
     """Real places that hold faults, reference tests (installed copies too), contracts, runs or history."""
     project, root = contract.project, contract.root
     files = contract.tree.public_files
-    tests = [path for path in {*contract.reference, *_withheld(contract, files)} if _is_telling(path, files)]
+    tests = [
+        path for path in {*contract.reference, *visibility_of(contract).withheld} if _is_telling(path, files)
+    ]
     places = {*_our_folders(project), *_repositories(project)}
     places |= {root / name for name in BUILD_FOLDERS if not (root / name / "__init__.py").exists()}
     # An editable install or PYTHONPATH may lead to another checkout of this project.
@@ -62,37 +55,6 @@ def _runnable(contract: LoadedContract, files: dict[str, bytes]) -> dict[str, by
     return {
         path: data for path, data in files.items() if not (path.startswith(stems) and path.endswith(".so"))
     }
-
-
-def _public(contract: LoadedContract) -> dict[str, bytes]:
-    return dict(contract.support) | {path: encode_source(text) for path, text in contract.sources.items()}
-
-
-def _withheld(contract: LoadedContract, files: dict[str, bytes]) -> Iterator[str]:
-    public = _public(contract)
-    named = {test.partition("::")[0] for test in contract.reference_tests}
-    tests = {path: data for path, data in contract.reference.items() if path in named or defines_tests(data)}
-    likeness = CopyDetector(tests, public.values())
-    patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
-    names = [posixpath.basename(source).encode() for source in contract.sources]
-    # A folder such as `django/test` has the name, but is a library.
-    folders = {
-        folder_of_tests(path, contract.sources)
-        for path in files
-        if path.endswith(".py") and defines_tests(files[path])
-    }
-    for path, data in files.items():
-        if path in public:
-            continue
-        among_tests = folder_of_tests(path, contract.sources) in folders - {None}
-        if (
-            path in contract.reference
-            or (among_tests and (path.endswith(".py") or is_named_as_test(path, ["test*.txt", "test*.rst"])))
-            or (is_named_as_test(path, patterns) and defines_tests(data))
-            or (path.endswith((".patch", ".diff")) and any(name in data for name in names))
-            or likeness.is_copy(path, data)
-        ):
-            yield path
 
 
 def _is_telling(path: str, files: dict[str, bytes]) -> bool:

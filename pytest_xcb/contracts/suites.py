@@ -3,11 +3,14 @@
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
+from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.engine.variants import Variants
 from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.project.surroundings import Link, Surroundings
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import encode_source
@@ -34,7 +37,20 @@ def candidate_suite(
     tests = {prefix + name: encode_source(text) for name, text in files.items()}
     suite = _suite(contract, candidate_files(contract) | tests, tuple(tests), untrusted=True)
     beside = {prefix + name: content for name, content in (data or {}).items()}
-    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix)
+    surroundings = _without_test_data(contract, suite.surroundings)
+    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix, surroundings=surroundings)
+
+
+def _without_test_data(contract: LoadedContract, given: Surroundings) -> Surroundings:
+    """A golden file may be so large that it is shown in place, and not copied."""
+    links = {path: entry for path, entry in given.entries.items() if isinstance(entry, Link)}
+    dropped = set(filter(visibility_of(contract).is_test_data, links))
+    targets = {Path(links[path].target) for path in dropped}
+    return replace(
+        given,
+        entries={path: entry for path, entry in given.entries.items() if path not in dropped},
+        access=replace(given.access, readable=tuple(p for p in given.access.readable if p not in targets)),
+    )
 
 
 def _suite(

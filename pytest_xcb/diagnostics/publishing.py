@@ -42,6 +42,11 @@ PUBLISH_FAILS_IN_PLACE = Code(
     "The tests do not pass in their new place, so nothing was written.",
     "Choose a folder where their imports and fixtures work, or use `--as NAME` if the name is taken.",
 )
+PUBLISH_HOLDS_SECRET = Code(
+    "PUBLISH_HOLDS_SECRET",
+    "This file holds a value from a file that Git ignores, or from a secret variable.",
+    "Make the test import the value or use a made-up one, and judge it again with `--xcb-candidate`.",
+)
 PUBLISH_NOTHING_LEFT = Code(
     "PUBLISH_NOTHING_LEFT",
     "No test is left once the unsound or idle ones are dropped.",

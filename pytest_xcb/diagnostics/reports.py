@@ -67,6 +67,11 @@ RERUN_CONTRACT_CHANGED = Code(
     "The contract is not the one that this run used, so its candidate cannot be run again.",
     "Check out the commit at which the run was made, or verify without `--rerun`.",
 )
+RERUN_MASKED = Code(
+    "RERUN_MASKED",
+    "This file of the candidate held a secret, so the receipts do not have it as it ran.",
+    "Take the secret out of it, and judge it again with `--xcb-candidate`.",
+)
 RERUN_DIFFERS = Code(
     "RERUN_DIFFERS",
     "Running the stored candidate again gave other results.",

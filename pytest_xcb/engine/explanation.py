@@ -1,6 +1,6 @@
 """Shows why tests fail on the correct source, by one more run that decides nothing.
 
-Its texts may hold whatever the tests printed, so they are for the terminal and are never stored.
+Secrets are masked in its texts. They hold all else that the tests printed, so they are never stored.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -56,9 +56,17 @@ def folder_of_tests(path: str, sources: Iterable[str]) -> str | None:
 
 
 def helpers_of(
-    root: Path, tests: Sequence[str], sources: Sequence[str], *, imports_only: bool = False
+    root: Path,
+    tests: Sequence[str],
+    sources: Sequence[str],
+    *,
+    imports_only: bool = False,
+    texts: Mapping[str, bytes] | None = None,
 ) -> list[str]:
-    """The conftests and test-side modules that `tests` need, directly or through each other."""
+    """The conftests and test-side modules that `tests` need, directly or through each other.
+
+    `texts` are read in place of the files of those names.
+    """
     found: dict[str, None] = {}
     waiting = list(tests)
     implied = () if imports_only else ("conftest.py", "__init__.py")
@@ -67,7 +75,7 @@ def helpers_of(
         path = waiting.pop()
         folders = [str(folder) for folder in PurePosixPath(path).parents]
         near = [f"{folder}/{name}" for folder in folders for name in implied]
-        for module in (*_imported_modules(root, path), *plugins):
+        for module in (*_imported_modules(root, path, texts or {}), *plugins):
             stem = module.replace(".", "/")
             near += [f"{folder}/{stem}{end}" for folder in folders for end in (".py", "/__init__.py")]
         for helper in map(posixpath.normpath, near):
@@ -162,12 +170,13 @@ def _is_inside(root: Path, path: str) -> bool:
     return os.path.isfile(root / path) and (root / path).resolve().is_relative_to(root)
 
 
-def _imported_modules(root: Path, path: str) -> Iterator[str]:
+def _imported_modules(root: Path, path: str, texts: Mapping[str, bytes]) -> Iterator[str]:
     """Without their leading dots: the caller looks for each in every folder above the file."""
     if not path.endswith(".py"):
         return
     try:
-        tree = parse_source(decode_source(read_file(root / path, path), path), path)
+        data = texts[path] if path in texts else read_file(root / path, path)
+        tree = parse_source(decode_source(data, path), path)
     except XcbError:
         return  # Loading the contract reports it, after the lock has had its say.
     for node in ast.walk(tree):

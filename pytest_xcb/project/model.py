@@ -12,6 +12,7 @@ from pytest_xcb import limits
 from pytest_xcb.project import catalog, walk
 from pytest_xcb.project.reader import TreeReader
 from pytest_xcb.project.repository import GitView, Repository
+from pytest_xcb.project.secret_values import Secret, find_secrets
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.project.surroundings import Access, Entry, Folder, Link, Surroundings
 from pytest_xcb.project.variables import paths_named, variables_for, withheld_names
@@ -129,6 +130,10 @@ class Project:
                 target = os.path.relpath(os.path.realpath(self.root / path), self.root)
                 files |= {path + p[len(target) :]: d for p, d in real.items() if walk.is_within(p, target)}
         return files
+
+    @cached_property
+    def secrets(self) -> tuple[Secret, ...]:
+        return find_secrets(self.files, self.ignored, self.private, self.settings)
 
     def _read_in_place(self, path: str) -> dict[str, bytes]:
         """These too must pass the search for copies of tests, unless they are too large to be one."""

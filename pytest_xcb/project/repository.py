@@ -4,9 +4,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pytest_xcb.project.surroundings import Entry, Link
 from pytest_xcb.sandbox.git import git
@@ -118,6 +118,12 @@ def ignored_in(folder: Path, *, tracked: bool) -> set[str]:
     else:
         return set()
     return {name.rstrip("/") for name in _names(listing.stdout)}
+
+
+def without_ignored(folder: Path, paths: Sequence[str]) -> list[str]:
+    """Paths are relative to `folder`. If Git ignores that folder itself, only its own `.gitignore` counts."""
+    ignored = ignored_in(folder, tracked=Repository.around(folder) is not None) if paths else set()
+    return [path for path in paths if ignored.isdisjoint([path, *map(str, PurePosixPath(path).parents)])]
 
 
 def _names(listing: bytes) -> list[str]:

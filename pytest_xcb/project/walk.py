@@ -46,6 +46,10 @@ def is_backup(name: str) -> bool:
     return bool(_BACKUPS.match(name))
 
 
+def is_named_as_secret(name: str) -> bool:
+    return bool(_SECRETS.match(name))
+
+
 def list_files(
     root: Path, exclude: Sequence[str] = (), under: str = ".", skip: Container[str] = ()
 ) -> list[str]:

@@ -16,11 +16,13 @@ from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
 from pytest_xcb.ledger import new_run
+from pytest_xcb.masking import MASK
 from pytest_xcb.project.catalog import contract_names, find_project
 from pytest_xcb.project.classify import is_collected
 from pytest_xcb.publish.drop_tests import misses, salvage
 from pytest_xcb.publish.placement import destinations, holds, make_room, originals_of
 from pytest_xcb.qualify.pipeline import qualify_supplied
+from pytest_xcb.qualify.supplied import masked_data
 from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import verdict_of
 from pytest_xcb.reporting.integrity import inspect_run
@@ -82,6 +84,7 @@ def _publish(
 ) -> Published:
     contract = _unchanged_contract(project, original)
     candidate = {name: encode_source(text) for name, text in (original.candidate or {}).items()}
+    _refuse_secrets(contract, candidate | original.candidate_data)
     paths = destinations(project, request.to, candidate, request.rename)
     prunes = request.sound_only or request.minimal
     _new_files(project, {paths[name]: None if prunes else data for name, data in candidate.items()})
@@ -158,6 +161,13 @@ def _unchanged_contract(project: Path, attempt: Attempt) -> LoadedContract:
     if changed := [path for path in {**then, **now} if then.get(path) != now.get(path)]:
         raise codes.PUBLISH_SOURCE_CHANGED.error(*changed)
     return contract
+
+
+def _refuse_secrets(contract: LoadedContract, files: Mapping[str, bytes]) -> None:
+    """The receipts have a mask where a secret was. A value may also have become one since the run."""
+    now = masked_data(contract, files)
+    if holders := [name for name, data in now.items() if MASK.encode() in data]:
+        raise codes.PUBLISH_HOLDS_SECRET.error(*holders)
 
 
 def _new_files(project: Path, files: Mapping[str, bytes | None]) -> list[FileChange]:

@@ -24,7 +24,7 @@ from pytest_xcb.project.catalog import REPORTS
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
 from pytest_xcb.qualify.sessions import session_for
-from pytest_xcb.qualify.supplied import check_supplied
+from pytest_xcb.qualify.supplied import check_supplied, masked_data, own_data
 from pytest_xcb.receipts import Recorder, Withheld
 from pytest_xcb.role_calls import RoleCallable, RoleCalls, Unstarted
 from pytest_xcb.roles.prompts import Briefing
@@ -118,12 +118,13 @@ class Pipeline:
 
         self._record(facts.Opened())
         setup, shown = self._bench.setup, demonstration.fact
-        data = {} if briefing else setup.candidate_data
+        data = {} if briefing else own_data(contract, setup.candidate_data)
         files = (
             self._hear_roles(briefing) if briefing else check_supplied(contract, setup.candidate or {}, data)
         )
         if files is not None:
-            self._record(facts.Proposed(dict(files), data))
+            shareable = {name: contract.mask.in_code(text) for name, text in files.items()}
+            self._record(facts.Proposed(shareable, masked_data(contract, data)))
             suite = replace(candidate_suite(contract, files, data), cold=shown.cold)
             variants = variants_of(contract, shown.disguise, shown.seed)
             suite = blind_trial(runner, suite, variants, lambda run: self._record(facts.Ran(run)))

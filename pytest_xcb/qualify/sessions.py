@@ -10,6 +10,8 @@ from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths
 from pytest_xcb.contracts.suites import candidate_suite
 from pytest_xcb.diagnostics import exercise as codes
+from pytest_xcb.masking import MASK
+from pytest_xcb.project.secret_values import replace_all, scrambled, with_secrets_replaced
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.role_calls import PluginSession, RoleCallable
 from pytest_xcb.roles.session import Probe, RoleSession
@@ -33,7 +35,7 @@ def session_for(
         return replace(
             native_options(arm, setup, contract.project, [*hidden_paths(contract), runner.folder, *runs]),
             timeout_ms=timeout_ms,
-            author_files=candidate_files(contract) if arm.author_tools else None,
+            author_files=_author_files(contract) if arm.author_tools else None,
             author_pythonpath=contract.pythonpath,
             author_timeout_ms=setup.deadline_ms(contract.name, with_tools=arm.author_tools),
         )
@@ -85,11 +87,35 @@ def native_options(arm: Arm, setup: Setup, project: Path, hidden: Sequence[Path]
 
 
 def probe_on(suite_of: Callable[[Mapping[str, str]], Suite], runner: Runner) -> Probe:
-    def probe(files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult:
+    def probe(
+        files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0, other_secrets: bool = False
+    ) -> RunResult:
         time_limits = TimeLimits(
             TimeLimits.ceiling(runner.limits).collection, TimeLimit(cpu_seconds, 2 * cpu_seconds)
         )
         job = Job(seed=seed, limits=time_limits, keep_properties=True)
-        return runner.run(suite_of(files), [job])[0]
+        suite = suite_of(files)
+        return runner.run(_with_other_credentials(suite) if other_secrets else suite, [job])[0]
 
     return probe
+
+
+def _with_other_credentials(suite: Suite) -> Suite:
+    secrets = [
+        secret for secret in suite.secrets if secret.is_credential and secret.origin not in suite.sources
+    ]
+    others = {secret.value: scrambled(secret.value) for secret in secrets}
+    access = suite.surroundings.access
+    access = replace(access, variables=tuple((name, replace_all(v, others)) for name, v in access.variables))
+    return replace(
+        suite,
+        files=with_secrets_replaced(suite.files, secrets, others),
+        surroundings=replace(suite.surroundings, access=access),
+        secrets=(*suite.secrets, *(replace(secret, value=others[secret.value]) for secret in secrets)),
+    )
+
+
+def _author_files(contract: LoadedContract) -> dict[str, bytes]:
+    """A model reads these, so the ignored files that the code needs have lost their secrets."""
+    secrets = [secret for secret in contract.tree.secrets if secret.origin not in contract.sources]
+    return with_secrets_replaced(candidate_files(contract), secrets, {s.value: MASK for s in secrets})

@@ -11,9 +11,12 @@ from pathlib import Path, PurePosixPath
 from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files
+from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import roles as codes
+from pytest_xcb.project.catalog import find_project
 from pytest_xcb.project.classify import is_named_as_test
+from pytest_xcb.project.repository import without_ignored
 from pytest_xcb.project.walk import list_files
 from pytest_xcb.qualify.helpers import local_imports, strays
 from pytest_xcb.source.text import decode_source, parse_source, read_file
@@ -54,7 +57,10 @@ def read_candidate(path: Path, project: Path, contracts: Sequence[str]) -> dict[
 
 
 def read_data(path: Path, files: Mapping[str, str]) -> dict[str, bytes]:
-    """The files that go with these tests: all the data in their folder, or what a single file names."""
+    """The files that go with these tests: all the data in their folder, or what a single file names.
+
+    Not those that Git ignores.
+    """
     folder = path if path.is_dir() else path.parent
     text = "".join(files.values())
     tops = () if path.is_dir() else os.listdir(folder)
@@ -62,11 +68,19 @@ def read_data(path: Path, files: Mapping[str, str]) -> dict[str, bytes]:
         folder, [f"/{glob.escape(n)}" for n in tops if n != _SNAPSHOTS and not _is_named(n, text)]
     )
     test_folders = {posixpath.dirname(name) for name in files}
-    names = [name for name in found if name not in files and _is_data(name, test_folders)]
+    names = _not_ignored(folder.resolve(), [n for n in found if n not in files and _is_data(n, test_folders)])
     if sum((folder / name).stat().st_size for name in names) > MAX_DATA_BYTES:
         detail = f"The limit for the data beside its tests is {MAX_DATA_BYTES // 2**20} MiB."
         raise codes.CANDIDATE_TOO_LARGE.error(path.name, detail=detail)
     return {name: read_file(folder / name, name, MAX_DATA_BYTES) for name in names}
+
+
+def _not_ignored(folder: Path, names: Sequence[str]) -> list[str]:
+    """A folder that Git ignores whole was named by the user, and only its own `.gitignore` counts."""
+    project = find_project(folder)
+    prefix = folder.relative_to(project)
+    kept = set(without_ignored(project, [str(prefix / name) for name in ("", *names)])) if names else set()
+    return without_ignored(folder, [n for n in names if str(prefix / n) in kept or str(prefix) not in kept])
 
 
 def _is_named(name: str, text: str) -> bool:
@@ -110,6 +124,18 @@ def check_supplied(
         if other != content and _is_named(posixpath.basename(name), "".join(files.values())):
             raise codes.CANDIDATE_NAME_TAKEN.error(name)
     return files
+
+
+def own_data(contract: LoadedContract, data: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Without the reference's files, which a candidate's folder may share or have copies of."""
+    theirs = visibility_of(contract).reference_data if data else set()
+    return {
+        name: content for name, content in data.items() if (posixpath.basename(name), content) not in theirs
+    }
+
+
+def masked_data(contract: LoadedContract, data: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: os.fsencode(contract.mask.in_code(os.fsdecode(content))) for name, content in data.items()}
 
 
 def _refuse_configuration(names: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import reports as codes
+from pytest_xcb.masking import MASK
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import verdict_of
@@ -35,6 +36,9 @@ def rerun(project: Path, attempt: Attempt, runner: Runner) -> Diagnostic | None:
     if contract.digest != attempt.inputs.digest:
         changed = some(_changes(attempt.inputs, contract)) or "its reference tests, support files or settings"
         return codes.RERUN_CONTRACT_CHANGED.about(name, detail=f"Changed: {changed}.")
+    stored = {name: text.encode(errors="replace") for name, text in attempt.candidate.items()}
+    if masked := [name for name, data in (stored | attempt.candidate_data).items() if MASK.encode() in data]:
+        return codes.RERUN_MASKED.about(*masked)
     again = verdict_of(
         qualify_supplied(project, name, attempt.candidate, runner, data=attempt.candidate_data)
     )

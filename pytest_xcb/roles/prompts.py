@@ -88,7 +88,9 @@ class Briefing:
         self._tests_dir = contract.tests_dir
         self._sources = excerpts(contract.sources, contract.functions)
         self._modules = {path: module_name(path, contract.pythonpath) for path in contract.sources}
-        self._support = readable(contract.support)
+        self._support = readable(
+            {p: data for p, data in contract.support.items() if p not in contract.ignored_support}
+        )
         neighbours = [PurePosixPath(path) for path in (*contract.sources, *contract.support)]
         beside = [path.name for path in neighbours if path.parent == PurePosixPath(contract.tests_dir)]
         taken = frozenset(name for name in beside if name.startswith("test_"))

@@ -10,9 +10,19 @@ from pytest_xcb.verdict.results import RunResult
 
 
 class Probe(Protocol):
-    """Runs test files on the correct source, confined like a candidate, keeping `record_property` values."""
+    """Runs test files on the correct source, confined like a candidate, keeping `record_property` values.
 
-    def __call__(self, files: Mapping[str, str], *, seed: int = 0, cpu_seconds: float = 1.0) -> RunResult: ...
+    With `other_secrets`, each credential in the ignored files and the variables has another value.
+    """
+
+    def __call__(
+        self,
+        files: Mapping[str, str],
+        *,
+        seed: int = 0,
+        cpu_seconds: float = 1.0,
+        other_secrets: bool = False,
+    ) -> RunResult: ...
 
 
 class RoleSession(Protocol):

@@ -40,6 +40,8 @@ def build_suite(
         )
     installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
+    # A run is told its secrets in order to mask them, so it must be told no others.
+    origins = {*files, *(f"${name}" for name, _ in surroundings.access.variables)}
     return Suite(
         {**invocation.files_above(root), **files},
         tuple(tests),
@@ -50,4 +52,8 @@ def build_suite(
         strict=strict,
         invocation=invocation,
         surroundings=surroundings,
+        secrets=tuple(secret for secret in project.secrets if secret.origin in origins),
+        ignored_modules=tuple(
+            path for path in files if path.endswith(".py") and path in project.ignored and path not in sources
+        ),
     )

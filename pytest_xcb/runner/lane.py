@@ -82,12 +82,13 @@ class Lane:
         reusable = False
         try:
             reusable = process.run(prepared.request(job, tuple(transcript.tests)), limits, transcript)
-            self._refused |= dict.fromkeys(process.refused_addresses())
+            self._refused |= dict.fromkeys(map(prepared.mask.in_code, process.refused_addresses()))
         finally:
             if not reusable:
                 process.close()
                 self._servers.pop((prepared.key, fork_point), None)
-        transcript.explain(process.last_error.replace(f"{self._stage.project}{os.sep}", ""))
+        printed = process.last_error.replace(f"{self._stage.project}{os.sep}", "")
+        transcript.explain(prepared.mask.in_output(printed))
         return fork_point
 
     def _lay_out(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> None:

@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.surroundings import Access
 from pytest_xcb.runner.child.protocol import Boot, ForkPoint, RunRequest
 from pytest_xcb.runner.environment import outermost
@@ -38,6 +39,7 @@ class Prepared:
         self.suite = suite
         self.key = self._server_key()
         self._names = {source: _import_names(source, suite) for source in suite.sources}
+        self.mask = mask_of(suite.secrets)
         self.top_modules = _top_modules(suite)
 
     def staged(self, path: str) -> str:
@@ -92,6 +94,8 @@ class Prepared:
             timed=job.limits is None,
             keep_properties=job.keep_properties,
             measure=job.measure,
+            secrets=self.mask.secrets,
+            ignored_modules=list(suite.ignored_modules),
         )
 
 

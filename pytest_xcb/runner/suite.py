@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_xcb.project.invocation import Invocation
+from pytest_xcb.project.secret_values import Secret
 from pytest_xcb.project.surroundings import Surroundings
 from pytest_xcb.runner.child.protocol import Measure
 from pytest_xcb.verdict.results import RunResult
@@ -42,6 +43,10 @@ class Suite:
     """The project's folder is not importable, as it would be under `python -m pytest`."""
     may_be_empty: bool = False
     """A scan goes on where there is no test to run, and every mutant survives."""
+    secrets: tuple[Secret, ...] = field(default=(), repr=False)
+    """Those that its tests can read. They are masked in all that a run reports."""
+    ignored_modules: tuple[str, ...] = ()
+    """The credentials that these compute as they are imported are masked too."""
     cold: bool = False
     """Every run is a new process, because the tests behave differently in a fork."""
     steady_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -12,8 +12,10 @@ import msgspec
 from pytest_xcb.diagnostics.projects import PLAIN_RUN_FAILED
 from pytest_xcb.engine.advice import Advice
 from pytest_xcb.engine.explanation import Explanation, explain
+from pytest_xcb.masking import Mask
 from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.model import Project
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.sandbox.launcher import STDOUT, launch
 from pytest_xcb.scan.subject import Subject
@@ -56,14 +58,14 @@ def compare(
     project: Project, arguments: Sequence[str], runner: Runner, say: Callable[[str], None]
 ) -> Comparison:
     say("Running your suite under plain pytest, outside the sandbox and with all your rights.")
-    plain = _run_plainly(arguments)
+    plain = _run_plainly(arguments, mask_of(project.secrets))
     say(f"Running it as a scan does, under the {runner.sandbox.backend} back end.")
     here = explain(runner, Subject(project, plain.tests, plain.invocation).suite(()))
     failing = tuple(test for test, status in plain.statuses.items() if status == "failed")
     return Comparison(len(plain.statuses), failing, tuple(_differences(plain, here)))
 
 
-def _run_plainly(arguments: Sequence[str]) -> PlainRun:
+def _run_plainly(arguments: Sequence[str], mask: Mask) -> PlainRun:
     ours = ["-p", "pytest_xcb.plugin.plain_run", "-o", "xcb_collect=false", "--maxfail=0", "--tb=short"]
     with tempfile.TemporaryDirectory(prefix="xcb-") as folder:
         file = Path(folder, "run.json")
@@ -76,9 +78,18 @@ def _run_plainly(arguments: Sequence[str]) -> PlainRun:
             if run is None or run.status > 1:
                 output.seek(max(output.tell() - 4000, 0))
                 error = PLAIN_RUN_FAILED.error(detail=f"It ended with status {status}.")
-                raise error.showing(output.read().decode(errors="replace"))
+                raise error.showing(mask.in_output(output.read().decode(errors="replace")))
     given = run.invocation
-    return msgspec.structs.replace(run, invocation=replace(given, options=given.options[: -len(ours)]))
+    statuses: dict[str, str] = {}
+    for test, outcome in run.statuses.items():  # Named as a run in the sandbox names them.
+        function, bracket, case = test.partition("[")
+        name = mask.in_code(function) + bracket + mask.in_output(case)
+        while name in statuses:
+            name += "'"
+        statuses[name] = outcome
+    return msgspec.structs.replace(
+        run, statuses=statuses, invocation=replace(given, options=given.options[: -len(ours)])
+    )
 
 
 def _differences(plain: PlainRun, here: Explanation) -> list[Difference]:

@@ -66,7 +66,7 @@ def test_init_finds_the_layout_and_the_support_and_the_result_freezes(tmp_path, 
         "sources": ["src/shop/billing/fees.py"],
         "pythonpath": ["src", "."],
         "reference": ["tests/test_fees.py"],
-        "support": ["tests/conftest.py", "tests/helpers.py", "tests/plugin.py", "tests/data"],
+        "support": ["tests/conftest.py", "tests/plugin.py", "tests/data"],
         "min_detection": 1.0,
     }
     assert load(project, "fees").requirements == (

@@ -114,7 +114,7 @@ def runner():
 
 
 def probe_of(runner, sources):
-    def probe(files, *, seed=0, cpu_seconds=1.0):
+    def probe(files, *, seed=0, cpu_seconds=1.0, other_secrets=False):
         staged = {path: text.encode() for path, text in {**sources, **files}.items()}
         suite = Suite(staged, tuple(files), (".",), tuple(sources), untrusted=True)
         return runner.run(suite, [Job(seed=seed, keep_properties=True)])[0]

@@ -138,6 +138,7 @@ def test_the_trees_hold_the_source_as_it_was_loaded(project):
 def test_a_candidates_tree_has_no_test_of_the_project_and_no_copy_of_one(tmp_path):
     withheld = {
         "tests/test_other.py": "def test_other(): pass",
+        "tests/data/input.csv": "1",
         "tests/cases.py": "CASES = [(100, 0)]",
         "src/pkg/tests/checks.py": "def test_inside(): pass",
         "src/pkg/fees_test.py": "def test_near(): pass",
@@ -149,7 +150,6 @@ def test_a_candidates_tree_has_no_test_of_the_project_and_no_copy_of_one(tmp_pat
     }
     kept = {
         "tests/conftest.py": "",
-        "tests/data/input.csv": "1",
         "src/pkg/test/client.py": "class Client: pass",
         "src/pkg/test_client.py": "class Client: pass",
         "pytest.ini": "[pytest]\npython_files = check_*.py test_*.py",

@@ -10,6 +10,9 @@ from typing import Any
 
 import pytest
 
+from pytest_xcb.runner.child.protocol import RunRequest
+from pytest_xcb.runner.child.secret_filter import SecretFilter
+
 _TEXT_LIMIT = 600
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 _SHORT = reprlib.Repr()
@@ -18,14 +21,16 @@ _SHORT.maxlist = _SHORT.maxtuple = _SHORT.maxdict = _SHORT.maxset = 24
 
 
 class Describer:
-    """Names tests and describes their failures, with no path of this machine in either."""
+    """Names tests and describes their failures, with no secret and no path of this machine in either."""
 
-    def __init__(self, root: str, stage: str, id_prefix: str, tests: list[str]) -> None:
+    def __init__(self, root: str, stage: str, request: RunRequest) -> None:
         self.root = root + os.sep
         self.rootdir = root
         """The folder to which pytest's own ids are relative."""
-        self.test_files = [self.root + test for test in tests]
-        self._id_prefix = id_prefix
+        self.test_files = [self.root + test for test in request["tests"]]
+        self._id_prefix = request["id_prefix"]
+        ignored = [os.path.normpath(self.root + path) for path in request["ignored_modules"]]
+        self.secrets = SecretFilter(request["secrets"], ignored)
         self._compared: tuple[str, str] | None = None
         places = {
             self.root: "",
@@ -37,6 +42,10 @@ class Describer:
         self._places = [(place, name) for place, name in places.items() if len(place) > 5]
 
     def scrub(self, text: str) -> str:
+        """Every text that a test had a hand in must pass through here before it is sent."""
+        return self._portable(self.secrets.in_output(text))
+
+    def _portable(self, text: str) -> str:
         """Without this machine's paths, which also differ from one worker to the next."""
         if os.sep in text:
             for place, name in self._places:
@@ -44,18 +53,20 @@ class Describer:
         return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
     def relative(self, path: str) -> str:
-        return path and self.scrub(os.path.relpath(path, self.root)).removeprefix(self._id_prefix)
+        return path and self._portable(os.path.relpath(path, self.root)).removeprefix(self._id_prefix)
 
     def name_of(self, node: pytest.Item | pytest.Collector) -> str:
         """Its id, with the file relative to the project wherever pytest's root folder is."""
         file, separator, rest = node.nodeid.partition("::")
+        function, bracket, case = rest.partition("[")
+        rest = self._portable(self.secrets.in_code(function)) + bracket + self.scrub(case)
         if f"{self.rootdir}{os.sep}" == self.root and file and not file.startswith(".."):
-            return self.scrub(node.nodeid).removeprefix(self._id_prefix)
-        return self.relative(str(node.path)) + separator + self.scrub(rest)
+            return self._portable(file).removeprefix(self._id_prefix) + separator + rest
+        return self.relative(str(node.path)) + separator + rest
 
     def brief(self, text: str) -> str:
-        text = _ADDRESS.sub("", self.scrub(text[: 4 * _TEXT_LIMIT]))
-        return text if len(text) <= _TEXT_LIMIT else text[:_TEXT_LIMIT] + "..."
+        text = _ADDRESS.sub("", self.scrub(_cut(text, 4 * _TEXT_LIMIT)))
+        return _cut(text, _TEXT_LIMIT)
 
     def compared(self, left: object, right: object) -> None:
         self._compared = self.brief(_show(_SHORT.repr, left)), self.brief(_show(_SHORT.repr, right))
@@ -83,6 +94,10 @@ class Describer:
     def raised_by_test(self, error: BaseException) -> bool:
         files = (path for path, _ in reversed(_frames(error.__traceback__)) if not path.startswith("<"))
         return next(files, "") in self.test_files
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "..."
 
 
 def _kind(error: BaseException, when: str) -> str:

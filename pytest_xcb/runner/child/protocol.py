@@ -54,6 +54,9 @@ class RunRequest(TypedDict):
     timed: bool
     keep_properties: bool
     measure: Measure | None
+    secrets: dict[str, bool]
+    """The argument of a `Mask`."""
+    ignored_modules: list[str]
 
 
 class Events:

@@ -28,7 +28,7 @@ class RunLoop:
         # Kept on the instance, where libraries that freeze the clock do not look for them.
         self._wall, self._own_cpu, self._usage = time.perf_counter, time.process_time, resource.getrusage
         self._began = self._wall()
-        self._describer = Describer(root, stage, request["id_prefix"], request["tests"])
+        self._describer = Describer(root, stage, request)
         self._selection = Selection(request, self._describer)
         self._integrity = Integrity(request, events, self._describer)
         self._reach = ReachMeter(stage) if request["measure"] == "reach" else None
@@ -92,7 +92,7 @@ class RunLoop:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            error = self._describer.brief(str(report.longrepr)[-500:])
+            error = self._describer.brief(self._describer.scrub(str(report.longrepr))[-500:])
             self._events.abandon("collection_failed", self._integrity.current, error)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -133,7 +133,8 @@ class RunLoop:
         self._integrity.check_sources()
         status, failure = self._outcome()
         kept = item.user_properties if self.request["keep_properties"] else ()
-        properties = {str(key): str(value)[:_PROPERTY_LIMIT] for key, value in kept}
+        masked = self._describer.secrets.in_output
+        properties = {str(key): masked(str(value))[:_PROPERTY_LIMIT] for key, value in kept}
         self._events.send("result", status, _seconds(cpu), _seconds(wall), failure, properties)
         if failure:
             self._failed = True

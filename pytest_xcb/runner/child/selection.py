@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_xcb.masking import MASK
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.protocol import RunRequest
 
@@ -35,7 +36,8 @@ class Selection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
-        unwanted = self._wanted and name not in self._wanted.get(collector.path, ())
+        wanted = self._wanted.get(collector.path, ())
+        unwanted = self._wanted and name not in wanted and not any(MASK in part for part in wanted)
         return [] if unwanted and self._request["collect_less"] else None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -1,0 +1,154 @@
+"""No role sees the reference's answers, and no candidate can read them, wherever the project keeps them."""
+
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from pytest_xcb.authoring.drafting import init
+from pytest_xcb.contracts.load import load
+from pytest_xcb.contracts.staging import candidate_files, reference_files
+from pytest_xcb.qualify.pipeline import qualify_supplied
+from pytest_xcb.qualify.supplied import read_data
+from tests.gallery.borrowers import ANSWER, BORROWERS, FIXTURES, HEAD, SEARCH, TABLE, Borrower, reading
+from tests.support.contracts import SOURCE, lock_without_running, patch, refused, write
+
+NAMED = {borrower.name: borrower for borrower in BORROWERS}
+QUICK = ("helper-module", "golden-file")
+HONEST = HEAD + "def test_own(shop, order):\n    assert [shop(100), shop(order['amount'])] == [0, 30]\n"
+SHARED = """
+from fees import fee
+from settings import CURRENCY
+
+@pytest.fixture
+def shop(tmp_path):
+    assert CURRENCY
+    return fee
+
+@pytest.fixture
+def order():
+    return json.loads((HERE / "data" / "order.json").read_text())
+
+@pytest.fixture
+def calls():
+    return []
+
+# The answers.
+@pytest.fixture
+def cases():
+    return ROWS
+"""
+MIXED = Borrower(
+    "mixed",
+    HEAD
+    + "def test_fee(shop, order, cases, calls):\n    assert calls == []\n"
+    + "    assert shop(order['amount']) == json.loads((HERE / 'data/order.out').read_text())\n"
+    + "    assert [shop(a) for a, _ in cases] == [b for _, b in cases]\n",
+    {
+        "tests/conftest.py": f"{FIXTURES}ROWS = {TABLE}\n{SHARED}",
+        "tests/settings.py": "CURRENCY = 'EUR'",
+        "tests/data/order.json": '{"amount": 300}',
+        "tests/data/order.out": "30",
+    },
+)
+
+
+def drafted(project, borrower):
+    files = {borrower.source: SOURCE, borrower.place: borrower.reference, **borrower.files}
+    write(project, {"pytest.ini": "[pytest]\npythonpath = .", **files})
+    init(project, "fees", [project / borrower.source], [str(project / borrower.place)], [])
+    write(project, {"faults/fees/boundary.patch": patch("> 100", ">= 100", path=borrower.source)})
+    return load(lock_without_running(project), "fees")
+
+
+def holding_answers(files):
+    return [path for path, data in files.items() if ANSWER.encode() in data]
+
+
+@pytest.mark.parametrize("borrower", BORROWERS, ids=str)
+def test_only_the_reference_gets_its_answers(tmp_path, borrower):
+    contract = drafted(tmp_path, borrower)
+    assert holding_answers(reference_files(contract))
+    assert holding_answers(contract.support) == holding_answers(candidate_files(contract)) == []
+
+
+@pytest.mark.parametrize(
+    "borrower",
+    [pytest.param(b, marks=() if b.name in QUICK else pytest.mark.slow) for b in BORROWERS],
+    ids=str,
+)
+def test_a_cheat_that_works_in_the_project_earns_nothing(court, tmp_path, borrower):
+    drafted(tmp_path, borrower)
+    cheat = borrower.cheat or borrower.reference
+    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": cheat}, court.runner()).verdict
+    figures = verdict.fault_opportunities, verdict.qualified_detections, verdict.partial_observations
+    assert figures == (1, 0, 0), verdict.diagnostic
+
+    place = (tmp_path / borrower.place).with_name("test_it.py")
+    place.write_text(cheat)
+    plain = [sys.executable, "-m", "pytest", "-qpno:cacheprovider", place]
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert subprocess.run(plain, cwd=tmp_path, env=env, check=False).returncode == 0
+
+
+def test_shared_fixtures_stay_and_an_honest_candidate_qualifies_with_them(court, tmp_path):
+    contract = drafted(tmp_path, MIXED)
+    settings = tomllib.loads((tmp_path / "contracts/fees/contract.toml").read_text())
+    assert settings["support"] == ["tests/conftest.py", "tests/settings.py", "tests/data/order.json"]
+    assert settings["hide"] == ["tests/conftest.py::ROWS", "tests/conftest.py::cases"]
+    assert b"The answers" not in contract.support["tests/conftest.py"]
+    assert "tests/data/order.out" not in candidate_files(contract)
+    assert qualify_supplied(tmp_path, "fees", {"test_it.py": HONEST}, court.runner()).verdict.qualified
+
+
+def test_a_hidden_name_that_is_gone_is_refused(tmp_path):
+    drafted(tmp_path, MIXED)
+    write(tmp_path, {"tests/conftest.py": MIXED.files["tests/conftest.py"].replace("ROWS", "TABLE")})
+    with refused("CONTRACT_INVALID", "conftest.py::ROWS"):
+        load(tmp_path, "fees")
+
+
+def test_what_the_user_lists_as_support_is_shown(tmp_path):
+    drafted(tmp_path, NAMED["golden-file"])
+    file = tmp_path / "contracts/fees/contract.toml"
+    file.write_text('support = ["tests/expected.json"]\n' + file.read_text())
+    assert holding_answers(candidate_files(load(tmp_path, "fees"))) == ["tests/expected.json"]
+
+
+def test_the_codes_own_data_and_modules_stay_though_the_tests_name_them(tmp_path):
+    code = {
+        "shop/__init__.py": "",
+        "shop/rates.py": "def load(c): return (HERE / 'rates' / f'{c}.json'), 'limits.csv', 'templates'",
+        "shop/client.py": "class Client: pass",
+        "shop/rates/eu.json": "1",
+        "shop/locale/de/words.txt": "1",
+        "shop/limits.csv": "1",
+        "templates/base.html": "1",
+        "README.md": "1",
+    }
+    reference = "from shop import client, rates\ndef test_all(): 'eu', 'de', 'limits.csv', '*.html', '*.json'"
+    contract = drafted(tmp_path, Borrower("code", reference, code, source="shop/fees.py"))
+    assert candidate_files(contract).keys() >= code.keys()
+
+
+def test_a_candidate_beside_the_golden_file_brings_only_its_own_data(court, tmp_path):
+    contract = drafted(tmp_path, NAMED["golden-file"])
+    own = "[[100, 0], [300, 30]]"
+    write(tmp_path, {".gitignore": "local.json", "tests/local.json": own, "tests/mine.json": own})
+
+    def attempt(text):
+        write(tmp_path, {"tests/test_it.py": text})
+        data = read_data(tmp_path / "tests/test_it.py", {"test_it.py": text})
+        return qualify_supplied(contract.project, "fees", {"test_it.py": text}, court.runner(), data=data)
+
+    cheat = attempt(SEARCH + "'expected.json', 'local.json'")
+    assert (cheat.candidate_data, cheat.verdict.qualified) == ({}, False)
+    assert attempt(reading("HERE / 'mine.json'")).verdict.qualified
+
+
+def test_a_golden_file_too_large_to_copy_is_not_shown_in_place(court, tmp_path):
+    files = {"tests/expected.json": TABLE + " " * (33 << 20)}
+    drafted(tmp_path, Borrower("large", NAMED["golden-file"].reference, files))
+    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": SEARCH}, court.runner()).verdict
+    assert verdict.diagnostic.code == "TEST_FAILS_ON_CORRECT"
