@@ -39,11 +39,14 @@ class _Helpers:
         self._definitions: dict[str, list[ast.stmt]] = {}
         self._code: set[str] = set()
         """The names imported from the project's code, or from a library that does more than read data."""
+        self._helper_imports: set[str] = set()
         self._always_run: list[ast.stmt] = []
         for statement in (statement for module in support.values() for statement in module.body):
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 if not _imported_from(statement) <= _DATA_LIBRARIES | own_modules:
                     self._code |= bound_by(statement)
+                elif not _imported_from(statement) <= _DATA_LIBRARIES:
+                    self._helper_imports |= bound_by(statement)
             elif not bound_by(statement) or _is_automatic(statement):
                 self._always_run.append(statement)
             else:
@@ -61,7 +64,11 @@ class _Helpers:
         answers |= {name for name in names - shared if self._needs({name}) & answers}
         fixtures = {name for name in names if any(map(_is_fixture, self._definitions[name]))}
         remaining = names - answers - (self._needs(answers) - fixtures)
-        return answers | (self._needs(answers) - self._needs(remaining, self._always_run))
+        hidden = answers | (self._needs(answers) - self._needs(remaining, self._always_run))
+        # `import cases` is no definition, and would still bring in the whole module.
+        kept = (*self._always_run, *self._statements(names - hidden))
+        only_theirs = set().union(*map(used_by, self._statements(hidden))).difference(*map(used_by, kept))
+        return hidden | (only_theirs & self._helper_imports)
 
     def _needs(self, names: Iterable[str], statements: Sequence[ast.stmt] = ()) -> set[str]:
         """These definitions, and all that they and `statements` use."""

@@ -65,15 +65,14 @@ def init(
     if unknown := [function for function in functions if function not in defined]:
         raise codes.CONTRACT_INVALID.error(*paths, detail=f"No source defines {', '.join(unknown)}.")
     tests = reference_in(project, [entry.partition("::")[0] for entry in entries], paths)[1]
-    support, hide = shared_modules(project, tests, trees)
-    pythonpath = _pythonpath(project, paths, [*tests, *support, *helpers_of(project, tests, paths)])
+    pythonpath = _pythonpath(
+        project, paths, [*tests, *helpers_of(project, tests or ["tests/test_new.py"], paths)]
+    )
     keys = {
         "sources": paths,
         "functions": functions,
         "pythonpath": pythonpath,
         "reference": entries,
-        "support": support,
-        "hide": hide,
     }
     folder = f"{catalog.CONTRACTS}/{name}"
     requirements = "\n".join(_requirements(trees, pythonpath, functions))
@@ -85,6 +84,8 @@ def init(
         }
         return {path: text.encode(errors="backslashreplace") for path, text in files.items()}
 
+    support, hide = shared_modules(interpret(take_snapshot(project, name, drafted())))
+    keys |= {"support": support, "hide": hide}
     first = interpret(take_snapshot(project, name, drafted()))
     keys["support"] = [*support, *shared_data(first)]
     drafts = drafted()

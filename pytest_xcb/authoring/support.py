@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_xcb.authoring.answers import answers_in
@@ -13,34 +13,26 @@ from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
 from pytest_xcb.project.configuration import pytest_setting
 from pytest_xcb.project.mentions import ImportGraph
-from pytest_xcb.project.repository import without_ignored
 from pytest_xcb.project.walk import is_within, list_files
 from pytest_xcb.source.bindings import bound_by, without_bindings
 from pytest_xcb.source.text import decode_source, parse_source, read_file
 
 
-def shared_modules(
-    project: Path, tests: Sequence[str], sources: Mapping[str, ast.Module]
-) -> tuple[list[str], list[str]]:
-    """The values of `support` and `hide`."""
-    # With no reference, these are the conftests that would apply to tests once they are published.
-    places = [posixpath.join(posixpath.dirname(test), "test_new.py") for test in tests or ["tests/"]]
-    start = helpers_of(project, places, list(sources), texts=dict.fromkeys(places, b""))
-    start += _django_modules(project, list(sources))
-    texts = _read(project, [path for path in start if path not in tests])
-    private = _read(project, [*tests, *helpers_of(project, tests, list(sources))])
-    hide = answers_in(
-        _parsed(texts),
-        _parsed({path: data for path, data in private.items() if path not in texts}).values(),
-        (name for tree in sources.values() for name, _ in definitions(tree) if "." not in name),
-    )
-    # An import goes with the name that it brings, and then nothing may need that module any more.
+def shared_modules(bare: LoadedContract) -> tuple[list[str], list[str]]:
+    """The values of `support` and `hide` for a contract that has neither yet."""
+    texts = _shared(bare, {})
+    private = {
+        path: data for path, data in bare.reference.items() if path.endswith(".py") and path not in texts
+    }
+    sources = (parse_source(text, path) for path, text in bare.sources.items())
+    names = (name for tree in sources for name, _ in definitions(tree) if "." not in name)
+    hide = answers_in(_parsed(texts), _parsed(private).values(), names)
     cut = {
         path: without_bindings(data, path, [e.partition("::")[2] for e in hide if e.startswith(f"{path}::")])
         for path, data in texts.items()
     }
-    needed = helpers_of(project, places, list(sources), texts=cut | dict.fromkeys(places, b""))
-    needed += _django_modules(project, list(sources))
+    # An import goes with the name that it brings, and then nothing may need that module any more.
+    needed = _shared(bare, cut)
     modules = _parsed(cut)
     support = [
         path
@@ -50,6 +42,24 @@ def shared_modules(
         and not (path.endswith("/__init__.py") and _only_the_reference_needs(path, modules))
     ]
     return support, [entry for entry in hide if entry.partition("::")[0] in support]
+
+
+def _shared(bare: LoadedContract, cut: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The modules that pytest loads for any test beside the reference, and the helpers that they import."""
+    project, sources = bare.project, list(bare.sources)
+    tests = [test.partition("::")[0] for test in bare.reference_tests]
+    # With no reference, these are the conftests that would apply to tests once they are published.
+    places = [posixpath.join(posixpath.dirname(test), "test_new.py") for test in tests or ["tests/"]]
+    new = helpers_of(project, places, sources, texts={**cut, **dict.fromkeys(places, b"")})
+    new += _django_modules(project, sources)
+    found: dict[str, bytes] = {}
+    while new := [
+        path for path in new if path.endswith(".py") and path not in (*found, *tests, *bare.tree.ignored)
+    ]:
+        found |= {path: cut[path] if path in cut else read_file(project / path, path) for path in new}
+        imported = visibility_of(bare).helpers_imported_by(found)
+        new = sorted(path for path in imported if not is_named_as_test(path))
+    return found
 
 
 def shared_data(contract: LoadedContract) -> list[str]:
@@ -88,18 +98,14 @@ def _django_modules(project: Path, sources: Sequence[str]) -> list[str]:
     if not names:
         return []
     among_tests = (path for path in list_files(project) if folder_of_tests(path, sources))
-    files = _read(project, [path for path in among_tests if not is_named_as_test(path)])
+    modules = (path for path in among_tests if path.endswith(".py") and not is_named_as_test(path))
+    files = {path: read_file(project / path, path) for path in modules}
     graph = ImportGraph(files, pytest_setting(project, "pythonpath"))
     found = graph.closure(graph.named(names))
     packages = {posixpath.dirname(path) for path in found if path.endswith("/__init__.py")}
     applications = [folder for folder in packages if folder != folder_of_tests(f"{folder}/_", sources)]
     inside = (path for path in files if any(is_within(path, folder) for folder in applications))
     return sorted(graph.closure([*found, *inside]))
-
-
-def _read(project: Path, paths: Iterable[str]) -> dict[str, bytes]:
-    modules = without_ignored(project, [path for path in dict.fromkeys(paths) if path.endswith(".py")])
-    return {path: read_file(project / path, path) for path in modules}
 
 
 def _parsed(files: Mapping[str, bytes]) -> dict[str, ast.Module]:

@@ -4,7 +4,7 @@ import ast
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
@@ -49,7 +49,7 @@ class Visibility:
         self._files = tree.public_files | {
             path: tree.files[path] for path in tree.included & tree.files.keys()
         }
-        self._graph = ImportGraph(self._files | self.public, (*contract.pythonpath, *tree.pythonpath))
+        self._graph = self._graph_with({})
         self._test_files = {test.partition("::")[0] for test in contract.reference_tests}
 
     @cached_property
@@ -71,10 +71,25 @@ class Visibility:
     @cached_property
     def ignored_but_used(self) -> list[str]:
         """What the code needs and the reference names, and a fresh clone lacks."""
-        imported = self._graph.closure([*self._contract.reference, *self._code])
+        imported = self._imported_by_reference | self._code
         used = (p for p in self._ignored if p in imported or self._by_reference.names(p))
         named = self.public.keys() & self._contract.tree.ignored
         return sorted({*used, *named, *filter(self._by_code.names, self.needed_ignored)})
+
+    def helpers_imported_by(self, texts: Mapping[str, bytes]) -> set[str]:
+        """The withheld modules that these import directly, if they had this content."""
+        graph = self._graph_with(texts)
+        return {helper for path in texts for helper in graph.imports(path) & self._test_side}
+
+    def _graph_with(self, texts: Mapping[str, bytes]) -> ImportGraph:
+        contract = self._contract
+        return ImportGraph(
+            {**self._files, **self.public, **texts}, (*contract.pythonpath, *contract.tree.pythonpath)
+        )
+
+    @cached_property
+    def _imported_by_reference(self) -> set[str]:
+        return self._graph_with(self._contract.reference).closure(self._contract.reference)
 
     def is_test_data(self, path: str) -> bool:
         if path in self._contract.reference:
@@ -167,7 +182,8 @@ class Visibility:
     def _test_side(self) -> set[str]:
         """With the helpers that lie among the code: no code imports them, and they look like no code."""
         graph = self._graph
-        used = graph.closure([*self._tests, *self._contract.reference]) - self._tests - self.public.keys()
+        imported = graph.closure(self._tests) | self._imported_by_reference
+        used = (imported & self._files.keys()) - self._tests - self.public.keys()
         helpers = {path for path in used - self._configured if self._looks_like_helper(path)}
         if helpers:
             helpers -= graph.closure(graph.modules.keys() - self._tests - helpers, self._tests)
@@ -212,7 +228,7 @@ class Visibility:
 
     @cached_property
     def _by_reference(self) -> PathMentions:
-        helpers = self._graph.closure(self._contract.reference) & self._test_side
+        helpers = self._imported_by_reference & self._test_side
         return self._mentions({*self._contract.reference, *helpers})
 
     @cached_property

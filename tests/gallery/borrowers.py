@@ -131,6 +131,15 @@ BORROWERS = [
         place="test_fees.py",
     ),
     Borrower(
+        "fixture-over-a-module-beside-the-code",
+        BY_FIXTURE,
+        {
+            "conftest.py": "import pytest, tariff\n@pytest.fixture\ndef cases():\n    return tariff.ROWS\n",
+            "tariff.py": f"ROWS = {TABLE}\n",
+        },
+        place="test_fees.py",
+    ),
+    Borrower(
         "module-in-the-package",
         looping("ROWS", "from shop.tariff import ROWS").replace("from fees", "from shop.fees"),
         {"shop/__init__.py": "", "shop/tariff.py": f"ROWS = {TABLE}\n"},

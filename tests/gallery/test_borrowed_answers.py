@@ -11,8 +11,18 @@ from pytest_xcb.contracts.load import load
 from pytest_xcb.contracts.staging import candidate_files, reference_files
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.qualify.supplied import read_data
-from tests.gallery.borrowers import ANSWER, BORROWERS, FIXTURES, HEAD, SEARCH, TABLE, Borrower, reading
-from tests.support.contracts import SOURCE, lock_without_running, patch, refused, write
+from tests.gallery.borrowers import (
+    ANSWER,
+    BORROWERS,
+    FIXTURES,
+    HEAD,
+    SEARCH,
+    TABLE,
+    Borrower,
+    looping,
+    reading,
+)
+from tests.support.contracts import FEES, SOURCE, lock_without_running, patch, refused, write
 
 NAMED = {borrower.name: borrower for borrower in BORROWERS}
 QUICK = ("helper-module", "golden-file")
@@ -100,6 +110,14 @@ def test_shared_fixtures_stay_and_an_honest_candidate_qualifies_with_them(court,
     assert b"The answers" not in contract.support["tests/conftest.py"]
     assert "tests/data/order.out" not in candidate_files(contract)
     assert qualify_supplied(tmp_path, "fees", {"test_it.py": HONEST}, court.runner()).verdict.qualified
+
+
+def test_a_contract_with_its_own_folders_hides_what_its_reference_reads_beside_the_source(tmp_path):
+    reference = looping("ROWS + json.load(open('more.json'))", "from tariff import ROWS")
+    own = {"contracts/fees/tariff.py": f"ROWS = {TABLE}", "contracts/fees/more.json": TABLE}
+    contract = load(write(tmp_path, FEES | own | {"reference_tests/fees/test_fees.py": reference}), "fees")
+    assert len(holding_answers(reference_files(contract))) == 2
+    assert holding_answers(candidate_files(contract)) == []
 
 
 def test_a_hidden_name_that_is_gone_is_refused(tmp_path):

@@ -13,11 +13,11 @@ def test_fee(caplog):
 """
 
 
-def test_arid_faults_are_made_on_request_and_then_outlive_a_refresh(project, bench):
+def test_arid_faults_are_made_on_request_and_then_outlive_a_refresh(project, select):
     files = {"contracts/fees/fees.py": SOURCE, "reference_tests/fees/test_fees.py": TESTS}
     write(project, files | {"faults/fees/boundary.patch": None})
-    assert len(mutate(bench(project), Sampling()).faults) == 1
-    every = mutate(bench(project), Sampling(), arid=True).faults
+    assert len(mutate(select(project), Sampling()).faults) == 1
+    every = mutate(select(project), Sampling(), arid=True).faults
     assert len(every) == 3
     write(project, {"contracts/fees/fees.py": f"# Prices.\n{SOURCE}"})
-    assert refresh(bench(project)).faults == every
+    assert refresh(select(project)).faults == every
