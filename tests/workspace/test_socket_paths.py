@@ -45,5 +45,5 @@ def test_a_test_can_listen_on_a_socket():
 
 
 def test_a_command_can_listen_on_a_socket(checkout):
-    done = xcb("exec", "--", "python", "-c", f"{LISTEN}\ntest_listen()")
-    assert done.status == 0, done.err
+    done = xcb("exec", "--json", "--", "python", "-c", f"{LISTEN}\ntest_listen()")
+    assert (done.status, done.json["stderr"]) == (0, "")
