@@ -1,7 +1,7 @@
 """What the terminal, Markdown and HTML say of written tests. All return plain, unescaped text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import combinations
 
 from pytest_xcb.reporting import scan_wording
@@ -92,21 +92,24 @@ def _division(mutants: Sequence[MutantEntry]) -> str:
 
 def comparisons(report: Report) -> Iterator[str]:
     """Each two arms that met the same sealed faults, in one run or in two."""
-    scored = [entry for entry in report.writing if entry.scored and entry.sealed.total + entry.invented.total]
-    for pair in combinations(scored, 2):
+    for pair in combinations((entry for entry in report.writing if entry.scored), 2):
         if pair[0].sealed_digest != pair[1].sealed_digest:
             continue
-        sealed = {
-            m.id for m in report.mutants if m.run == pair[0].run and m.group == "sealed" and not m.caught_by
-        }
-        caught = {e.id: {f.id for f in e.faults if f.id in sealed and f.caught_by} for e in pair}
-        first, second = sorted(pair, key=lambda entry: -len(caught[entry.id]))
-        wins, losses = (len(caught[a.id] - caught[b.id]) for a, b in ((first, second), (second, first)))
-        names = [arm_label(e.arm) + f" (run {e.run})" * (first.arm == second.arm) for e in (first, second)]
-        chance = sign_test(wins, losses)
-        doubt = "" if chance < _SIGNIFICANT else ", too few to tell"
-        yield (
-            f"{names[0]} against {names[1]}, on the same {count(len(sealed), 'sealed fault')}: "
-            f"{len(caught[first.id])} to {len(caught[second.id])}. Only the first caught {wins}, "
-            f"and only the second {losses} (sign test p = {chance:.2g}{doubt})."
-        )
+        sealed = [m for m in report.mutants if m.run == pair[0].run and m.group == "sealed"]
+        for noun, invented in (("sealed fault", False), ("invented fault", True)):
+            if faults := {m.id for m in sealed if m.invented == invented and not m.caught_by}:
+                yield _comparison(pair, faults, noun)
+
+
+def _comparison(pair: Sequence[WritingEntry], faults: Set[str], noun: str) -> str:
+    caught = {entry.id: {f.id for f in entry.faults if f.id in faults and f.caught_by} for entry in pair}
+    first, second = sorted(pair, key=lambda entry: -len(caught[entry.id]))
+    wins, losses = len(caught[first.id] - caught[second.id]), len(caught[second.id] - caught[first.id])
+    names = [arm_label(e.arm) + f" (run {e.run})" * (first.arm == second.arm) for e in (first, second)]
+    chance = sign_test(wins, losses)
+    doubt = "" if chance < _SIGNIFICANT else ", too few to tell"
+    return (
+        f"{names[0]} against {names[1]}, on the same {count(len(faults), noun)}: "
+        f"{len(caught[first.id])} to {len(caught[second.id])}. Only the first caught {wins}, "
+        f"and only the second {losses} (sign test p = {chance:.2g}{doubt})."
+    )
