@@ -142,8 +142,10 @@ class _Author:
                 feedback = Feedback({fault.id: fault.patch for fault in shown}, before.files, before.dropped)
                 if self._stopped or not (answer := self._ask(self._briefing.author(feedback))):
                     return
-                files = {file["path"]: file["content"] for file in answer["files"]}
-                new = with_free_names(self._context.target.subject, files, before.files)
+                target = self._context.target
+                # Masked before they run, so that no kept test holds a secret or needs one.
+                files = {file["path"]: target.mask.in_code(file["content"]) for file in answer["files"]}
+                new = with_free_names(target.subject, files, before.files)
                 kept = keep_sound(self._judge(f"round {number}"), before, new, shown)
                 self._record(facts.RoundJudged(number, kept))
                 verdicts = self.known.verdicts().values()

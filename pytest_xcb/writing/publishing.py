@@ -67,6 +67,8 @@ def publish_written(
 
     progress("Running the tests in their new place")
     target = target_of(root, writing.started, posixpath.dirname(next(iter(texts))) or ".")
+    if holders := [path for path, text in texts.items() if target.mask.in_code(text) != text]:
+        raise codes.PUBLISH_HOLDS_SECRET.error(*holders)  # The value has become a secret since the run.
     tests = [paths[file] + "::" + rest for file, _, rest in (t.partition("::") for t in author.kept.tests)]
     needs_python_m = _require_passing(target, texts, tests, runner)
     commit(root, [c for c in changes if c.path not in present], Backup(request.state, partial(git, root)))

@@ -142,8 +142,8 @@ def _material(target: Target, example: str | None) -> Material:
         sources=target.sources,
         modules=target.modules,
         tests_dir=target.tests_dir,
-        support=readable(support),
-        example={path: _beginning(text, path) for path, text in style.items()},
+        support={path: target.mask.in_code(text) for path, text in readable(support).items()},
+        example={path: _beginning(target.mask.in_code(text), path) for path, text in style.items()},
         packages=_packages(target),
     )
 

@@ -1,13 +1,19 @@
 """The sources to write tests for, and the copy of the project in which new tests run."""
 
+import os
 import posixpath
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pytest_xcb.contracts.ignored_files import needed_to_import
 from pytest_xcb.engine.blind import blind_trial
 from pytest_xcb.engine.variants import Variants, fresh_seed
+from pytest_xcb.masking import Mask
 from pytest_xcb.project.layout import module_name
+from pytest_xcb.project.mentions import ImportGraph
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.pool import Runner
@@ -42,9 +48,23 @@ class Target:
         return {path: module_name(path, self.pythonpath) for path in self.sources}
 
     @cached_property
+    def mask(self) -> Mask:
+        """For all the project's secrets but the strings of a source, which is there to be shown."""
+        return mask_of(secret for secret in self.subject.project.secrets if secret.origin not in self.sources)
+
+    @cached_property
     def _files(self) -> dict[str, bytes]:
-        project = self.subject.project
-        files = project.public_files | {path: project.files[path] for path in self.sources}
+        """Of what Git ignores, only what the code needs in order to import: a failure goes to the author."""
+        project, invocation = self.subject.project, self.subject.invocation
+        asked_for = {*self.sources, *(project.included & project.files.keys())}
+        files = project.public_files | {path: project.files[path] for path in asked_for}
+        if ignored := files.keys() & project.ignored - asked_for:
+            graph = ImportGraph(files, self.pythonpath)
+            settings = [os.fsdecode(files.get(invocation.config or "", b"")), *invocation.options]
+            named = graph.named(re.findall(r"\w[\w.]*\w", " ".join(settings)))
+            code = graph.closure(graph.modules.keys() - ignored | named)
+            unneeded = ignored - needed_to_import(ignored, {path: files[path] for path in code})
+            files = {path: data for path, data in files.items() if path not in unneeded}
         return built_by_install(project.root, files, tuple(self.sources), self.pythonpath) | files
 
     def suite(self, files: Mapping[str, str]) -> Suite:

@@ -5,6 +5,7 @@ import ast
 import pytest
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.masking import MASK
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.reporting.aggregate import load_report
 from pytest_xcb.reporting.writing_wording import comparisons
@@ -130,17 +131,25 @@ def test_a_file_that_ends_the_run_or_breaks_earlier_tests_costs_no_other(runner,
     assert run.entry["suspected_bugs"] == []
 
 
-def test_no_ignored_file_reaches_a_prompt_and_no_sound_test_is_a_failure(runner, project):
-    ignored = {
-        ".gitignore": "conftest.py\ntests/\n",
-        "conftest.py": "LOCAL = 'CANARY-conftest'\n",
+def test_no_ignored_file_reaches_a_prompt_or_a_report_even_through_a_failure(runner, project):
+    private = {
+        ".gitignore": "local.py\nnotes.txt\ntest_rates.py\n",
+        "local.py": "API_KEY = 'CANARY-key-4f9a21'\n",
+        "notes.txt": "CANARY notes\n",
+        "tests/conftest.py": "import local\n",
         "tests/test_rates.py": "import rates\n\n\ndef test_local():\n    assert 'CANARY-test'\n",
     }
-    script = Script(files("def test_wrong():\n    assert 1 == 2\n"))
-    run = write(runner, contracts.write(project, ignored), script, rounds=2)
-    assert [request.role for request in script.requests if "CANARY" not in repr(request)] == ["author"] * 2
+    prying = (
+        "import local\n\n\ndef test_key():\n    assert local.API_KEY == 1\n\n\n"
+        "def test_notes():\n    assert open('notes.txt').read() == 1\n"
+    )
+    script = Script(files(prying))
+    run = write(runner, contracts.write(project, private), script, rounds=2)
+    _, second = script.requests
+    assert [words for words in (MASK, "FileNotFoundError") if words not in second.prompt] == []
+    assert "CANARY" not in repr(script.requests) + (run.folder / "report.html").read_text()
     assert (run.entry["diagnostic"]["code"], run.entry["files"]) == ("WRITE_NOTHING_KEPT", [])
-    assert len(run.entry["suspected_bugs"]) == 1
+    assert len(run.entry["suspected_bugs"]) == 2
 
 
 def test_no_role_is_called_if_nothing_survives(runner, project):
