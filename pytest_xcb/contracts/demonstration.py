@@ -50,7 +50,7 @@ def demonstrate(
         return Demonstration(fact, ())
 
     others = [
-        Step("reordered", Job(seed=1, reverse=True)),
+        Step("reordered", Job(seed=1, reverse=True, to_end=True)),
         *map(variants.control, range(len(variants.controls))),
     ]
     baseline = run_baseline(runner, reference_suite(contract), Job(), others, against_cold=True)
@@ -94,7 +94,9 @@ def demonstrate(
         verdicts[verdict.id] = verdict
         progress(len(verdicts), len(faults))
     shown = dict(variants.levels), variants.controls, tuple(dropped), seed, variants.rechecks
-    fact = Demonstrated(tuple(runs), *shown, rules=RULES, cold=suite.cold)
+    fact = Demonstrated(
+        tuple(runs), *shown, rules=RULES, ends_cleanly=reordered.result.ending == "complete", cold=suite.cold
+    )
     return Demonstration(fact, tuple(verdicts[fault] for fault in faults))
 
 

@@ -9,7 +9,7 @@ from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
 from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.engine.variants import Variants
-from pytest_xcb.project.invocation import invocation_for
+from pytest_xcb.project.invocation import invocation_for, plugin_options
 from pytest_xcb.project.surroundings import Link, Surroundings
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
@@ -26,7 +26,7 @@ def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) 
 def reference_suite(contract: LoadedContract) -> Suite:
     suite = _suite(contract, reference_files(contract), contract.reference_tests, untrusted=False)
     options = tuple(f"--deselect={_pytest_id(suite, test)}" for test in contract.deselect)
-    return replace(suite, invocation=replace(suite.invocation, options=options))
+    return replace(suite, invocation=replace(suite.invocation, options=(*suite.invocation.options, *options)))
 
 
 def candidate_suite(
@@ -56,13 +56,19 @@ def _without_test_data(contract: LoadedContract, given: Surroundings) -> Surroun
 def _suite(
     contract: LoadedContract, files: dict[str, bytes], tests: Sequence[str], *, untrusted: bool
 ) -> Suite:
+    settings = contract.tree.settings
+    options = plugin_options(settings.shell)
+    # With automatic loading off, `-p` names installed plugins. Otherwise it may name one that is hidden.
+    named = "--disable-plugin-autoload" in options
+    options += [f"-p{name}" for name in settings.plugins if named or name.startswith("no:")]
+    invocation = invocation_for(files, tests, None if contract.stands_alone else contract.root)
     return build_suite(
         contract.tree,
         files,
         tests,
         sources=tuple(contract.sources),
         pythonpath=contract.pythonpath,
-        invocation=invocation_for(files, tests, None if contract.stands_alone else contract.root),
+        invocation=replace(invocation, options=tuple(options)),
         hidden=(contract.project, *hidden_paths(contract)),
         untrusted=untrusted,
         strict=True,

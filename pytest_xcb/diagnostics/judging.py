@@ -70,6 +70,12 @@ TEST_TAMPERED = Code(
     "Remove that from the test; write files under `tmp_path` only.",
     "wrong_test",
 )
+SESSION_FAILS = Code(
+    "SESSION_FAILS",
+    "The tests pass on the correct source, and then pytest fails or does not exit.",
+    "Run them under plain `pytest`. Look for a file that is left open, or a thread that is left running.",
+    "wrong_test",
+)
 TEST_ENDED_RUN = Code(
     "TEST_ENDED_RUN",
     "A test ended its process or pytest before the run was complete.",

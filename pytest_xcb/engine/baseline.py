@@ -58,7 +58,10 @@ def run_baseline(
         step = Step("correct", replace(job, seed=1, cold=True))
         correct.append(step.as_run(suite, runner.run(suite, [step.job])[0]))
         again = statuses(correct[-1].result)
-        if any(cold.get(test) == again.get(test) != forked.get(test) for test in cold | forked):
+        functions = set(map(function_of, forked))
+        # Which cases a function has may be left to chance.
+        compared = (test for test in cold if test in forked or function_of(test) not in functions)
+        if any(cold[test] == again.get(test) != forked.get(test) for test in compared):
             return run_baseline(runner, replace(suite, cold=True), job, others)
     return Baseline(suite, correct, runs[2:], finished[2:])
 

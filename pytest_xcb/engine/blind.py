@@ -55,11 +55,18 @@ def _cut(result: RunResult) -> RunResult:
 
 
 def blind_trial(
-    runner: Runner, suite: Suite, variants: Variants, record: Callable[[Run], None], *, patient: bool = True
+    runner: Runner,
+    suite: Suite,
+    variants: Variants,
+    record: Callable[[Run], None],
+    *,
+    patient: bool = True,
+    to_end: bool = False,
 ) -> Suite:
     """A candidate's runs: the correct source and a control first, the same last, and the faults between.
 
-    Without `patient`, a fault that only times out is left at that. Returns the suite as it was run.
+    Without `patient`, a fault that only times out is left at that. With `to_end`, one run goes on to
+    pytest's real end. Returns the suite as it was run.
     """
     baseline = run_baseline(runner, suite, Job(), [variants.control(0)])
     opening = [*baseline.correct, *baseline.others]
@@ -86,7 +93,7 @@ def blind_trial(
         [
             variants.control(len(variants.controls) - 1),
             Step("correct", Job()),
-            Step("reordered", Job(seed=1, reverse=True)),
+            Step("reordered", Job(seed=1, reverse=True, to_end=to_end)),
         ]
     )
     # A test can tell these from the others, so they come last and can only withdraw a catch.

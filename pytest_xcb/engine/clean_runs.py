@@ -9,7 +9,7 @@ import msgspec
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TESTS_VARY
+from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TEST_UNSTABLE, TESTS_VARY
 from pytest_xcb.diagnostics.projects import SERVICE_NOT_OPENED
 from pytest_xcb.disguise import LEVELS
 from pytest_xcb.engine.advice import is_served, on_connections
@@ -82,6 +82,8 @@ def _without_unsound(
         if not soundness.unsound:
             break
         unsound |= soundness.unsound
+        failed = (test for run in baseline.correct for test, case in run.result.tests.items() if case.failure)
+        unsound |= {test: TEST_UNSTABLE.name for test in failed if unsound.get(test) == TESTS_VARY.name}
         # Where the cases vary, the next run's ids are unknown, so all the cases of that function go.
         varying = {function_of(test) for test, code in soundness.unsound.items() if code == TESTS_VARY.name}
         left_out += (*soundness.unsound, *varying)

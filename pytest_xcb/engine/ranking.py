@@ -63,9 +63,10 @@ class LikelyKillers:
         return None if reach.lines.get(path) else ""
 
     def could_reach(self, test: str, mutant: Mutant) -> bool:
-        """For a test that fails, maybe before it gets there: it runs code near the mutant, or names it."""
+        """For a test that was left out, and may fail early: it runs code near the mutant, or names it."""
         reach, module = self._reach, self.module(mutant.edit.path)
-        if test in reach.named({*reach.opaque, *reach.positions(mutant.edit.path, module.nearby(mutant))}):
+        near = reach.named({*reach.opaque, *reach.positions(mutant.edit.path, module.nearby(mutant))})
+        if function_of(test) in map(function_of, near):
             return True
         path, name = test.partition("::")[0], function_of(test).rpartition("::")[2]
         text = self._clean.suite.files.get(path, b"").decode(errors="replace")

@@ -4,13 +4,14 @@ import dataclasses
 import os
 import posixpath
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
 
 from pytest_xcb.plugin.options import PATH_FLAGS
-from pytest_xcb.project.invocation import Invocation
+from pytest_xcb.project.invocation import Invocation, plugin_options
 from pytest_xcb.project.pytest_config import CONFIG_FILES
 
 
@@ -54,8 +55,7 @@ def plain_invocation(config: pytest.Config, project: Path) -> tuple[tuple[str, .
         ).as_posix()
 
     words = _without_ours(config, shlex.split(os.environ.get("PYTEST_ADDOPTS", "")))
-    words += (f"-p{name.strip()}" for name in os.environ.get("PYTEST_PLUGINS", "").split(",") if name)
-    words += ["--disable-plugin-autoload"] * bool(os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"))
+    words += plugin_options(os.environ)
     words += _without_ours(config, list(map(str, config.invocation_params.args)))
     tests = []
     for test in () if config.option.pyargs else config.option.file_or_dir:
@@ -67,12 +67,21 @@ def plain_invocation(config: pytest.Config, project: Path) -> tuple[tuple[str, .
     inipath = config.inipath if config.inipath and config.inipath.is_file() else None
     invocation = Invocation(
         tuple(_relative(word, project, config.invocation_params.dir) for word in words),
+        python_options=_python_options(),
         folder=in_project("."),
         config=posixpath.normpath(f"{in_project(inipath.parent)}/{inipath.name}") if inipath else None,
         rootdir=in_project(config.rootpath),
         confcutdir=in_project(config.known_args_namespace.confcutdir if inipath else config.rootpath),
     )
     return tuple(tests), invocation.nested(project)
+
+
+def _python_options() -> tuple[str, ...]:
+    levels = ["-b"] * sys.flags.bytes_warning + ["-O"] * sys.flags.optimize
+    modes = [
+        f"-X{name}" for name in ("dev", "utf8", "warn_default_encoding") if sys._xoptions.get(name) is True
+    ]
+    return (*levels, *modes, *(f"-W{warning}" for warning in sys.warnoptions))
 
 
 def _may_take_a_value(word: str) -> bool:

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from pytest_xcb.qualify.plan import PlannedAttempt
 
 ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
+_AROUND_A_TEST = {
+    *(f"pytest_runtest_{step}" for step in ("setup", "call", "teardown", "makereport")),
+    "pytest_exception_interact",
+}
+_OWN_PACKAGES = ("_pytest.", "pytest_xcb.")
 
 
 class Exemptions:
@@ -36,8 +41,24 @@ def _is_ours(item: pytest.Item) -> bool:
     return isinstance(item, Check) or "xcb_qualify" in getattr(item, "fixturenames", ())
 
 
+class _OwnHooks:
+    """The hooks for one of our items. What other plugins do around a test could skip it, or trip on it."""
+
+    def __init__(self, item: pytest.Item) -> None:
+        self._plugins, self._usual = item.config.pluginmanager, item.session.gethookproxy(item.path)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _AROUND_A_TEST:
+            return getattr(self._usual, name)
+        hooks = getattr(self._plugins.hook, name).get_hookimpls()
+        others = [hook.plugin for hook in hooks if not hook.function.__module__.startswith(_OWN_PACKAGES)]
+        return self._plugins.subset_hook_caller(name, others)
+
+
 class Check(pytest.Item):
     """An item whose failure is a diagnostic."""
+
+    ihook: Any = property(_OwnHooks)
 
     def __init__(self, *, check: Callable[[], object], **arguments: object) -> None:
         super().__init__(**arguments)  # type: ignore[arg-type]
@@ -57,6 +78,8 @@ class Check(pytest.Item):
 
 class Exercise(pytest.Function):
     """One planned attempt."""
+
+    ihook: Any = property(_OwnHooks)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.parent.name}: {self.name}"

@@ -1,6 +1,7 @@
 """Reads the flags and settings that say what the project's tests may see and reach."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -20,7 +21,7 @@ def project_settings(config: pytest.Config) -> ProjectSettings:
     def lines(name: str) -> list[str]:
         return [str(line).strip() for line in setting(name)]
 
-    return ProjectSettings.parse(
+    settings = ProjectSettings.parse(
         include=lines("include"),
         exclude=lines("exclude"),
         env=[*lines("env"), *(config.option.xcb_env or ())],
@@ -29,3 +30,4 @@ def project_settings(config: pytest.Config) -> ProjectSettings:
         reset=str(setting("reset")),
         shell=config.stash[SHELL] if SHELL in config.stash else dict(os.environ),
     )
+    return replace(settings, plugins=tuple(config.option.plugins))

@@ -18,6 +18,8 @@ class Invocation:
 
     options: tuple[str, ...] = ()
     """The command line, less our own options and the paths of tests."""
+    python_options: tuple[str, ...] = ()
+    """Those of the interpreter that change what code does, such as `-W error`."""
     folder: str = "."
     """The working folder."""
     config: str | None = None
@@ -40,6 +42,12 @@ class Invocation:
             if (conftest := root / above / "conftest.py").is_file():
                 paths += (above + path for path in _with_imports(conftest, root))
         return {path: (root / path).read_bytes() for path in paths if os.access(root / path, os.R_OK)}
+
+
+def plugin_options(shell: Mapping[str, str]) -> list[str]:
+    """What pytest's variables say of plugins, as options."""
+    named = [f"-p{name.strip()}" for name in shell.get("PYTEST_PLUGINS", "").split(",") if name]
+    return named + ["--disable-plugin-autoload"] * bool(shell.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"))
 
 
 def invocation_for(files: Mapping[str, bytes], tests: Sequence[str], root: Path | None = None) -> Invocation:

@@ -26,6 +26,8 @@ class ProjectSettings:
     services: tuple[Service, ...] = ()
     reset: str = ""
     shell: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+    plugins: tuple[str, ...] = ()
+    """The values of `-p` on pytest's command line."""
 
     @classmethod
     def parse(

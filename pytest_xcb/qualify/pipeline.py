@@ -127,7 +127,9 @@ class Pipeline:
             self._record(facts.Proposed(shareable, masked_data(contract, data)))
             suite = replace(candidate_suite(contract, files, data), cold=shown.cold)
             variants = variants_of(contract, shown.disguise, shown.seed)
-            suite = blind_trial(runner, suite, variants, lambda run: self._record(facts.Ran(run)))
+            suite = blind_trial(
+                runner, suite, variants, lambda run: self._record(facts.Ran(run)), to_end=shown.ends_cleanly
+            )
             self._measure_coverage(runner, suite)
             first = self.attempt.runs[0].result
             if first.ending != "complete" or any(case.failure for case in first.tests.values()):

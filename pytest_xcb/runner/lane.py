@@ -133,6 +133,7 @@ class Lane:
 
     def _launch(self, key: ServerKey, fork_point: ForkPoint) -> PytestProcess:
         return PytestProcess(
+            key.python_options,
             key.boot(fork_point),
             environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root),
             self._stage.project / key.folder,

@@ -17,6 +17,7 @@ _NO_CONFIGURATION = ".xcb-empty.ini"
 class ServerKey:
     """All that a server takes on before it forks. Paths are relative to the top of the staged tree."""
 
+    python_options: tuple[str, ...]
     arguments: tuple[str, ...]
     config: tuple[str, bytes]
     root: str
@@ -61,6 +62,7 @@ class Prepared:
             ),
         )
         return ServerKey(
+            given.python_options,
             arguments,
             (self.staged(config), self.suite.files.get(config, b"")),
             self.staged("."),
@@ -80,6 +82,7 @@ class Prepared:
         suite = self.suite
         return RunRequest(
             tests=list(suite.tests),
+            typed=[] if suite.strict else list(suite.invocation.options),
             sources=self._names,
             id_prefix=suite.id_prefix,
             untrusted=suite.untrusted,

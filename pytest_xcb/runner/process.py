@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -40,7 +41,14 @@ class PytestProcess:
     """A fork server, or with the fork point `never` a process that makes one run itself."""
 
     def __init__(
-        self, boot: Boot, env: dict[str, str], cwd: Path, jail: Jail, sandbox: Sandbox, stop: threading.Event
+        self,
+        python_options: Sequence[str],
+        boot: Boot,
+        env: dict[str, str],
+        cwd: Path,
+        jail: Jail,
+        sandbox: Sandbox,
+        stop: threading.Event,
     ) -> None:
         self._forks = boot["fork_point"] != "never"
         self._limits = jail.limits
@@ -49,7 +57,15 @@ class PytestProcess:
         make_blocking(theirs)
         with theirs:
             self._child = launch(
-                [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs.fileno()), json.dumps(boot)],
+                [
+                    sys.executable,
+                    *python_options,
+                    "-P",
+                    "-m",
+                    f"{__package__}.child",
+                    str(theirs.fileno()),
+                    json.dumps(boot),
+                ],
                 env=env,
                 cwd=cwd,
                 policy=jail,

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from pytest_xcb.diagnostics import Diagnostic, XcbError
-from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CORRECT, TEST_UNSTABLE
+from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.flakiness import flaky_among
@@ -186,19 +186,16 @@ class ScanState:
         }
 
     def _withhold_survivors(self) -> None:
-        """A test that fails here was left out, and under plain pytest it may catch what it could reach."""
+        """A test that was left out here runs under plain pytest, where it may catch what it could reach."""
         if self._search is None:
             return
         for id in self._resting_on(self._search.flaky):  # Left by a scan that stopped early.
             del self.results[id]
         self.unsound |= dict.fromkeys(sorted(self._search.flaky), TEST_UNSTABLE.name)
-        failing = [
-            t for t, code in self.unsound.items() if code in (TEST_FAILS_ON_CORRECT.name, TEST_UNSTABLE.name)
-        ]
-        for mutant in self._mutants if failing else ():
+        for mutant in self._mutants if self.unsound else ():
             if (result := self.results.get(mutant.id)) is None or result.outcome != "missed":
                 continue
-            if test := next((t for t in failing if self._search.ranking.could_reach(t, mutant)), None):
+            if test := next((t for t in self.unsound if self._search.ranking.could_reach(t, mutant)), None):
                 runs = result.sightings or (MutantRun("complete", 0),)
                 self.results[mutant.id] = msgspec.structs.replace(
                     result,
@@ -206,7 +203,7 @@ class ScanState:
                     sightings=tuple(
                         msgspec.structs.replace(run, evaded=(test,), whole=False) for run in runs
                     ),
-                    reason=f"{test} could reach it, and was left out because it fails here",
+                    reason=f"{test} could reach it, and was left out ({self.unsound[test]})",
                 )
 
     def as_fact(self, mutant: Mutant, finding: Finding, subject: Subject) -> MutantJudged:
@@ -249,7 +246,9 @@ class ScanState:
             path, *rest = test.partition("::")
             return os.path.relpath(subject.root / path, subject.root / folder) + "".join(rest)
 
-        command = ["pytest", f"--xcb-mutate={from_there(mutant.edit.path)}", f"--xcb-mutant={mutant.id}"]
+        python = subject.invocation.python_options
+        command = ["python", *python, "-m"] if python else []
+        command += ["pytest", f"--xcb-mutate={from_there(mutant.edit.path)}", f"--xcb-mutant={mutant.id}"]
         if self.runner().sandbox.backend == "none":
             command.append("--xcb-sandbox=none")
         options = [word for word in subject.invocation.options if not re.fullmatch("-[qv]+", word)]

@@ -86,6 +86,8 @@ class Demonstrated(Fact, frozen=True, tag="demonstrated"):
     """The fault of each recheck that a candidate is due."""
     rules: int = 1
     """The version of the rules by which this attempt is judged."""
+    ends_cleanly: bool = False
+    """pytest's session ends well after the reference tests, so it must after a candidate's too."""
     cold: bool = False
     """The reference tests behave differently in a fork, so every run is a new process."""
 

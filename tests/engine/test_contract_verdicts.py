@@ -93,6 +93,12 @@ def test_case(file):
     assert result.report["attempts"][0]["faults"][0]["caught_by"] == ["test_d.py::test_case[us]"]
 
 
+def test_a_candidate_after_which_plain_pytest_fails_is_not_qualified(frozen):
+    leaves = "import atexit, os\natexit.register(os._exit, 1)\n"
+    result = run_pytest(write(frozen, {"leaves/test_l.py": leaves + EXACT}), "--xcb-candidate=leaves")
+    assert result.report["attempts"][0]["diagnostic"]["code"] == "SESSION_FAILS"
+
+
 def test_a_long_elif_chain_gets_faults(tmp_path, monkeypatch):
     chain = "".join(f"    {'el' * bool(n)}if code == {n}:\n        return {n + 1}\n" for n in range(400))
     tests = "from m import zone\ndef test_zones():\n    assert all(zone(n) == n + 1 for n in range(400))\n"

@@ -1,12 +1,14 @@
 """Verdicts that depend on the conditions of a run, on time, or on how far a scan got."""
 
 import itertools
+import subprocess
+import sys
 
 import pytest
 
 from pytest_xcb.runner.pool import Runner
 from tests.support.contracts import write
-from tests.support.scans import mutant_id, mutate, run_pytest
+from tests.support.scans import Scanned, mutant_id, mutate, run_pytest
 
 NEGATE = "def negate(flag):\n    return not flag\n"
 EXACT = "from m import negate\ndef test_negate():\n    assert negate(0) is True and negate(1) is False\n"
@@ -139,15 +141,53 @@ def test_a_run_has_the_configuration_and_conftests_that_plain_pytest_has(tmp_pat
 
 
 def test_the_projects_reruns_and_time_limits_never_apply_to_the_scan_itself(project):
-    settings = (
-        "[pytest]\naddopts = --reruns 2\ntimeout = 5\ntimeout_func_only = true\nfaulthandler_timeout = 5\n"
-    )
-    slow = "import time\ndef pytest_runtest_call(item):\n    time.sleep(6 * (item.name == 'scan'))\n"
+    settings = "[pytest]\naddopts = --reruns 2\ntimeout = 5\nfaulthandler_timeout = 5\n"
+    slow = "import time\ndef pytest_runtest_logstart(nodeid):\n    time.sleep(6 * (nodeid == 'xcb::scan'))\n"
     write(project, {"m.py": NEGATE, "test_m.py": IDLE, "pytest.ini": settings, "conftest.py": slow})
     result = run_pytest(project, "--xcb-mutate=m.py", "--xcb-mutant=none")
     assert "MUTANT_UNKNOWN" in result.output
     assert "1 failed in" in result.output
     assert "Timeout" not in result.output
+
+
+def test_a_conftests_hooks_around_tests_neither_skip_the_scan_nor_trip_on_it(project):
+    hooks = """
+import os, pytest
+def pytest_configure(config):
+    os.path.dirname(config.option.xmlpath)
+def pytest_runtest_setup(item):
+    if "negate" not in item.name:
+        pytest.skip()
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    item.function.__doc__
+    return (yield)
+"""
+    tests = "import pytest, sys\npytestmark = pytest.mark.no_cover\nassert len(sys.argv) == 6\n" + EXACT
+    settings = "[pytest]\naddopts = --cov"
+    write(project, {"m.py": NEGATE, "test_m.py": tests, "conftest.py": hooks, "pytest.ini": settings})
+    result = run_pytest(project, "--xcb-mutate=m.py", "--junitxml=out/j.xml")
+    assert (result.status, set(result.outcomes.values())) == (0, {"caught"}), result.output
+
+
+def test_the_interpreters_own_options_apply(project):
+    write(
+        project, {"m.py": WARNS, "test_m.py": "import m\ndef test_on():\n    m.check(1)\n", "pytest.ini": ""}
+    )
+    command = [
+        sys.executable,
+        "-Werror::UserWarning",
+        "-m",
+        "pytest",
+        "--xcb-mutate=m.py",
+        "--xcb-output=run",
+    ]
+    subprocess.run(
+        [*command, f"--xcb-mutant={mutant_id(project, 'm.py', 'if flag:')}"], cwd=project, check=True
+    )
+    (mutant,) = Scanned(project / "run").mutants
+    assert mutant["outcome"] == "caught"
+    assert mutant["reproduce"].startswith("python -Werror::UserWarning -m pytest")
 
 
 def test_a_conftest_may_apply_gevents_patches(project):

@@ -71,7 +71,7 @@ def test_hash():
 """
     result = scanned(runner, project, tests + IDLE)
     assert result.scan["unsound_tests"] == {"test_it.py::test_hash": "TEST_FAILS_ON_CONTROL"}
-    assert outcomes(result) == {"missed"}
+    assert outcomes(result) == {"inconclusive"}
 
 
 def test_a_hash_of_the_source_in_a_tests_id_earns_nothing(runner, project):

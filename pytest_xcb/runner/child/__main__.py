@@ -10,7 +10,7 @@ def main() -> int:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
     boot = json.loads(sys.argv[2])
-    sys.argv = ["pytest", *boot["arguments"]]
+    sys.argv = ["pytest"]
     gc.disable()  # Start-up makes no garbage worth finding. Each run turns it on again.
 
     from pytest_xcb.runner.child.startup import Startup

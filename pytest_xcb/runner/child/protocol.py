@@ -39,6 +39,8 @@ class RunRequest(TypedDict):
     """One run. `Suite` and `Job` describe the fields; paths are relative to the project's folder."""
 
     tests: list[str]
+    typed: list[str]
+    """The user's own options, for code that reads `sys.argv`."""
     sources: dict[str, list[str]]
     """Each source file with the names under which it may be imported."""
     id_prefix: str

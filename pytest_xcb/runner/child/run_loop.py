@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 import time
 from collections.abc import Generator
 from typing import Any
@@ -42,6 +43,7 @@ class RunLoop:
         self._loop_began = False
         places = (test.partition("::") for test in request["tests"])
         self.test_arguments = [os.path.relpath(f"{root}/{path}") + "".join(rest) for path, *rest in places]
+        sys.argv += [] if request["strict"] else [*request["typed"], *self.test_arguments]
         switches.SteadyHypothesis().install()
 
     def with_test_arguments(self, given: list[str]) -> list[str]:

@@ -15,10 +15,10 @@ import pytest
 from pytest_xcb.runner.child.protocol import RunRequest
 
 _QUIET: dict[str, object] = {
-    # pytest: the run goes through every test, asks nobody anything and writes no report.
+    # pytest: the run goes through every test and asks nobody anything.
     **dict.fromkeys(("collectonly", "setuponly", "setupplan", "usepdb", "trace", "lf"), False),
     **dict.fromkeys(("failedfirst", "newfirst", "stepwise", "stepwise_skip", "stepwise_reset"), False),
-    **dict.fromkeys(("xmlpath", "pastebin", "durations"), None),
+    **dict.fromkeys(("pastebin", "durations"), None),
     "maxfail": 0,
     "no_header": True,
     "log_file": os.devnull,
@@ -36,10 +36,11 @@ _QUIET: dict[str, object] = {
     "no-testmon": True,
     # Measures and reports: pytest-cov, pytest-benchmark, pytest-html, allure, JSON reports.
     "no_cov": True,
+    "cov_source": [],
     "benchmark_disable": True,
     "json_report": False,
-    **dict.fromkeys(("htmlpath", "allure_report_dir", "report_log"), None),
 }
+_REPORT_PATHS = ("xmlpath", "htmlpath", "allure_report_dir", "report_log")
 _UNSELECTED = {"keyword": "", "markexpr": "", "deselect": None}
 _REPEAT_OR_TIME = {
     "flaky": "flaky",
@@ -56,6 +57,8 @@ def set_options(option: argparse.Namespace, request: RunRequest) -> None:
     # The project's `addopts` may have ours, which would start another scan or exercise.
     wanted |= {name: None for name in given if name.startswith("xcb_")}
     wanted["basetemp"] = os.path.join(os.environ["TMPDIR"], "pytest")
+    # A conftest may build on these paths, so they stay paths.
+    wanted |= {name: os.path.join(os.environ["TMPDIR"], name) for name in _REPORT_PATHS if given.get(name)}
     if given.get("numprocesses") is not None:
         wanted["numprocesses"] = 0
     given.update((name, value) for name, value in wanted.items() if name in given)
