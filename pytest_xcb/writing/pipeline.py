@@ -32,6 +32,8 @@ from pytest_xcb.writing.plan import WritingPlan
 from pytest_xcb.writing.split import SEED, split
 from pytest_xcb.writing.target import Progress, Target
 
+_LEAST_BASELINE_BYTES = 4096
+
 
 class MaybeUntested(Subject):
     """A project that need not have any test."""
@@ -48,12 +50,15 @@ def survivors_of(mutants: Sequence[MutantJudged]) -> list[MutantJudged]:
 
 def briefing_for(material: Material, arm: Arm, setup: Setup) -> WritingBriefing:
     prompts = setup.prompts.get(arm.prompts or "")
+    room = setup.max_answer_bytes
+    if arm.evidence == "baseline":  # It fills all the room that it has, and people are to read these tests.
+        room = min(room, max(_LEAST_BASELINE_BYTES, 2 * sum(map(len, material.sources.values()))))
     return WritingBriefing(
         material,
         arm,
         task=prompts.tasks.get("author") if prompts else None,
         timeout_ms=setup.timeout_ms,
-        max_answer_bytes=setup.max_answer_bytes,
+        max_answer_bytes=room,
         max_prompt_bytes=setup.max_prompt_bytes,
     )
 
