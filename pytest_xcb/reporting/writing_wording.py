@@ -36,7 +36,7 @@ def figures(entry: WritingEntry) -> Iterator[str]:
     """The figures that follow the headline."""
     if entry.scored and (entry.invented.total or entry.refused_faults):
         yield f"invented faults caught: {gain(entry.invented)} (sealed too, and counted apart)"
-    if entry.faults:
+    if entry.faults and (entry.scored or entry.files):
         yield f"shown faults caught: {gain(entry.shown)} (the author saw these)"
     yield from (f"invented fault {fault.id} was not kept: {fault.reason}" for fault in entry.refused_faults)
     if late := sum(fault.reason == "timed out" for fault in entry.faults):

@@ -16,7 +16,8 @@ from pytest_xcb.mutants import Mutant
 from pytest_xcb.roles.rules import Bounds, first_breach
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.source.edits import Edit
-from pytest_xcb.source.text import decode_source, encode_source, parse_source
+from pytest_xcb.source.patches import unified_diff
+from pytest_xcb.source.text import decode_source, encode_source, parse_source, source_encoding
 from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.verdict.writing import Invented, Judgement
 from pytest_xcb.writing.target import Target
@@ -24,6 +25,7 @@ from pytest_xcb.writing.target import Target
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 _WITNESS = "test_xcb_witness.py"
 _OPERATOR = "invented"
+_BOM = "\ufeff"
 
 
 class _Refused(Exception):
@@ -79,7 +81,7 @@ class Invention:
         answer = {"files": [{"path": _WITNESS, "content": fault.witness}]}
         if breach := first_breach("author", answer, self._bounds):
             raise _Refused(f"its witness breaks a rule: {breach.code}")
-        unjudged = _as_fact(mutant, text)
+        unjudged = _as_fact(mutant, text, self._target.subject.files[fault.path])
         judgement = self._target.judge(self._runner, {_WITNESS: fault.witness}, [unjudged])
         fault = msgspec.structs.replace(fault, judgement=judgement, refusal=_objection(judgement))
         if fault.refusal:
@@ -113,11 +115,13 @@ def _objection(judgement: Judgement) -> str:
     return "" if verdict.caught_by else f"its witness does not catch it twice: {verdict.reason}"
 
 
-def _as_fact(mutant: Mutant, text: str) -> MutantJudged:
+def _as_fact(mutant: Mutant, text: str, data: bytes) -> MutantJudged:
+    """Its patch keeps the BOM and line ends of `data`, the file as it was saved."""
+    saved = data.decode(source_encoding(text))
+    faulted = mutant.apply(text).replace("\n", "\r\n" if "\r\n" in saved else "\n")
+    patch = unified_diff(mutant.edit.path, saved, _BOM * saved.startswith(_BOM) + faulted)
     place = mutant.edit.path, mutant.line, mutant.column, mutant.end_line, mutant.end_column
-    return MutantJudged(
-        mutant.id, *place, _OPERATOR, mutant.edit.replacement, mutant.patch(text), "not_run", ()
-    )
+    return MutantJudged(mutant.id, *place, _OPERATOR, mutant.edit.replacement, patch, "not_run", ())
 
 
 def _shared_start(first: str, second: str) -> int:

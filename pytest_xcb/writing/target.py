@@ -111,7 +111,7 @@ class Target:
         progress: Progress = lambda text: None,
     ) -> Judgement:
         """One blind trial. As in a scan, a fault that only makes a test time out is not caught."""
-        variants = self.variants({fault.id: [self._edit_of(fault)] for fault in faults})
+        variants = self.variants({fault.id: [edit_of(fault, self.sources)] for fault in faults})
         runs: list[Run] = []
 
         def record(run: Run) -> None:
@@ -122,8 +122,9 @@ class Target:
         blind_trial(runner, self.suite(files), variants, record, patient=False)
         return Judgement.of(variants.faults, runs, variants.rechecks)
 
-    def _edit_of(self, fault: MutantJudged) -> Edit:
-        lines = split_lines(self.sources[fault.path])
-        start = sum(map(len, lines[: fault.line - 1])) + fault.column
-        end = sum(map(len, lines[: fault.end_line - 1])) + fault.end_column
-        return Edit(fault.path, start, end, fault.replacement)
+
+def edit_of(fault: MutantJudged, sources: Mapping[str, str]) -> Edit:
+    lines = split_lines(sources[fault.path])
+    start = sum(map(len, lines[: fault.line - 1])) + fault.column
+    end = sum(map(len, lines[: fault.end_line - 1])) + fault.end_column
+    return Edit(fault.path, start, end, fault.replacement)

@@ -1,6 +1,7 @@
 """`--xcb-invent`, and `xcb faults from-run`."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -54,6 +55,8 @@ def test_only_witnessed_faults_are_kept_and_they_are_sealed_and_can_join_a_contr
     reasons = [refused["reason"] for refused in run.entry["refused_faults"]]
     assert [words for words, reason in zip(REFUSED, reasons, strict=True) if words not in reason] == []
     assert "CANARY" not in json.dumps(run.report)
+    for mutant in run.group("sealed"):
+        subprocess.run(["git", "apply", "--check"], input=mutant["patch"].encode(), cwd=project, check=True)
 
     settings = 'sources = ["rates.py"]\nroot = "../.."\nreference = ["tests/test_rates.py"]\n'
     contracts.write(
