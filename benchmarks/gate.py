@@ -2,7 +2,8 @@
 
 Run `python -m benchmarks.gate replay CLONES` or `python -m benchmarks.gate cost CLONES` in the checkout.
 CLONES is a folder with a clone of each project below, under its name. `replay` prints each finding with its
-label from `gate_labels.tsv`; one that has none is printed with its edit, to be labelled.
+label from `gate_labels.tsv`; one that has none is printed with its edit, to be labelled. The
+variable ONLY may list the commits to replay.
 """
 
 import csv
@@ -42,8 +43,8 @@ def checked_out(clone, commit):
         yield Path(scratch)
 
 
-def gate(folder, name):
-    options = ["--xcb-since=HEAD^", "-opythonpath=src .", *OPTIONS.get(name, ())]
+def gate(folder, name, *more):
+    options = ["--xcb-since=HEAD^", "-opythonpath=src .", *OPTIONS.get(name, ()), *more]
     cost, report = measure_run(options, folder)
     return cost, msgspec.convert(report, Report)
 
@@ -58,7 +59,7 @@ def replay(clones):
     for name, commits in REPLAYED.items():
         for commit in (commit for commit in commits.split() if not only or commit in only):
             with checked_out(clones / name, commit) as folder:
-                cost, report = gate(folder, name)
+                cost, report = gate(folder, name, "--xcb-budget=75")
             (scan,) = report.scans
             codes = " ".join(found.code for found in filter(None, (*scan.findings, scan.diagnostic)))
             row(name, commit, codes or "passes", f"{scan.judged} mutants", f"{cost.cpu:.0f} s CPU")

@@ -77,9 +77,9 @@ def _measure(scan: ScanState, side: Side, plan: Plan, decision: Decision) -> set
         float("inf") if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
         set(),
     )
-    scan.judge(
-        clean, plan.mutants, judge.trial, search, last={m.id for m in plan.mutants if plan.is_advice(m)}
-    )
+    # Under a budget the changed lines come first, and failing those, the detections that may be lost.
+    changed = {id for id, concern in concerns.items() if concern == "changed"}
+    scan.judge(clean, plan.mutants, judge.trial, search, last=concerns.keys() - (changed or plan.twins))
     scan.new_tests = judge.new_tests.summary(scan.results.values(), scan.unsound)
     return judge.skipped
 
