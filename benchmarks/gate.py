@@ -44,7 +44,7 @@ def checked_out(clone, commit):
 
 
 def gate(folder, name, *more):
-    options = ["--xcb-since=HEAD^", "-opythonpath=src .", *OPTIONS.get(name, ()), *more]
+    options = ["--xcb-since=HEAD^", "-opythonpath=src tests .", *OPTIONS.get(name, ()), *more]
     cost, report = measure_run(options, folder)
     return cost, msgspec.convert(report, Report)
 
@@ -79,7 +79,7 @@ def cost(clones):
     for name, commits in TIMED.items():
         for commit in commits.split():
             with checked_out(clones / name, commit) as folder:
-                plain = measure(["pytest", "-q", "-opythonpath=src ."], folder)
+                plain = measure(["pytest", "-q", "-opythonpath=src tests ."], folder)
                 ours, report = gate(folder, name)
             ratios = (f"{ours.wall / plain.wall:.1f}", f"{ours.cpu / plain.cpu:.1f}")
             row(name, commit, report.scans[0].judged, f"{plain.wall:.1f}", f"{plain.cpu:.1f}", *ratios)
