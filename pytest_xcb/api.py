@@ -18,6 +18,8 @@ class Contract:
 
 @dataclass(frozen=True)
 class FaultResult:
+    """One fault's outcome in a `Qualification`, and the tests that caught it."""
+
     id: str
     outcome: str
     caught_by: tuple[str, ...]

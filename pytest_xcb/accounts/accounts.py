@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from pytest_xcb.accounts import runs
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 from pytest_xcb.vendors import VENDORS
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from pytest_xcb.accounts import schema
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
 
 FILE = "state.sqlite3"

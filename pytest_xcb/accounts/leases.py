@@ -11,7 +11,7 @@ from typing import Any
 from pytest_xcb.accounts import accounts, login_status, presence, reading, runs, state_folder, writing
 from pytest_xcb.accounts.accounts import Account
 from pytest_xcb.diagnostics import Code, Diagnostic, XcbError
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.policy import Jail
 

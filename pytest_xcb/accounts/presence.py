@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_xcb.accounts.database import state_folder
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 MARKER = "XCB_PROCESS"
 """Set for each launched process, so that a descendant which left its group can still be found."""
@@ -59,7 +59,7 @@ def descendants(process_id: str, pid: int | None, born: str | None, space: str) 
     """The living processes that carry this launch's marker or are still in its session."""
     import psutil
 
-    # A pid is not reused while a session bears it, so a stranger with that pid means ours has emptied.
+    # A pid is not reused while a session has it as its id, so another process with it means ours ended.
     session = pid if pid and space == pid_space() and birth(pid) in (None, born) else None
     found = []
     for process in psutil.process_iter():

@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_xcb.accounts import presence, runs
 from pytest_xcb.accounts.database import reading, writing
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 
 class HeldRun(msgspec.Struct, frozen=True):
@@ -48,7 +48,7 @@ def release(state: Path | None, run_id: str) -> HeldRun:
 def _examine(state: Path | None, database: Connection, run: runs.LeasedRun) -> HeldRun:
     session = runs.find_session(database, run.session)
     assert session is not None
-    # The owner comes first: once it is gone, no process can be added behind our back.
+    # Check the owner first: once it has ended, it cannot start a process that we would miss.
     present = [f"owner pid {run.owner_pid}"] if runs.owner_is_present(state, run) else []
     for process in runs.processes_of(database, run.id):
         if process.state in ("intended", "started", "uncertain"):

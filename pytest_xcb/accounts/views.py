@@ -14,7 +14,7 @@ import msgspec
 from pytest_xcb.accounts import accounts, login_status, runs
 from pytest_xcb.accounts.accounts import Account
 from pytest_xcb.accounts.database import reading
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 _View = TypeVar("_View")
 _RUNS = "runs JOIN runs this ON this.rowid = runs.rowid"
@@ -23,7 +23,10 @@ _PROCESSES = "runs JOIN processes this ON this.run = runs.id"
 
 
 class Filters(msgspec.Struct, frozen=True):
-    """Exact matches. Accounts have no session state, so that filter leaves them alone."""
+    """Narrows a listing, by exact matches.
+
+    Accounts have no session state, so that filter leaves them alone.
+    """
 
     provider: str | None = None
     account: str | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_xcb.accounts import state_folder
-from pytest_xcb.agents.common.exchange import Exchange, Reply, Turn
+from pytest_xcb.agents.common.exchange import Exchange, Turn, TurnResult
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.common.prompting import Prompt
 from pytest_xcb.agents.registry import ADAPTERS
@@ -28,7 +28,7 @@ def exchanges(provider: str, options: NativeOptions) -> dict[Role, Exchange]:
     elif select_sandbox(options.sandbox).backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error(EXEC)
 
-    def architect(turn: Turn) -> Reply:
+    def architect(turn: Turn) -> TurnResult:
         if not turn.build.tested:
             raise codes.TOOL_BUILD_UNTESTED.error(EXEC)
         return ADAPTERS[provider].exchange(turn)
@@ -36,7 +36,7 @@ def exchanges(provider: str, options: NativeOptions) -> dict[Role, Exchange]:
     return {"architect": architect, "author": _author}
 
 
-def _author(turn: Turn) -> Reply:
+def _author(turn: Turn) -> TurnResult:
     request, options, supervisor = turn.request, turn.options, turn.supervisor
     policy = ToolPolicy(
         "author",

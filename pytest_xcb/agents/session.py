@@ -12,7 +12,7 @@ from pytest_xcb.agents import author
 from pytest_xcb.agents.common.builds import Build, require_subscription, require_supported
 from pytest_xcb.agents.common.drift import DriftCheck
 from pytest_xcb.agents.common.environment import private_environment
-from pytest_xcb.agents.common.exchange import Reply, Turn
+from pytest_xcb.agents.common.exchange import Turn, TurnResult
 from pytest_xcb.agents.common.host_errors import STOPS
 from pytest_xcb.agents.common.options import NativeOptions, check_endpoint, check_limits, check_model
 from pytest_xcb.agents.common.process import Supervisor
@@ -38,7 +38,7 @@ class _Progress:
     started: float | None = None
     build: Build | None = None
     enforced: list[bool] = field(default_factory=list)
-    reply: Reply = field(default_factory=Reply)
+    reply: TurnResult = field(default_factory=TurnResult)
 
     def reject(self, diagnostic: Diagnostic) -> None:
         self.reply = replace(self.reply, rejection=diagnostic)
@@ -124,7 +124,7 @@ class NativeSession:
 
     def _probe_and_exchange(
         self, request: RoleRequest, launching: Callable[[], None], lease: leases.Lease, progress: _Progress
-    ) -> Reply:
+    ) -> TurnResult:
         def launch_unless_drifted() -> None:
             self._drift_check.require_no_drift()
             if time.monotonic() >= supervisor.deadline:

@@ -58,7 +58,7 @@ def _traits(case: Case, seen: Seen) -> Iterator[tuple[str, Hashable]]:
     if case.origin == "example":
         yield "example", case.code
     if any(outcome.accidental for outcome in seen.outcomes):
-        # An error that the code does not raise itself is seldom a promise, so one of each will do.
+        # An error that the code does not raise itself is seldom intended, so one of each will do.
         yield from (("result", (case.target, each.error)) for each in seen.outcomes if each.accidental)
         yield from (
             ("arc", (case.target, arc)) for each in seen.outcomes if not each.error for arc in each.arcs

@@ -2,8 +2,8 @@
 
 import argparse
 
+from pytest_xcb.cli._accounts import add_connection_options, count_up_to, print_table, print_usage, target_of
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import add_connection_options, count_up_to, print_table, print_usage, target_of
 from pytest_xcb.vendors import VENDORS
 
 

@@ -3,8 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from pytest_xcb.cli._accounts import add_connection_options, cell, print_table, target_of
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import add_connection_options, cell, print_table, target_of
 from pytest_xcb.diagnostics.providers import PROVIDER_OPTION_INVALID
 from pytest_xcb.diagnostics.workspace import HELPER_MISSING
 from pytest_xcb.vendors import VENDORS

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+from pytest_xcb.cli._accounts import count_up_to
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import count_up_to
 from pytest_xcb.cli.vm import add_vm_option
 
 _JSON_BYTES = 1024 * 1024

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import (
+from pytest_xcb.cli._accounts import (
     add_connection_options,
     cell,
     count_up_to,
@@ -14,6 +13,7 @@ from pytest_xcb.cli._custody import (
     print_usage,
     target_of,
 )
+from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
 from pytest_xcb.vendors import VENDORS
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_xcb.cli._accounts import add_connection_options, cell, target_of
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import add_connection_options, cell, target_of
 from pytest_xcb.diagnostics.workspace import GRANT_NEEDS_NETWORK, VERIFY_NEEDS_CONSENT
 from pytest_xcb.vendors import VENDORS
 

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from pytest_xcb.cli._accounts import cell, print_table
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import cell, print_table
 from pytest_xcb.diagnostics import XcbError
 
 

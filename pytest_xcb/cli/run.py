@@ -5,8 +5,8 @@ import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pytest_xcb.cli._accounts import add_connection_options, target_of
 from pytest_xcb.cli._common import Commands, add_command, print_json
-from pytest_xcb.cli._custody import add_connection_options, target_of
 from pytest_xcb.cli.vm import add_vm_option
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.vendors import VENDORS

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from pytest_xcb.cli._accounts import print_table
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import print_table
 from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
 
 

@@ -3,8 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from pytest_xcb.cli._accounts import cell
 from pytest_xcb.cli._common import Commands, add_command, add_group, print_json
-from pytest_xcb.cli._custody import cell
 
 if TYPE_CHECKING:
     from pytest_xcb.workspace.vm.bases import DriverStatus

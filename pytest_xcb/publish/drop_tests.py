@@ -21,7 +21,7 @@ _ONLY_MISSES = {
 }
 
 
-def salvage(
+def drop_tests(
     original: Attempt, judge: Callable[[Mapping[str, str]], Attempt], *, minimal: bool
 ) -> tuple[Attempt, list[str]]:
     """The last new attempt, whose every test is sound or skipped, and the tests that were dropped."""

@@ -19,7 +19,7 @@ from pytest_xcb.ledger import new_run
 from pytest_xcb.masking import MASK
 from pytest_xcb.project.catalog import contract_names, find_project
 from pytest_xcb.project.classify import is_collected
-from pytest_xcb.publish.drop_tests import misses, salvage
+from pytest_xcb.publish.drop_tests import drop_tests, misses
 from pytest_xcb.publish.placement import destinations, holds, make_room, originals_of
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.qualify.supplied import masked_data
@@ -197,7 +197,7 @@ def _judged_again(
             return qualify_supplied(project, contract.name, files, runner, journal(), original.candidate_data)
 
         try:
-            attempt, dropped = salvage(original, judge, minimal=request.minimal)
+            attempt, dropped = drop_tests(original, judge, minimal=request.minimal)
         except XcbError:
             stack.close()  # The new run is whole; a refusal to publish does not interrupt it.
             raise

@@ -19,6 +19,8 @@ _IMPORTERS = ("importorskip", "import_module", "__import__")
 
 
 class Import(NamedTuple):
+    """An import in a candidate's test file, and the local file that it leads to."""
+
     test: str
     module: str
     level: int

@@ -57,6 +57,8 @@ class AttemptContext:
 
 
 class Pipeline:
+    """Runs one attempt: the lock check, the demonstration, the roles, the trial and the verdict."""
+
     def __init__(
         self,
         bench: AttemptContext,

@@ -58,7 +58,7 @@ class Material:
 
 @dataclass(frozen=True)
 class Feedback:
-    """Where an author stands before a round."""
+    """What an author is told of its tests and the remaining survivors before a round."""
 
     survivors: Mapping[str, str]
     """The patch of each shown fault that is not caught yet, by its id."""

@@ -47,7 +47,10 @@ def make_blocking(channel: socket.socket) -> None:
 
 
 class Child:
-    """In a session of its own. When the program ends, or we do, so does everything that it started."""
+    """A confined process, in a session of its own.
+
+    When the program ends, or we do, so does everything that it started.
+    """
 
     def __init__(
         self, plan: LaunchPlan, streams: Streams, *, enforced: bool, memory_limit: int | None

@@ -32,7 +32,10 @@ class ProcessMonitor(Protocol):
 
 
 class ProcMonitor:
-    """Linux. In a pid namespace `proc` is the namespace's own, so a scan is short however busy the host."""
+    """The `ProcessMonitor` for Linux, which reads `/proc`.
+
+    In a pid namespace `proc` is the namespace's own, so a scan is short however busy the host.
+    """
 
     def __init__(self, proc: str, keeper: int, program: int, memory_limit: int | None) -> None:
         self._tree = tree.Tree(keeper, proc)

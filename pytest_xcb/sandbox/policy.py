@@ -28,7 +28,7 @@ class ResourceLimits:
 
 @dataclass(frozen=True)
 class Jail:
-    """For untrusted code: no servers and no files but its own, the system's and those named here."""
+    """The policy for untrusted code: no servers and no files but its own, the system's and those named."""
 
     writable: tuple[Path, ...]
     """They must exist. Empty them between runs, but never replace them: the jail holds the folder itself."""
@@ -60,6 +60,6 @@ class Jail:
 
 @dataclass(frozen=True)
 class HiddenPaths:
-    """For a vendor's CLI: all that the user may do, except to read or change these paths."""
+    """The policy for a vendor's CLI: all that the user may do, except to read or change these paths."""
 
     hidden: tuple[Path, ...]

@@ -20,7 +20,7 @@ from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import providers as codes
-from pytest_xcb.diagnostics.custody import CONTROL_DEADLINE
+from pytest_xcb.diagnostics.accounts import CONTROL_DEADLINE
 
 
 @dataclass(frozen=True)

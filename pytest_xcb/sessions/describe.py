@@ -13,7 +13,7 @@ from pytest_xcb.agents.common import metadata
 from pytest_xcb.agents.common.builds import require_supported
 from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic
-from pytest_xcb.diagnostics.custody import CONTROL_UNSUPPORTED
+from pytest_xcb.diagnostics.accounts import CONTROL_UNSUPPORTED
 from pytest_xcb.sessions.cli_session import CliSession, CliTarget, open_cli, provider_of
 
 SHOWN = 50

@@ -12,11 +12,11 @@ from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.agents.selftest.run import SelfTest, run_selftest
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
 from pytest_xcb.diagnostics import providers as codes
-from pytest_xcb.diagnostics.custody import ACCOUNT_HELD, STATE_ON_NETWORK
+from pytest_xcb.diagnostics.accounts import ACCOUNT_HELD, STATE_ON_NETWORK
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.sessions.cli_session import CliTarget, open_cli, outside_a_role
 from pytest_xcb.vendors import VENDORS
-from pytest_xcb.workspace.helpers import HelperCheck, survey
+from pytest_xcb.workspace.helpers import HelperCheck, check_helpers
 
 
 class ProviderCheck(msgspec.Struct):
@@ -92,7 +92,7 @@ def examine(target: CliTarget) -> Checkup:
     problems += [ACCOUNT_HELD.about(run.account, run.id) for run in held]
     mount = presence.network_file_system(target.state)
     warnings = [STATE_ON_NETWORK.about(mount)] if mount else []
-    return Checkup(not problems, providers, sandbox, survey(), held, problems, warnings)
+    return Checkup(not problems, providers, sandbox, check_helpers(), held, problems, warnings)
 
 
 def _check_provider(provider: str, target: CliTarget) -> ProviderCheck:

@@ -10,7 +10,7 @@ from pytest_xcb.agents.common.options import check_model
 from pytest_xcb.agents.common.prompting import Prompt
 from pytest_xcb.agents.registry import ADAPTERS
 from pytest_xcb.diagnostics import Diagnostic
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 from pytest_xcb.sessions.cli_session import CliSession, CliTarget, open_cli, outside_a_role, provider_of
 
 MAX_PROMPT_CHARACTERS = 1024 * 1024

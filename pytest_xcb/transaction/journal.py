@@ -1,7 +1,7 @@
 """The file at the root that says what a transaction means to do, and how far it has come.
 
-Its first line is the `Plan` as JSON. A line is appended for each `Phase` reached after the first. A line
-without its end was cut short by a kill, and does not count.
+Its first line is the `JournalPlan` as JSON. A line is appended for each `Phase` reached after the first. A
+line without its end was cut short by a kill, and does not count.
 """
 
 import json
@@ -22,7 +22,7 @@ Phase = Literal["drafting", "swapping", "done"]
 """While `drafting`, no file of the user's has changed. Until `done`, a transaction is undone if it stops."""
 
 
-class Step(msgspec.Struct, frozen=True):
+class JournalStep(msgspec.Struct, frozen=True):
     """The change of one file, from one revision to another. `None` is a file that does not exist."""
 
     path: str
@@ -45,15 +45,15 @@ class _Versioned(msgspec.Struct, frozen=True):
     format: int
 
 
-class Plan(_Versioned, frozen=True):
+class JournalPlan(_Versioned, frozen=True):
     """All that a later process needs in order to undo a transaction, or to tidy up after it."""
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[JournalStep, ...] = ()
     new_folders: tuple[str, ...] = ()
     removed_folders: tuple[str, ...] = ()
 
 
-def begin(root: Path, plan: Plan) -> None:
+def begin(root: Path, plan: JournalPlan) -> None:
     # Not msgspec's encoder, which refuses a file name that is not text.
     _append(root, json.dumps(msgspec.to_builtins(plan)), os.O_CREAT | os.O_EXCL)
 
@@ -75,15 +75,15 @@ def exists(root: Path) -> bool:
         return False
 
 
-def read(root: Path) -> tuple[Plan, Phase]:
+def read(root: Path) -> tuple[JournalPlan, Phase]:
     *lines, _ = (root / JOURNAL).read_bytes().split(b"\n")
     if not lines:
-        return Plan(FORMAT), "drafting"
+        return JournalPlan(FORMAT), "drafting"
     try:
         first, *later = map(json.loads, lines)
         if msgspec.convert(first, _Versioned).format > FORMAT:
             raise FORMAT_TOO_NEW.error(JOURNAL)
-        plan = msgspec.convert(first, Plan)
+        plan = msgspec.convert(first, JournalPlan)
         phases = msgspec.convert(["drafting", *later], list[Phase])
         paths = [*(step.path for step in plan.steps), *plan.new_folders, *plan.removed_folders]
         if all(stays_inside(path) and os.fsencode(path) for path in paths):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.diagnostics.custody import STATE_UNUSABLE
+from pytest_xcb.diagnostics.accounts import STATE_UNUSABLE
 from pytest_xcb.sandbox.launcher import Completed
 from pytest_xcb.transaction.changes import FileChange, explained, parent_of, read_at, revision
 

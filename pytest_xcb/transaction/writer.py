@@ -29,7 +29,7 @@ from pytest_xcb.transaction.changes import (
     revision_at,
     status_at,
 )
-from pytest_xcb.transaction.journal import Plan, Step
+from pytest_xcb.transaction.journal import JournalPlan, JournalStep
 from pytest_xcb.transaction.kept import Backup
 
 _ABSENT = (errno.ENOENT, errno.ELOOP, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
@@ -58,7 +58,7 @@ def commit(
         kept = backup.save(root, changes) if backup else None
         needed = [*modes, *(posixpath.dirname(change.path) for change in changes)]
         steps = tuple(map(_step, changes))
-        plan = Plan(journal.FORMAT, steps, _missing_folders(root, needed), tuple(removed_folders))
+        plan = JournalPlan(journal.FORMAT, steps, _missing_folders(root, needed), tuple(removed_folders))
         with interrupts_deferred():
             try:
                 _carry_out(root, plan, changes, modes)
@@ -93,9 +93,9 @@ def taking_turns(folder: Path, on_wait: Callable[[], object] = lambda: None) -> 
         yield
 
 
-def _step(change: FileChange) -> Step:
+def _step(change: FileChange) -> JournalStep:
     after = None if change.content is None else revision(change.content)
-    return Step(change.path, change.base, after, secrets.token_hex(6))
+    return JournalStep(change.path, change.base, after, secrets.token_hex(6))
 
 
 def _missing_folders(root: Path, folders: Iterable[str]) -> tuple[str, ...]:
@@ -104,7 +104,9 @@ def _missing_folders(root: Path, folders: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(path for path in every if not os.path.isdir(root / path)))
 
 
-def _carry_out(root: Path, plan: Plan, changes: Sequence[FileChange], modes: Mapping[str, int]) -> None:
+def _carry_out(
+    root: Path, plan: JournalPlan, changes: Sequence[FileChange], modes: Mapping[str, int]
+) -> None:
     with explained(JOURNAL):
         journal.begin(root, plan)
     # Folders are opened anew for each step, as there may be more steps than descriptors.
@@ -128,7 +130,7 @@ def _carry_out(root: Path, plan: Plan, changes: Sequence[FileChange], modes: Map
         journal.advance(root, "done")
 
 
-def _write_draft(folder: int, name: str, step: Step, content: bytes, mode: int | None) -> None:
+def _write_draft(folder: int, name: str, step: JournalStep, content: bytes, mode: int | None) -> None:
     if mode is None and step.before:
         mode = os.lstat(name, dir_fd=folder).st_mode
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -138,7 +140,7 @@ def _write_draft(folder: int, name: str, step: Step, content: bytes, mode: int |
             os.fchmod(file.fileno(), mode & 0o777)
 
 
-def _swap(folder: int, name: str, step: Step) -> None:
+def _swap(folder: int, name: str, step: JournalStep) -> None:
     if step.after is None:
         _rename(folder, name, step.old)
     elif step.before is None:
@@ -185,7 +187,7 @@ def _settle(root: Path) -> journal.Phase | None:
     return phase
 
 
-def _swap_back(folder: int, name: str, step: Step) -> None:
+def _swap_back(folder: int, name: str, step: JournalStep) -> None:
     if revision_at(folder, name) not in (step.after, None):
         return  # It was never swapped, or the user has saved it since, and that edit wins.
     if step.before is not None:

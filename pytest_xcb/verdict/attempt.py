@@ -44,7 +44,7 @@ def judge(attempt: Attempt) -> Verdict:
     )
     qualified = problem is None and not inputs.observed_only
     # Drift is looked for in each role's audit and at the end, so without those it is not ruled out.
-    steady = not drift and attempt.ended is not None and _heard_every_role(attempt)
+    steady = not drift and attempt.ended is not None and _every_role_answered(attempt)
     caught = sum(fault.outcome == "caught" for fault in faults) if steady else 0
     return Verdict(
         qualified=qualified,
@@ -102,13 +102,13 @@ def _detection_problem(
     return None
 
 
-def _heard_every_role(attempt: Attempt) -> bool:
+def _every_role_answered(attempt: Attempt) -> bool:
     due = () if attempt.started.arm.evidence == "supplied" else ROLES
     return tuple(answer.role for answer in attempt.answers) == due
 
 
 def _review_problem(attempt: Attempt) -> Diagnostic | None:
-    if not _heard_every_role(attempt):
+    if not _every_role_answered(attempt):
         return codes.INTERRUPTED.about()
     if not attempt.answers:
         return None

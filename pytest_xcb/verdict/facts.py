@@ -37,6 +37,8 @@ class Confinement(msgspec.Struct, frozen=True):
 
 
 class FaultInput(msgspec.Struct, frozen=True):
+    """One fault of a contract, as the receipts record it."""
+
     id: str
     patch: str
     """The plain unified diff, never the disguised source."""
@@ -45,10 +47,12 @@ class FaultInput(msgspec.Struct, frozen=True):
 
 
 class Fact(msgspec.Struct, frozen=True, tag_field="kind"):
-    pass
+    """Something that happened in a run. Each is stored as one receipt, under its `kind`."""
 
 
 class Started(Fact, frozen=True, tag="started"):
+    """The first fact of an attempt."""
+
     contract: str
     arm: Arm
     repeat: int
@@ -73,6 +77,8 @@ class Inputs(Fact, frozen=True, tag="inputs"):
 
 
 class Demonstrated(Fact, frozen=True, tag="demonstrated"):
+    """The reference tests' runs, and the disguise and controls that they allow."""
+
     runs: tuple[Run, ...]
     """Those of faults keep only the tests that did not pass."""
     disguise: dict[str, str]
@@ -93,11 +99,11 @@ class Demonstrated(Fact, frozen=True, tag="demonstrated"):
 
 
 class Opened(Fact, frozen=True, tag="opened"):
-    """A provider is about to be probed or a candidate run: from here on every fault counts."""
+    """Marks the point from which every fault counts: just before a provider's probe or a candidate's run."""
 
 
 class Launched(Fact, frozen=True, tag="launched"):
-    """Written before a role starts, so that a crash cannot hide an invocation."""
+    """A role's request. It is written before the role starts, so that a crash cannot hide the call."""
 
     role: Role
     instructions: str
@@ -106,6 +112,8 @@ class Launched(Fact, frozen=True, tag="launched"):
 
 
 class Answered(Fact, frozen=True, tag="answered"):
+    """A role's answer or its rejection, and what the call cost."""
+
     role: Role
     seconds: float
     answer: dict[str, Any] | None = None
@@ -137,6 +145,8 @@ class Ran(Fact, frozen=True, tag="ran"):
 
 
 class FileCoverage(msgspec.Struct, frozen=True):
+    """The lines and branches of one source file that ran, and those that did not."""
+
     executed_lines: tuple[int, ...]
     missing_lines: tuple[int, ...]
     executed_branches: tuple[tuple[int, int], ...]
@@ -150,6 +160,8 @@ class Covered(Fact, frozen=True, tag="covered"):
 
 
 class Verdict(msgspec.Struct, frozen=True):
+    """Whether an attempt qualified, with the counts and outcomes behind that."""
+
     qualified: bool
     passed: bool
     """Whether the pytest item passes: qualified, or an observed-only attempt that caught something."""
@@ -165,6 +177,8 @@ class Verdict(msgspec.Struct, frozen=True):
 
 
 class Ended(Fact, frozen=True, tag="ended"):
+    """The last fact of an attempt before it is judged."""
+
     seconds: float
     stopped: Diagnostic | None = None
     """What cut the attempt short, or the drift found at its end."""

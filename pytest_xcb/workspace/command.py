@@ -70,7 +70,7 @@ class CommandResult(msgspec.Struct, frozen=True):
         return lines + [f"exposed {path} (a later session could read it)" for path in self.exposed]
 
 
-class Custodian(Protocol):
+class ProcessOwner(Protocol):
     """Starts and joins a command's process: a lease, which keeps a record of it, or `Unrecorded`."""
 
     def launch(self, argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> launcher.Child: ...
@@ -79,7 +79,7 @@ class Custodian(Protocol):
 
 
 class Unrecorded:
-    """For a command that the user typed, which no provider or account has a part in."""
+    """Starts a command that the user typed, with no lease, since no account has a part in it."""
 
     def launch(self, argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> launcher.Child:
         return launcher.launch(argv, env=env, **options)
@@ -90,7 +90,7 @@ class Unrecorded:
 
 def execute(
     command: Command,
-    custodian: Custodian,
+    process_owner: ProcessOwner,
     *,
     policy: Jail | None = None,
     secrets: Sequence[bytes | bytearray] = (),
@@ -100,7 +100,7 @@ def execute(
     deadline = min(time.monotonic() + command.timeout, command.deadline)
     options |= {"stdin": command.stdin, "stdout": launcher.PIPE, "stderr": launcher.PIPE}
     try:
-        child = custodian.launch(command.argv, policy=policy, **options)
+        child = process_owner.launch(command.argv, policy=policy, **options)
     except OSError as error:
         raise codes.COMMAND_NOT_STARTED.error(
             Path(command.argv[0]).name, detail=error.strerror or ""
@@ -108,12 +108,12 @@ def execute(
     with child, selectors.PollSelector() as selector:
         try:
             streams = [
-                _Stream(selector, pipe, Scrubber(secrets), Output(command.kept_bytes, echo))
+                _Stream(selector, pipe, Scrubber(secrets), OutputBuffer(command.kept_bytes, echo))
                 for pipe, echo in zip((child.stdout, child.stderr), command.echo or (None, None), strict=True)
             ]
             problem = _watch(child, selector, deadline, policy)
         finally:
-            joined = custodian.join(child)
+            joined = process_owner.join(child)
         while joined and _read_ready(selector, 0):
             pass
     stdout, stderr = (stream.finish() for stream in streams)
@@ -149,7 +149,7 @@ def _read_ready(selector: selectors.BaseSelector, timeout: float) -> bool:
     return bool(ready)
 
 
-class Output:
+class OutputBuffer:
     """Keeps the start and the end of a stream, and passes all of it on to `echo`."""
 
     def __init__(self, room: int, echo: Sink | None = None) -> None:
@@ -172,7 +172,11 @@ class Output:
 
 class _Stream:
     def __init__(
-        self, selector: selectors.BaseSelector, pipe: IO[bytes] | None, scrubber: Scrubber, output: Output
+        self,
+        selector: selectors.BaseSelector,
+        pipe: IO[bytes] | None,
+        scrubber: Scrubber,
+        output: OutputBuffer,
     ) -> None:
         assert pipe is not None
         self._descriptor = pipe.fileno()

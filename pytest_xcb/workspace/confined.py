@@ -16,13 +16,13 @@ from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.sandbox.macos import system_path
 from pytest_xcb.sandbox.policy import Jail, ResourceLimits
 from pytest_xcb.transaction import keep
-from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
+from pytest_xcb.workspace.command import Command, CommandResult, ProcessOwner, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
 from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
 from pytest_xcb.workspace.vm import protocol
 from pytest_xcb.workspace.vm.replay import VirtualMachine
-from pytest_xcb.workspace.withheld import Survey, Withheld
+from pytest_xcb.workspace.withheld import WithheldPaths, WorkspaceListing
 
 LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
@@ -41,7 +41,7 @@ class Workspace:
     env: Mapping[str, str] = field(default_factory=dict)
     disposable: bool = False
     """It holds none of the user's files, so nothing that a command replaces is saved."""
-    withheld: Withheld = field(default_factory=Withheld)
+    withheld: WithheldPaths = field(default_factory=WithheldPaths)
 
     def private_folders(self) -> tuple[Path, ...]:
         """The state folder, the logins and `hidden`. Raises for a workspace that no command may have."""
@@ -53,22 +53,26 @@ class Workspace:
 
 
 def run_confined(
-    workspace: Workspace, command: Command, boundary: Sandbox | VirtualMachine, custodian: Custodian
+    workspace: Workspace, command: Command, boundary: Sandbox | VirtualMachine, process_owner: ProcessOwner
 ) -> CommandResult:
     """The changes of a joined success are published."""
     if isinstance(boundary, Sandbox) and boundary.backend == "none":
         raise codes.TOOL_NEEDS_SANDBOX.error()
     private = workspace.private_folders()
     # A disposable workspace holds only what was chosen for it.
-    before = Survey() if workspace.disposable else workspace.withheld.before_command(workspace.root, private)
+    before = (
+        WorkspaceListing()
+        if workspace.disposable
+        else workspace.withheld.before_command(workspace.root, private)
+    )
     with scratch_folder() as folder:
         (folder / protocol.GIT).mkdir()
         stage = WorkspaceCopy(workspace.root, folder / protocol.WORK, [*private, folder], before.withheld)
         attach_git(workspace.root, stage, folder / protocol.GIT, workspace.withheld.blobs)
         if isinstance(boundary, Sandbox):
-            outcome = _in_sandbox(workspace, command, boundary, custodian, folder, private)
+            outcome = _in_sandbox(workspace, command, boundary, process_owner, folder, private)
         else:
-            outcome = _in_guest(workspace, command, boundary, custodian, folder)
+            outcome = _in_guest(workspace, command, boundary, process_owner, folder)
         outcome = _published(outcome, stage, workspace) if outcome.succeeded else outcome
     if outcome.published and not workspace.disposable:
         after = workspace.withheld.after_command(workspace.root, private)
@@ -80,7 +84,7 @@ def _in_sandbox(
     workspace: Workspace,
     command: Command,
     sandbox: Sandbox,
-    custodian: Custodian,
+    process_owner: ProcessOwner,
     folder: Path,
     private: Sequence[Path],
 ) -> CommandResult:
@@ -101,17 +105,17 @@ def _in_sandbox(
         "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
         **_environment(workspace, tree),
     }
-    return execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=tree)
+    return execute(command, process_owner, policy=jail, sandbox=sandbox, env=env, cwd=tree)
 
 
 def _in_guest(
-    workspace: Workspace, command: Command, machine: VirtualMachine, custodian: Custodian, folder: Path
+    workspace: Workspace, command: Command, machine: VirtualMachine, process_owner: ProcessOwner, folder: Path
 ) -> CommandResult:
     if (pointer := folder / protocol.WORK / ".git").exists():
         pointer.write_text(f"gitdir: {protocol.ROOT}/{protocol.GIT}\n")
     env = {"PATH": protocol.PATH, "HOME": "/home", "TMPDIR": "/tmp", "LANG": "C.UTF-8"}
     env |= _environment(workspace, Path(protocol.ROOT, protocol.WORK))
-    return machine.replay(command, folder, env, custodian)
+    return machine.replay(command, folder, env, process_owner)
 
 
 def _environment(workspace: Workspace, tree: Path) -> dict[str, str]:

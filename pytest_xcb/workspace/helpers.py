@@ -57,7 +57,7 @@ def find_helper(name: str, environ: Mapping[str, str], workspace: Path | None = 
     return next((path for path in candidates if _trusted(path) and not _inside(path, workspace)), None)
 
 
-def survey() -> list[HelperCheck]:
+def check_helpers() -> list[HelperCheck]:
     """Where each helper is found now, and where a service would find it. Starts nothing."""
     environments: dict[Literal["terminal", "service"], Mapping[str, str]] = {
         "terminal": os.environ,

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pytest_xcb.workspace import online
-from pytest_xcb.workspace.command import Command, CommandResult, Custodian
+from pytest_xcb.workspace.command import Command, CommandResult, ProcessOwner
 from pytest_xcb.workspace.credentials import acquire
 from pytest_xcb.workspace.helpers import search_path
 
@@ -14,10 +14,10 @@ _INHERITED = (
 )
 
 
-def run_on_host(workspace: Path, command: Command, custodian: Custodian) -> CommandResult:
+def run_on_host(workspace: Path, command: Command, process_owner: ProcessOwner) -> CommandResult:
     """An `XcbError` from here means that the command was not started."""
     path = ":".join(map(str, search_path(os.environ, workspace)))
     online.require_program(command, workspace, path)
     with acquire(workspace) as credentials:
         env = online.inherited(_INHERITED) | online.UNATTENDED | {"PATH": path}
-        return online.execute_online(command, custodian, credentials, workspace, env)
+        return online.execute_online(command, process_owner, credentials, workspace, env)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_xcb.diagnostics import workspace as codes
-from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
+from pytest_xcb.workspace.command import Command, CommandResult, ProcessOwner, execute
 from pytest_xcb.workspace.credentials import Credentials
 from pytest_xcb.workspace.helpers import find_helper
 
@@ -45,7 +45,7 @@ def require_program(command: Command, workspace: Path, path: str) -> None:
 
 def execute_online(
     command: Command,
-    custodian: Custodian,
+    process_owner: ProcessOwner,
     credentials: Credentials,
     workspace: Path,
     env: Mapping[str, str],
@@ -66,7 +66,7 @@ def execute_online(
             command, argv=["/bin/sh", "-c", _LOADER, "xcb", str(input_file), *command.argv], stdin=env_file
         )
         env = {**env, **git_settings(settings)}
-        return execute(loaded, custodian, secrets=credentials.secrets, env=env, cwd=workspace, **options)
+        return execute(loaded, process_owner, secrets=credentials.secrets, env=env, cwd=workspace, **options)
 
 
 def git_settings(settings: Sequence[tuple[str, str]]) -> dict[str, str]:

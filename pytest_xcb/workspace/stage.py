@@ -67,7 +67,7 @@ class WorkspaceCopy:
             for path in protected
             if path.resolve().is_relative_to(workspace)
         }
-        self._folders, left_out = self._survey(workspace)
+        self._folders, left_out = self._list(workspace)
         self._left_out = {path.lower() for path in (*left_out, *withheld)}
         self.revisions: dict[str, str] = {}
         self._modes: dict[str, int] = {}
@@ -113,7 +113,7 @@ class WorkspaceCopy:
                 new_mode = None if mode == self._modes.get(path) else mode
                 if new_mode is not None or revision(content) != base:
                     changes.append(FileChange(path, base, content, new_mode))
-        folders, left_out = self._survey(self.tree)
+        folders, left_out = self._list(self.tree)
         made = {path for path in folders - self._folders if not self.leaves_out(path)}
         return StageChanges(
             changes,
@@ -124,7 +124,7 @@ class WorkspaceCopy:
             folder_modes={path: folder_modes[path] for path in made},
         )
 
-    def _survey(self, root: Path) -> tuple[set[str], set[str]]:
+    def _list(self, root: Path) -> tuple[set[str], set[str]]:
         """The real folders that a copy of `root` has, and the outermost ones that it leaves out."""
         copied, left_out = set(), set()
         pending = [""]

@@ -29,7 +29,7 @@ Identity = tuple[int, int]
 
 
 @dataclass
-class Survey:
+class WorkspaceListing:
     """One look at a workspace. Paths are relative to it, and a withheld folder stands for all in it."""
 
     withheld: dict[str, Identity] = field(default_factory=dict)
@@ -42,12 +42,12 @@ class Survey:
     repositories: list[str] = field(default_factory=list)
     """Each `.git`."""
 
-    def exposed_since(self, earlier: "Survey") -> tuple[str, ...]:
+    def exposed_since(self, earlier: "WorkspaceListing") -> tuple[str, ...]:
         """Made printable."""
         return tuple(printable(path) for path in self.exposed if path not in earlier.exposed)
 
 
-class Withheld:
+class WithheldPaths:
     """What one session's commands may not read.
 
     A command can edit `.gitignore` or move a folder, so what was withheld once stays so for the session.
@@ -60,13 +60,13 @@ class Withheld:
         self._known: dict[str, Identity] = {}
         self._made: set[str] = set()
 
-    def before_command(self, root: Path, private: Iterable[Path]) -> Survey:
-        survey = _Walk(root, private, self._known, self._made).survey()
-        self._known = survey.withheld
-        return survey
+    def before_command(self, root: Path, private: Iterable[Path]) -> WorkspaceListing:
+        listing = _Walk(root, private, self._known, self._made).listing()
+        self._known = listing.withheld
+        return listing
 
-    def after_command(self, root: Path, private: Iterable[Path]) -> Survey:
-        found = _Walk(root, private, self._known, self._made).survey()
+    def after_command(self, root: Path, private: Iterable[Path]) -> WorkspaceListing:
+        found = _Walk(root, private, self._known, self._made).listing()
         known = set(self._known.values())
         self._made |= {path for path, identity in found.withheld.items() if identity not in known}
         return self.before_command(root, private)
@@ -81,10 +81,10 @@ class _Walk:
         self._private = {path.resolve() for path in private}
         self._tracked: set[str] = set()
         self._ignored: set[str] = set()
-        self._survey = Survey()
+        self._listing = WorkspaceListing()
         self._include = pytest_lines(root, "xcb_include")
 
-    def survey(self) -> Survey:
+    def listing(self) -> WorkspaceListing:
         self._ask_git("")
         pending = [""]
         while pending:
@@ -98,7 +98,7 @@ class _Walk:
                 pending += [f"{path}/" for path, entry in entries.items() if self._enters(path, entry)]
             except (PermissionError, XcbError):  # What is in it is unknown, and a command could open it up.
                 self._withhold(prefix.rstrip("/") or ".")
-        return self._survey
+        return self._listing
 
     def _ask_git(self, prefix: str) -> None:
         tracked, ignored = ([prefix + path for path in part] for part in _listed_by_git(self._root / prefix))
@@ -114,21 +114,21 @@ class _Walk:
             return False
         is_folder = entry.is_dir(follow_symlinks=False)
         if entry.name == ".git":
-            self._survey.repositories.append(path)
+            self._listing.repositories.append(path)
         elif entry.is_symlink():  # What it leads to is judged in its own place.
-            self._survey.files[path] = (status.st_ino, status.st_ctime_ns)
+            self._listing.files[path] = (status.st_ino, status.st_ctime_ns)
         elif is_folder and walk.holds_our_files(self._root / path):
-            self._survey.ours.append(path)
+            self._listing.ours.append(path)
             self._withhold(path)
         elif self._root / path in self._private or self._is_private(path, is_folder):
             self._withhold(path)
         elif path in self._known or (status.st_dev, status.st_ino) in self._identities:
-            self._survey.exposed.append(path)
+            self._listing.exposed.append(path)
             self._withhold(path)
         elif is_folder:
             return path in self._tracked or not _belongs_to_a_tool(self._root / path)
         else:
-            self._survey.files[path] = (status.st_ino, status.st_size, status.st_ctime_ns)
+            self._listing.files[path] = (status.st_ino, status.st_size, status.st_ctime_ns)
         return False
 
     def _is_private(self, path: str, is_folder: bool) -> bool:
@@ -148,7 +148,7 @@ class _Walk:
 
     def _withhold(self, path: str) -> None:
         status = os.lstat(self._root / path)
-        self._survey.withheld[path] = status.st_dev, status.st_ino
+        self._listing.withheld[path] = status.st_dev, status.st_ino
 
 
 def _listed_by_git(folder: Path) -> tuple[list[str], list[str]]:

@@ -13,7 +13,7 @@ from pytest_xcb.accounts.leases import blocked, lease, quota, resolve_account
 from pytest_xcb.accounts.login_status import Window
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.sandbox.launcher import Child
-from tests.support.custody import add_account, raises
+from tests.support.accounts import add_account, raises
 
 RACE = """
 import os, sys, time

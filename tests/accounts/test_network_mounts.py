@@ -9,7 +9,7 @@ import pytest
 
 from pytest_xcb.accounts import presence
 from tests.support import vendors
-from tests.support.custody import xcb
+from tests.support.accounts import xcb
 
 
 def test_a_witness_can_take_the_byte_range_lock_that_nfs_makes_of_flock():

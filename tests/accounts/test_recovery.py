@@ -9,7 +9,7 @@ import pytest
 
 from pytest_xcb.accounts import presence, reading, runs, writing
 from pytest_xcb.accounts.leases import blocked, lease
-from tests.support.custody import add_account, await_clearing, raises, xcb
+from tests.support.accounts import add_account, await_clearing, raises, xcb
 
 OWNER = """
 import os, signal, sys

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_xcb.accounts import state_folder, writing
 from pytest_xcb.accounts.leases import lease, resolve_account
-from tests.support.custody import add_account, xcb
+from tests.support.accounts import add_account, xcb
 
 WATCHED = """
 import sys

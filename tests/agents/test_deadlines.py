@@ -11,7 +11,7 @@ from pytest_xcb.plugin import progress
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.verdict import facts
 from tests.support import contracts
-from tests.support.custody import raises
+from tests.support.accounts import raises
 from tests.support.projects import Project
 from tests.support.standin import PLAN, Answer, StandIn, Text, roles
 

@@ -15,7 +15,7 @@ from pytest_xcb.diagnostics import XcbError
 from tests.agents.roleplay import invoke, session_for
 from tests.agents.scripted import script
 from tests.support import vendors
-from tests.support.custody import raises
+from tests.support.accounts import raises
 
 pytestmark = pytest.mark.usefixtures("home")
 

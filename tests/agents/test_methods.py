@@ -12,7 +12,7 @@ from pytest_xcb.agents.codex.methods import CODEX_METADATA, CODEX_TURN
 from pytest_xcb.vendors import VENDORS
 from scripts import provider_methods
 from tests.support import vendors
-from tests.support.custody import raises
+from tests.support.accounts import raises
 
 RECORDED = json.loads(provider_methods.FILE.read_text())
 TYPINGS = """

@@ -8,9 +8,9 @@ import pytest
 
 from pytest_xcb.accounts import state_folder
 from tests.support import contracts, vendors
-from tests.support.custody import add_account, xcb
+from tests.support.accounts import add_account, xcb
 from tests.support.network import only_loopback
-from tests.support.standin import Answer, Call, Failure, Reply, StandIn, roles, usage_limit
+from tests.support.standin import Answer, Call, HttpError, Reply, StandIn, roles, usage_limit
 from tests.support.standin_service import ServiceStandIn
 from tests.support.workspace import files_holding
 
@@ -114,7 +114,7 @@ def test_both_clis_qualify_as_native_with_a_made_up_subscription(project, home, 
 
 
 def test_a_usage_limit_leaves_later_attempts_unstarted_and_its_words_in_the_receipts_only(project):
-    errors = {provider: iter([Failure(500, CANARY), usage_limit(CANARY)]) for provider in vendors.PROVIDERS}
+    errors = {provider: iter([HttpError(500, CANARY), usage_limit(CANARY)]) for provider in vendors.PROVIDERS}
     with StandIn(roles(CANDIDATE, author=lambda request: next(errors[request.provider]))) as server:
         status, report = exercise(project, f"--xcb-endpoint={server.url}", "--xcb-attempts=3")
     assert status == 1

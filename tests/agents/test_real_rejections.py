@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from tests.agents.roleplay import GOOD, invoke, play, session_for
-from tests.support.standin import Answer, Call, Failure, Hang, Raw, Reply, Text, Thinking, usage_limit
+from tests.support.standin import Answer, Call, Hang, HttpError, Raw, Reply, Text, Thinking, usage_limit
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -24,11 +24,11 @@ BOTH = {
     "a large thought": (Reply(Thinking("x" * 33 * 1024), ANSWER), "EVENT_TOO_LARGE"),
     "endless thoughts": (Reply(*[Thinking("x" * 30_000)] * 150, ANSWER), "STREAM_TOO_LARGE"),
     "another model": (Reply(ANSWER, model="another-model"), "MODEL_SWAPPED"),
-    "401": (Failure(401, CANARY, "authentication_error"), "HOST_AUTHENTICATION"),
-    "429": (Failure(429, CANARY, "rate_limit_error"), "HOST_RATE_LIMIT"),
+    "401": (HttpError(401, CANARY, "authentication_error"), "HOST_AUTHENTICATION"),
+    "429": (HttpError(429, CANARY, "rate_limit_error"), "HOST_RATE_LIMIT"),
     "429 for usage": (usage_limit(CANARY), "HOST_USAGE_LIMIT"),
-    "500": (Failure(500, CANARY), "HOST_ERROR"),
-    "400": (Failure(400, CANARY, "invalid_request_error"), "HOST_ERROR"),
+    "500": (HttpError(500, CANARY), "HOST_ERROR"),
+    "400": (HttpError(400, CANARY, "invalid_request_error"), "HOST_ERROR"),
     "a cut stream": (Reply(Text(CANARY), cut=True), "HOST_CONNECTIVITY"),
     "the output limit": (Reply(Text(CANARY), stop_reason="max_tokens"), "HOST_OUTPUT_LIMIT"),
 }
@@ -47,10 +47,10 @@ CODEX = {
         ),
         "TOOL_ATTEMPTED",
     ),
-    "a closed workspace": (Failure(403, f"The workspace is deactivated. {CANARY}"), "HOST_ORGANIZATION"),
-    "no quota": (Failure(200, CANARY, "insufficient_quota"), "HOST_USAGE_LIMIT"),
-    "a full context": (Failure(200, CANARY, "context_length_exceeded"), "HOST_CONTEXT_LIMIT"),
-    "a full context, as 400": (Failure(400, CANARY, "context_length_exceeded"), "HOST_CONTEXT_LIMIT"),
+    "a closed workspace": (HttpError(403, f"The workspace is deactivated. {CANARY}"), "HOST_ORGANIZATION"),
+    "no quota": (HttpError(200, CANARY, "insufficient_quota"), "HOST_USAGE_LIMIT"),
+    "a full context": (HttpError(200, CANARY, "context_length_exceeded"), "HOST_CONTEXT_LIMIT"),
+    "a full context, as 400": (HttpError(400, CANARY, "context_length_exceeded"), "HOST_CONTEXT_LIMIT"),
 }
 CLAUDE = {
     "prose": (Text(CANARY), "ANSWER_MISSING"),
@@ -61,17 +61,17 @@ CLAUDE = {
     "an unknown block": (Reply(Raw({"type": CANARY}), ANSWER), "ITEM_UNKNOWN"),
     "a refusal": (Reply(Text(CANARY), stop_reason="refusal"), "MODEL_REFUSED"),
     "an organization's refusal": (
-        Failure(
+        HttpError(
             403, "OAuth authentication is currently not allowed for this organization.", "permission_error"
         ),
         "HOST_ORGANIZATION",
     ),
     "a full context": (
-        Failure(400, "prompt is too long: 2000000 tokens > 1000000 maximum", "invalid_request_error"),
+        HttpError(400, "prompt is too long: 2000000 tokens > 1000000 maximum", "invalid_request_error"),
         "HOST_CONTEXT_LIMIT",
     ),
-    "an unknown model": (Failure(404, CANARY, "not_found_error"), "MODEL_UNAVAILABLE"),
-    "a 401 and then the answer": ([Failure(401, CANARY), ANSWER], "HOST_AUTHENTICATION"),
+    "an unknown model": (HttpError(404, CANARY, "not_found_error"), "MODEL_UNAVAILABLE"),
+    "a 401 and then the answer": ([HttpError(401, CANARY), ANSWER], "HOST_AUTHENTICATION"),
 }
 CASES = [
     pytest.param(provider, script, code, id=f"{provider}-{name}")
@@ -88,7 +88,7 @@ def test_the_role_is_rejected_with_its_own_code_and_none_of_the_servers_words(pr
 
 
 def test_a_server_error_is_not_retried(provider):
-    played = play(provider, [Failure(503), ANSWER])
+    played = play(provider, [HttpError(503), ANSWER])
     assert (played.code, len(played.requests)) == ("HOST_ERROR", 1)
 
 
@@ -114,7 +114,7 @@ def test_an_output_item_that_codex_drops_without_a_trace_is_beyond_the_audit():
 
 def test_claudes_silent_second_try_after_a_400_is_beyond_the_audit():
     """docs/audit.md states this limit too."""
-    played = play("claude", [Failure(400), ANSWER])
+    played = play("claude", [HttpError(400), ANSWER])
     assert (played.code, len(played.requests)) == (None, 2)
 
 

@@ -10,10 +10,10 @@ from pytest_xcb.agents.common import passes
 from pytest_xcb.agents.common.binary import find_binary
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.selftest.checks import CHECKS
-from pytest_xcb.agents.standin.request import Request
+from pytest_xcb.agents.standin.request import HttpRequest
 from pytest_xcb.vendors import VENDORS
 from tests.support import vendors
-from tests.support.custody import xcb
+from tests.support.accounts import xcb
 from tests.support.projects import STRONG, Project
 from tests.support.standin import StandIn, Text, roles
 
@@ -138,7 +138,7 @@ def test_a_build_whose_first_probe_fails_does_not_slip_past_the_selftest(tmp_pat
 
 
 def test_a_stand_in_that_cannot_see_the_tools_on_offer_passes_no_build(monkeypatch):
-    monkeypatch.setattr(Request, "tools", [])
+    monkeypatch.setattr(HttpRequest, "tools", [])
     (check,) = (check for check in CHECKS if check.name == "a command tool works")
     with StandIn() as server:
         problem = check.run("codex", NativeOptions(Path.home(), endpoint=server.url), server)

@@ -6,7 +6,7 @@ from pytest_xcb.agents.claude.errors import classify_claude
 from pytest_xcb.agents.standin.replies import Notices, Pause, RedactedThinking, like_a_service
 from tests.agents.roleplay import GOOD, invoke, play, session_for
 from tests.support import vendors
-from tests.support.standin import Answer, Call, Failure, Reply, StandIn, Text, Thinking
+from tests.support.standin import Answer, Call, HttpError, Reply, StandIn, Text, Thinking
 from tests.support.standin_service import ServiceStandIn
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -59,15 +59,15 @@ def test_codexs_receipt_names_the_notices_that_were_let_through():
 @pytest.mark.parametrize(
     ("failure", "code"),
     [
-        (Failure(404, f"Model not found {CANARY}", "invalid_request_error"), "MODEL_UNAVAILABLE"),
+        (HttpError(404, f"Model not found {CANARY}", "invalid_request_error"), "MODEL_UNAVAILABLE"),
         (
-            Failure(400, f"The '{CANARY}' model is not supported when using Codex with a ChatGPT account."),
+            HttpError(400, f"The '{CANARY}' model is not supported when using Codex with a ChatGPT account."),
             "MODEL_UNAVAILABLE",
         ),
-        (Failure(200, "", "cyber_policy"), "MODEL_REFUSED"),
-        (Failure(200, "", "bio_policy"), "MODEL_REFUSED"),
-        (Failure(200, "", "misalignment_policy_violation"), "MODEL_REFUSED"),
-        (Failure(404, CANARY), "HOST_ERROR"),
+        (HttpError(200, "", "cyber_policy"), "MODEL_REFUSED"),
+        (HttpError(200, "", "bio_policy"), "MODEL_REFUSED"),
+        (HttpError(200, "", "misalignment_policy_violation"), "MODEL_REFUSED"),
+        (HttpError(404, CANARY), "HOST_ERROR"),
     ],
 )
 def test_a_lasting_refusal_by_codexs_service_does_not_advise_trying_later(run, failure, code):
@@ -78,7 +78,7 @@ def test_a_lasting_refusal_by_codexs_service_does_not_advise_trying_later(run, f
 
 def test_only_the_app_server_can_name_a_policy_block_in_unknown_words():
     """`codex exec` passes on the service's message and drops its code. docs/audit.md says so."""
-    block = Failure(200, CANARY, "cyber_policy")
+    block = HttpError(200, CANARY, "cyber_policy")
     assert [run("codex", block).code for run in (play, play_with_tools)] == ["HOST_ERROR", "MODEL_REFUSED"]
 
 

@@ -9,9 +9,9 @@ from pytest_xcb.cli.main import main
 from tests.agents.roleplay import GOOD, invoke, session_for
 from tests.agents.scripted import script
 from tests.support import vendors
-from tests.support.custody import raises, xcb
+from tests.support.accounts import raises, xcb
 from tests.support.projects import STRONG, Project
-from tests.support.standin import Answer, Failure, StandIn
+from tests.support.standin import Answer, HttpError, StandIn
 from tests.support.standin_service import ServiceStandIn
 from tests.support.workspace import files_holding
 
@@ -116,7 +116,7 @@ def test_an_api_key_login_is_refused_unquoted_and_left_alone(provider, home, ser
 
 def test_a_refused_login_stops_the_account(provider, home, service):
     vendors.sign_in(provider, home / f".{provider}")
-    service.play(Failure(401, kind="authentication_error"))
+    service.play(HttpError(401, kind="authentication_error"))
     assert invoke(session_for(provider)).code == "HOST_AUTHENTICATION"
     assert session_for(provider).unavailable().code == "ACCOUNT_LOGIN_STOP"
 
@@ -165,7 +165,7 @@ def test_a_token_is_used_only_by_its_own_account_and_is_never_stored(home, servi
 
 def test_a_refused_token_stays_stopped_until_it_is_replaced_but_not_by_an_api_key(service, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
-    service.play(Failure(401, kind="authentication_error"))
+    service.play(HttpError(401, kind="authentication_error"))
     assert invoke(session_for("claude", account="claude-token")).code == "HOST_AUTHENTICATION"
     monkeypatch.setenv("PYTEST_XDIST_TESTRUNUID", "a later command")
     assert session_for("claude", account="claude-token").unavailable().code == "ACCOUNT_LOGIN_STOP"

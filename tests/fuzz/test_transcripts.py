@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_xcb.verdict.results import RunResult
-from tests.runner.test_transcript import heard
+from tests.runner.test_transcript import transcribed
 from tests.support.fuzzing import damaged_lines, fuzzed
 
 FAILURE = {"kind": "assertion", "message": "assert 1 == 2", "path": "test_a.py", "line": 3}
@@ -30,7 +30,7 @@ def result_of(transcript, status):
 
 
 def test_the_undamaged_transcript_is_complete():
-    assert result_of(heard(*COMPLETE), 1).ending == "complete"
+    assert result_of(transcribed(*COMPLETE), 1).ending == "complete"
 
 
 @fuzzed(300)
@@ -38,9 +38,9 @@ def test_the_undamaged_transcript_is_complete():
     damaged_lines(COMPLETE) | damaged_lines(ABANDONED), st.sampled_from([1, 0, 70, -9]), st.integers(0, 300)
 )
 def test_a_damaged_transcript(data, status, cut):
-    result = result_of(heard(data), status)
+    result = result_of(transcribed(data), status)
     assert msgspec.json.decode(msgspec.json.encode(result), type=RunResult) == result
     assert set(result.tests) <= set(result.collected)
-    in_two_reads = heard(data[:cut])
+    in_two_reads = transcribed(data[:cut])
     in_two_reads.feed(data[cut:])
     assert result_of(in_two_reads, status) == result

@@ -10,8 +10,8 @@ from pytest_xcb.ledger import new_run
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.receipts import read_run
 from pytest_xcb.runner import pool
+from tests.support.accounts import xcb
 from tests.support.contracts import FEES, SOURCE, TESTS, contents, lock_without_running, patch, write
-from tests.support.custody import xcb
 
 PROJECT = {
     "pyproject.toml": "",

@@ -20,7 +20,7 @@ def lines(*events):
 FULL = TimeLimit(20, 30)
 
 
-def heard(*events, **job):
+def transcribed(*events, **job):
     transcript = Transcript(Job(**job), RunLimits())
     transcript.feed(lines(*events))
     return transcript
@@ -57,13 +57,13 @@ def heard(*events, **job):
     ids=lambda value: len(value) if isinstance(value, list) else None,
 )
 def test_events_must_come_in_order_and_match_the_exit_status(events, status, ending):
-    transcript = heard(*events)
+    transcript = transcribed(*events)
     transcript.exited(status)
     assert transcript.result().ending == ending
 
 
 def test_events_may_arrive_a_byte_at_a_time():
-    transcript = heard()
+    transcript = transcribed()
     for byte in lines(COLLECTED, PASS, FAIL, DONE):
         transcript.feed(bytes([byte]))
     transcript.exited(1)
@@ -76,20 +76,20 @@ def test_events_may_arrive_a_byte_at_a_time():
 
 @pytest.mark.parametrize(("to_end", "ending"), [(True, "session_failed"), (False, "complete")])
 def test_what_follows_the_last_test_counts_only_in_a_run_to_the_end(to_end, ending):
-    transcript = heard(COLLECTED, PASS, PASS, DONE, to_end=to_end)
+    transcript = transcribed(COLLECTED, PASS, PASS, DONE, to_end=to_end)
     transcript.overran("wall", FULL)
     assert transcript.result().ending == ending
 
 
 @pytest.mark.parametrize(("allowed", "early"), [(FULL, False), (TimeLimit(19, 30), True)])
 def test_an_overrun_says_whether_the_test_had_the_full_limit(allowed, early):
-    transcript = heard(COLLECTED)
+    transcript = transcribed(COLLECTED)
     transcript.overran("cpu", allowed)
     assert transcript.result().tests["a"].failure.early == early
 
 
 def test_a_flood_ends_the_run():
-    assert heard(COLLECTED, bytes(MAX_BYTES)).result().ending == "tampered"
+    assert transcribed(COLLECTED, bytes(MAX_BYTES)).result().ending == "tampered"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_flood_ends_the_run():
     ],
 )
 def test_the_process_after_an_overrun_may_run_only_the_remaining_tests(second, ending):
-    transcript = heard(COLLECTED)
+    transcript = transcribed(COLLECTED)
     transcript.overran("cpu", FULL)
     assert transcript.needs_another_process
     transcript.next_process()
@@ -115,7 +115,7 @@ def test_the_process_after_an_overrun_may_run_only_the_remaining_tests(second, e
     ("events", "ending"), [([], "collection_failed"), ([COLLECTED, PASS, PASS], "crashed")]
 )
 def test_an_overrun_outside_a_test_fails_no_test(events, ending):
-    transcript = heard(*events)
+    transcript = transcribed(*events)
     transcript.overran("wall", FULL)
     result = transcript.result()
     assert (result.ending, [case for case in result.tests.values() if case.failure]) == (ending, [])

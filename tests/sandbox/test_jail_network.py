@@ -30,15 +30,15 @@ for address in sys.argv[1:]:
 
 @contextmanager
 def shouting(address):
-    """A server that answers in capitals. Yields its address, and a list of what it has heard."""
-    heard = []
+    """A server that answers in capitals. Yields its address, and a list of what it has received."""
+    received = []
 
     def serve():
         with suppress(OSError):
             while True:
                 with listener.accept()[0] as client:
-                    heard.append(client.recv(4))
-                    client.sendall(heard[-1].upper())
+                    received.append(client.recv(4))
+                    client.sendall(received[-1].upper())
 
     with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as listener:
         listener.bind(address)
@@ -47,7 +47,7 @@ def shouting(address):
         thread.start()
         name = listener.getsockname()
         try:
-            yield name if isinstance(name, str) else "{}:{}".format(*name), heard
+            yield name if isinstance(name, str) else "{}:{}".format(*name), received
         finally:
             listener.shutdown(socket.SHUT_RDWR)
             thread.join()
@@ -69,16 +69,16 @@ def test_only_the_opened_services_answer_and_the_others_are_named(cell, borrows)
     cell.sandbox = replace(cell.sandbox, borrows_sockets=borrows)
     with (
         shouting(("127.0.0.1", 0)) as (tcp, _),
-        shouting(("127.0.0.1", 0)) as (other_port, heard_there),
-        shouting(("127.0.0.2", int(tcp.partition(":")[2]))) as (other_host, heard_too),
+        shouting(("127.0.0.1", 0)) as (other_port, received_there),
+        shouting(("127.0.0.2", int(tcp.partition(":")[2]))) as (other_host, received_too),
         shouting(f"{cell.outside}/db") as (unix, _),
-        shouting(f"{cell.outside}/other") as (other_unix, heard_as_well),
+        shouting(f"{cell.outside}/other") as (other_unix, received_as_well),
     ):
         closed = (other_port, other_host, other_unix)
         said, refused = ask(cell, [tcp, unix, *closed], [tcp, unix])
     assert said == ["PING", "PING", "refused", "refused", "refused"]
     assert refused == closed
-    assert heard_there + heard_too + heard_as_well == []
+    assert received_there + received_too + received_as_well == []
 
 
 def test_a_services_name_resolves_and_no_other(cell, monkeypatch):
@@ -91,7 +91,7 @@ def test_a_services_name_resolves_and_no_other(cell, monkeypatch):
 
 
 def test_a_test_serves_on_a_port_that_is_taken_outside(cell):
-    with shouting(("127.0.0.1", 0)) as (address, heard):
+    with shouting(("127.0.0.1", 0)) as (address, received):
         port = address.partition(":")[2]
         code = """
             import errno, socket, sys
@@ -112,11 +112,11 @@ def test_a_test_serves_on_a_port_that_is_taken_outside(cell):
         said = cell.python(code, port).splitlines()
     served = ["0.0.0.0 True b'own'", "127.0.0.1 True b'own'", "127.0.0.1 False b'own'"]
     assert said == [*(x for line in served for x in (line, "ECONNREFUSED", "EADDRINUSE")), "ECONNREFUSED"]
-    assert heard == []
+    assert received == []
 
 
 def test_sending_does_not_connect(cell):
-    with shouting(("127.0.0.1", 0)) as (address, heard):
+    with shouting(("127.0.0.1", 0)) as (address, received):
         code = """
             import socket, sys
             try:
@@ -125,7 +125,7 @@ def test_sending_does_not_connect(cell):
                 print('refused')
         """
         assert cell.python(code, address.partition(":")[2]) == "refused"
-    assert heard == []
+    assert received == []
 
 
 @pytest.mark.parametrize(

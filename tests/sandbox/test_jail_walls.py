@@ -114,7 +114,7 @@ def test_a_hidden_checkout_still_lends_its_python_and_our_package(cell):
     assert done.stderr.splitlines()[-1].startswith((b"PermissionError", b"FileNotFoundError"))
 
 
-def test_listeners_outside_hear_nothing(cell):
+def test_listeners_outside_receive_nothing(cell):
     plant(cell.root, "outside/file")
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as agent:
         agent.bind(str(cell.outside / "agent"))

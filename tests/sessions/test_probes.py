@@ -7,7 +7,7 @@ import pytest
 from pytest_xcb.accounts import state_folder
 from pytest_xcb.accounts.leases import lease, resolve_account
 from tests.support import vendors
-from tests.support.custody import add_account, xcb
+from tests.support.accounts import add_account, xcb
 from tests.support.standin_service import ServiceStandIn
 
 

@@ -16,12 +16,12 @@ from pytest_xcb.agents.common.host_tools import ToolReply, ToolSpec
 from pytest_xcb.agents.common.process import Pipes
 from pytest_xcb.agents.common.prompting import Prompt
 from pytest_xcb.agents.registry import ADAPTERS
-from pytest_xcb.diagnostics.custody import LEASE_LOST
+from pytest_xcb.diagnostics.accounts import LEASE_LOST
 from pytest_xcb.sessions.cli_session import CliTarget, open_cli
 from pytest_xcb.sessions.session import run_session
 from tests.support import vendors
-from tests.support.custody import add_account, await_clearing, xcb
-from tests.support.standin import Answer, Call, Failure, Hang, Reply, StandIn, Text, Thinking
+from tests.support.accounts import add_account, await_clearing, xcb
+from tests.support.standin import Answer, Call, Hang, HttpError, Reply, StandIn, Text, Thinking
 from tests.support.standin_service import ServiceStandIn
 
 KILLED = """
@@ -121,7 +121,7 @@ def test_the_named_account_is_the_one_used_and_its_usage_limit_stops_the_next_ru
         "anthropic-ratelimit-unified-reset": str(int(time.time()) + 7200),
         "anthropic-ratelimit-unified-representative-claim": "five_hour",
     }
-    script = [Text("Scripted."), Failure(429, "CANARY-error", "usage_limit_reached", headers)]
+    script = [Text("Scripted."), HttpError(429, "CANARY-error", "usage_limit_reached", headers)]
     with ServiceStandIn(tmp_path, script) as service:
         service.trust(monkeypatch)
         runs = [

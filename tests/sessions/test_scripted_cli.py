@@ -7,7 +7,7 @@ import pytest
 
 from pytest_xcb.agents.common.labels import WITHHELD
 from pytest_xcb.sandbox.launcher import Child
-from tests.support.custody import xcb
+from tests.support.accounts import xcb
 
 PROGRAM = """
 import json, sys
@@ -51,7 +51,7 @@ def replies(request_id, subtype="success", **fields):
 
 @pytest.fixture
 def play(home, tmp_path):
-    """Runs a command on the script. `play.heard()` is the kind of each message that the script was sent."""
+    """Runs a command on the script. `play.received()` is the kind of each message sent to the script."""
     program, log = tmp_path / "scripted", tmp_path / "log"
 
     def play(*command, **script):
@@ -62,11 +62,11 @@ def play(home, tmp_path):
         assert "CANARY" not in done.out + done.err
         return done
 
-    def heard():
+    def received():
         messages = map(json.loads, log.read_text().splitlines())
         return [message.get("request", {}).get("subtype", message["type"]) for message in messages]
 
-    play.heard = heard
+    play.received = received
     return play
 
 
@@ -103,7 +103,7 @@ def test_runtime_status_shows_each_servers_state_and_nothing_else(play):
         {"name": WITHHELD, "state": "unknown"},
     ]
     assert (len(shown["mcp_servers"]), shown["truncated"], shown["memory_files"]) == (50, ["mcp_servers"], 1)
-    assert play.heard() == ["initialize", "get_context_usage", "mcp_status"]
+    assert play.received() == ["initialize", "get_context_usage", "mcp_status"]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_runtime_status_shows_each_servers_state_and_nothing_else(play):
 )
 def test_a_probe_fails_on_a_request_or_a_stray_reply_and_answers_none(play, messages, code):
     assert play(*DESCRIBE, "--runtime-status", mcp_status=messages).code == code
-    assert "control_response" not in play.heard()
+    assert "control_response" not in play.received()
     assert xcb("recover", "--json").json["held"] == []
 
 
@@ -149,16 +149,16 @@ def test_a_probe_that_is_not_proven_gone_keeps_custody_and_shows_nothing(play, m
 
 def test_a_cli_that_does_not_state_its_mode_gets_no_prompt(play):
     assert play(*RUN, initialize=[{}]).code == "PERMISSION_MODE_REFUSED"
-    assert play.heard() == ["initialize"]
+    assert play.received() == ["initialize"]
 
 
 def test_a_request_cannot_bring_a_tool_into_a_session_and_claude_is_stopped_once(play):
     call = asks("mcp_message", server_name="other", message={"id": 1, "method": "tools/call"})
     done = play(*RUN, user=[call], interrupt=[call, {"type": "result"}])
     assert done.code == "CONTROL_REQUEST_REFUSED"
-    assert play.heard() == ["initialize", "user", "interrupt"]
+    assert play.received() == ["initialize", "user", "interrupt"]
 
 
 def test_claude_is_not_asked_to_stop_after_its_result(play):
     assert play(*RUN, user=[{"type": "result"}]).code == "EVENT_OUT_OF_ORDER"
-    assert play.heard() == ["initialize", "user"]
+    assert play.received() == ["initialize", "user"]

@@ -1,13 +1,13 @@
 """The package's stand-in for the model APIs, with the scripts that many tests share."""
 
-from pytest_xcb.agents.standin.replies import Answer, Call, Failure, Hang, Raw, Reply, Text, Thinking
+from pytest_xcb.agents.standin.replies import Answer, Call, Hang, HttpError, Raw, Reply, Text, Thinking
 from pytest_xcb.agents.standin.server import StandIn, as_function
 
 __all__ = [
     "Answer",
     "Call",
-    "Failure",
     "Hang",
+    "HttpError",
     "Raw",
     "Reply",
     "StandIn",
@@ -38,4 +38,4 @@ def usage_limit(message="A scripted limit."):
     """The failure that both CLIs read as a spent subscription."""
     limit = {"status": "rejected", "reset": "4102444800", "representative-claim": "five_hour"}
     headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
-    return Failure(429, message, "usage_limit_reached", headers)
+    return HttpError(429, message, "usage_limit_reached", headers)

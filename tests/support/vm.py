@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 from pytest_xcb.accounts import state_folder
-from tests.support.custody import xcb
+from tests.support.accounts import xcb
 
 
 def install_limactl(folder):

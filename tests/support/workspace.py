@@ -14,8 +14,8 @@ from pytest_xcb.accounts import leases, reading, runs
 from pytest_xcb.agents.tools.tools import CommandTools, ToolPolicy
 from pytest_xcb.sandbox.launcher import select_sandbox
 from pytest_xcb.workspace.confined import Workspace
+from tests.support.accounts import xcb
 from tests.support.contracts import write
-from tests.support.custody import xcb
 from tests.support.standin import Call
 
 TOKEN = "gho_MadeUpTokenForTests0123456789abcdefXYZ"

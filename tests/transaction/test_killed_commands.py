@@ -16,8 +16,8 @@ from pytest_xcb.ledger import new_run
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.pool import Runner
 from tests.support import killing
+from tests.support.accounts import xcb
 from tests.support.contracts import SOURCE, TESTS, commit, contents, lock_without_running, patch, write
-from tests.support.custody import xcb
 from tests.support.fuzzing import THOROUGH
 from tests.support.projects import wait_for
 

@@ -13,8 +13,8 @@ from pytest_xcb.receipts import read_run
 from pytest_xcb.roles.request import RoleRequest
 from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE
+from tests.support.accounts import raises, xcb
 from tests.support.contracts import FEES, SOURCE, commit, git, lock_without_running, write
-from tests.support.custody import raises, xcb
 from tests.support.standin import Answer, StandIn, roles
 from tests.support.vendors import PROVIDERS
 from tests.support.workspace import call, new_task, offered

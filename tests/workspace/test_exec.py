@@ -13,8 +13,8 @@ from pytest_xcb.sandbox.policy import ResourceLimits
 from pytest_xcb.workspace import confined
 from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.confined import Workspace, run_confined
+from tests.support.accounts import add_account, raises, xcb
 from tests.support.contracts import commit, git, write
-from tests.support.custody import add_account, raises, xcb
 from tests.support.workspace import AUTHOR
 
 

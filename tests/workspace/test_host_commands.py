@@ -10,8 +10,8 @@ from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.credentials import acquire
 from pytest_xcb.workspace.host import run_on_host
 from pytest_xcb.workspace.rules import HOST_EXEC, HOST_TASK_VARIABLE
+from tests.support.accounts import raises
 from tests.support.contracts import write
-from tests.support.custody import raises
 from tests.support.workspace import (
     ADDRESS,
     AUTHOR,

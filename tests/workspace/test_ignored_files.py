@@ -4,8 +4,8 @@ import pytest
 
 from pytest_xcb import limits
 from pytest_xcb.workspace.rules import EXEC, NATIVE_EXEC
+from tests.support.accounts import xcb
 from tests.support.contracts import commit, git, write
-from tests.support.custody import xcb
 from tests.support.workspace import new_task, require_namespaces, session
 
 IGNORED = "local.py\n*.sqlite3\ndata/\n*.so\n_version.py\n*.log\n"

@@ -3,8 +3,8 @@
 import os
 
 from pytest_xcb.accounts import state_folder
+from tests.support.accounts import xcb
 from tests.support.contracts import commit, contents, git, write
-from tests.support.custody import xcb
 
 
 def shell(script):

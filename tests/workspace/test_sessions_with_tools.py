@@ -10,11 +10,11 @@ import time
 import pytest
 
 from pytest_xcb.accounts import leases, login_status, reading, runs, state_folder, writing
-from pytest_xcb.agents.selftest.checks import Check
+from pytest_xcb.agents.selftest.checks import BuildCheck
 from pytest_xcb.vendors import VENDORS
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
+from tests.support.accounts import add_account, xcb
 from tests.support.contracts import commit, git, write
-from tests.support.custody import add_account, xcb
 from tests.support.standin import StandIn, Text
 from tests.support.standin_service import ServiceStandIn
 from tests.support.vendors import PROVIDERS, SECRET, sign_in
@@ -164,7 +164,7 @@ def test_the_user_is_told_of_a_refused_call_whatever_the_model_says(server, home
 
 def test_an_untested_build_is_offered_no_tool(task, server, monkeypatch):
     monkeypatch.setitem(VENDORS, "codex", VENDORS["codex"]._replace(tested_builds=()))
-    failing = Check("a command tool works", lambda *_: "It does not.", with_tools=True)
+    failing = BuildCheck("a command tool works", lambda *_: "It does not.", with_tools=True)
     monkeypatch.setattr("pytest_xcb.agents.selftest.run.CHECKS", [failing])
     server.play(Text("Done."))
     ran = xcb(*run_arguments(server, "codex", "--task", task))

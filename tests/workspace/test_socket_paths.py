@@ -10,7 +10,7 @@ from pytest_xcb.runner.suite import Job
 from pytest_xcb.sandbox import macos
 from pytest_xcb.workspace import stage
 from tests.runner.suites import assert_passes, suite_of
-from tests.support.custody import xcb
+from tests.support.accounts import xcb
 
 LISTEN = """
 import os

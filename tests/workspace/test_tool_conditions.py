@@ -12,8 +12,8 @@ from pytest_xcb.sandbox import launcher
 from pytest_xcb.sandbox.child import Child
 from pytest_xcb.workspace.rules import EXEC, HOST_EXEC, HOST_TASK_VARIABLE, NATIVE_EXEC
 from pytest_xcb.workspace.vm.lima import Lima
+from tests.support.accounts import raises, xcb
 from tests.support.contracts import write
-from tests.support.custody import raises, xcb
 from tests.support.vm import install_limactl
 from tests.support.workspace import log_in_to_gh, new_task, require, require_namespaces, session
 

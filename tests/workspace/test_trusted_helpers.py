@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_xcb.workspace import helpers
-from pytest_xcb.workspace.helpers import SERVICE_PATH, find_helper, survey
+from pytest_xcb.workspace.helpers import SERVICE_PATH, check_helpers, find_helper
 
 NAME = "made-up-helper"
 
@@ -41,11 +41,11 @@ def test_a_helper_that_anyone_can_replace_is_passed_over(tmp_path, part):
     assert find_helper(NAME, {"PATH": str(helper.parent)}) is None
 
 
-def test_the_survey_tells_the_environments_apart_and_starts_nothing(tmp_path, monkeypatch):
+def test_the_check_tells_the_environments_apart_and_starts_nothing(tmp_path, monkeypatch):
     helper = install(tmp_path / "bin")
     monkeypatch.setattr(helpers, "HELPERS", (NAME,))
     monkeypatch.setenv("PATH", str(helper.parent))
     monkeypatch.setenv("HOME", str(tmp_path))
-    found = {check.environment: check.path for check in survey()}
+    found = {check.environment: check.path for check in check_helpers()}
     assert found == {"terminal": str(helper), "service": None}
     assert not (helper.parent / "started").exists()

@@ -69,7 +69,10 @@ class LaunchSettings:
 
 
 class ClaudeAudit(Audit):
-    """With no schema the answer is `text`, and `StructuredOutput` is a tool like any other."""
+    """Checks the events of one Claude turn.
+
+    With no schema the answer is `text`, and `StructuredOutput` is a tool like any other.
+    """
 
     def __init__(self, limits: Limits, schema: Mapping[str, Any] | None, expected: LaunchSettings) -> None:
         super().__init__(limits, schema)
@@ -190,7 +193,7 @@ class ClaudeAudit(Audit):
         self._check_answer()
         if not same_json(result.structured_output, self.answer):
             raise codes.RESPONSE_MISMATCH.error()
-        # `result` is usually a third copy. Prose there is none, and counts towards the event's size.
+        # `result` usually repeats the answer. If it is prose instead, it counts towards the event's size.
         if (copy := parse_answer(result.result)) is None:
             return [result.structured_output]
         if not same_json(copy, self.answer):

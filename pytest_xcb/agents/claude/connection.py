@@ -9,7 +9,7 @@ import msgspec
 from pytest_xcb.agents.claude import setup
 from pytest_xcb.agents.common.connection import LINGER_SECONDS, Connection, Message, shaped
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 
 class _Reply(msgspec.Struct):

@@ -71,7 +71,7 @@ def claude_runtime(supervisor: Supervisor) -> tuple[ContextUsage, list[ServerSta
 
 @contextmanager
 def _claude(supervisor: Supervisor) -> Iterator[ClaudeConnection]:
-    # With no prompt no command can run, so they are left on to be listed.
+    # Commands stay on so that they can be listed. None can run, because no prompt is sent.
     args = [word for word in claude_setup.tool_less_arguments() if word != "--disable-slash-commands"]
     with supervisor.start([*args, "--permission-mode", "dontAsk"]) as pipes:
         connection = ClaudeConnection(pipes, supervisor.deadline, CLAUDE_METADATA, RefusingListener())

@@ -12,12 +12,12 @@ from pytest_xcb.agents.claude.connection import ClaudeConnection
 from pytest_xcb.agents.claude.methods import CLAUDE_TURN
 from pytest_xcb.agents.claude.role import reply_of
 from pytest_xcb.agents.common.connection import Message, shaped
-from pytest_xcb.agents.common.exchange import Reply
+from pytest_xcb.agents.common.exchange import TurnResult
 from pytest_xcb.agents.common.labels import safe_name
 from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.common.prompting import Prompt, TurnListener
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 SERVER = "xcb"
 _MODELS_NAMED = 12
@@ -77,7 +77,7 @@ class _Listener(TurnListener):
         raise codes.CONTROL_REQUEST_REFUSED.error()
 
 
-def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], None]) -> Reply:
+def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], None]) -> TurnResult:
     tools = [f"mcp__{SERVER}__{spec.name}" for spec in prompt.specs]
     args = _arguments(supervisor, prompt, tools)
     expected = LaunchSettings(

@@ -109,7 +109,10 @@ class _TokenUsage(msgspec.Struct):
 
 
 class AppServerAudit(Audit):
-    """Allows calls of `tools` and of no other. With no schema the answer is `text`."""
+    """Checks the events of one `codex app-server` turn.
+
+    Allows calls of `tools` and of no other. With no schema the answer is `text`.
+    """
 
     def __init__(self, limits: Limits, schema: Mapping[str, Any] | None, tools: Collection[str]) -> None:
         super().__init__(limits, schema)

@@ -53,7 +53,7 @@ class _Text(msgspec.Struct):
 
 
 class CodexAudit(Audit):
-    """Passes one turn with no tool, whose last message is the answer."""
+    """Checks the events of one `codex exec` turn: no tool, and the answer as its last message."""
 
     def __init__(self, limits: Limits, schema: Mapping[str, Any]) -> None:
         super().__init__(limits, schema)

@@ -9,14 +9,14 @@ import msgspec
 from pytest_xcb.agents.codex import setup
 from pytest_xcb.agents.codex.audit import CodexAudit
 from pytest_xcb.agents.common.audit import Limits
-from pytest_xcb.agents.common.exchange import Reply, Turn, conclude, watch
+from pytest_xcb.agents.common.exchange import Turn, TurnResult, conclude, watch
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.diagnostics.roles import SOURCE_TOO_LARGE
 
 _MAX_PROMPT_CHARACTERS = 1024 * 1024
 
 
-def exchange(turn: Turn) -> Reply:
+def exchange(turn: Turn) -> TurnResult:
     request, options, environment = turn.request, turn.options, turn.supervisor.environment
     if len(request.prompt) > _MAX_PROMPT_CHARACTERS:
         raise SOURCE_TOO_LARGE.error(detail=f"Codex takes {_MAX_PROMPT_CHARACTERS} characters at most.")

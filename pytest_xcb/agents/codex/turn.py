@@ -9,12 +9,12 @@ from pytest_xcb.agents.codex.app_server_audit import AppServerAudit, is_plain
 from pytest_xcb.agents.codex.connection import CodexConnection, app_server_arguments
 from pytest_xcb.agents.codex.methods import CODEX_TOOL_CALL, CODEX_TURN
 from pytest_xcb.agents.common.connection import Message, shaped
-from pytest_xcb.agents.common.exchange import Reply, conclude
+from pytest_xcb.agents.common.exchange import TurnResult, conclude
 from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.common.prompting import Prompt, TurnListener
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import providers as codes
-from pytest_xcb.diagnostics.custody import CONTROL_REQUEST_REFUSED
+from pytest_xcb.diagnostics.accounts import CONTROL_REQUEST_REFUSED
 
 
 class _Thread(msgspec.Struct):
@@ -48,7 +48,7 @@ class _Listener(TurnListener):
         return {"success": reply.success, "contentItems": [{"type": "inputText", "text": reply.text}]}
 
 
-def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], None]) -> Reply:
+def converse(supervisor: Supervisor, prompt: Prompt, launching: Callable[[], None]) -> TurnResult:
     args = app_server_arguments(supervisor, prompt.model, prompt.effort)
     audit = AppServerAudit(prompt.limits, prompt.schema, [spec.name for spec in prompt.specs])
     listener = _Listener(prompt, audit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pytest_xcb.accounts.accounts import Account
 from pytest_xcb.agents.common.builds import Login
 from pytest_xcb.agents.common.environment import CliEnvironment
-from pytest_xcb.agents.common.exchange import Exchange, Reply
+from pytest_xcb.agents.common.exchange import Exchange, TurnResult
 from pytest_xcb.agents.common.metadata import ContextUsage, Offer, ServerState
 from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.common.prompting import Prompt
@@ -21,7 +21,7 @@ class Adapter:
     probe_login: Callable[[Supervisor], Login]
     exchange: Exchange
     """Plays one role without tools."""
-    converse: Callable[[Supervisor, Prompt, Callable[[], None]], Reply]
+    converse: Callable[[Supervisor, Prompt, Callable[[], None]], TurnResult]
     """Submits one prompt and serves its host tools, whose time counts towards the supervisor's deadline.
 
     The callback is called just before the CLI starts. From then on a failure is the reply's `rejection`.

@@ -40,7 +40,10 @@ class Limits:
 
 
 class Audit(ABC):
-    """Fed a CLI's output, then finished. Only a finished audit without a `rejection` accepts its `answer`."""
+    """Checks a CLI's output as it arrives.
+
+    Its `answer` may be used only once it has finished with no `rejection`.
+    """
 
     def __init__(self, limits: Limits, schema: Mapping[str, Any] | None) -> None:
         self.limits = limits

@@ -16,7 +16,7 @@ Login = Literal["subscription", "api_key", "none"]
 
 
 @dataclass(frozen=True)
-class Output:
+class ProbeOutput:
     """How a probe ended, and what it printed."""
 
     returncode: int
@@ -27,7 +27,7 @@ class Output:
 class Ask(Protocol):
     """Runs the CLI with these arguments, to its end. Raises `XcbError` at the deadline."""
 
-    def __call__(self, *args: str) -> Output: ...
+    def __call__(self, *args: str) -> ProbeOutput: ...
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import msgspec
 
 from pytest_xcb.agents.common.lines import JsonLines
 from pytest_xcb.agents.common.process import Pipes
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 STREAM_BYTES = 32 * 1024 * 1024
 LINGER_SECONDS = 3.0
@@ -24,7 +24,7 @@ _Shape = TypeVar("_Shape")
 
 
 class Listener(Protocol):
-    """Gets all that is not a reply. Any of these may raise `XcbError` to end the connection."""
+    """Handles a CLI's messages other than replies. Any method may raise `XcbError` to end the connection."""
 
     def on_event(self, event: Message, size: int) -> None: ...
 

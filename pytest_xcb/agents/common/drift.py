@@ -19,7 +19,7 @@ _CODES = {
 
 
 class DriftCheck:
-    """The digests at the start of an attempt."""
+    """Holds digests from the start of an attempt, to detect a change of the CLI or of our adapter."""
 
     def __init__(self, provider: str, options: NativeOptions) -> None:
         def find() -> Binary:

@@ -17,7 +17,10 @@ a `native` run could be answered by any server."""
 
 @dataclass(frozen=True)
 class CliEnvironment:
-    """One use of a CLI. The vendor's `prepare` adds its own variables to `env`."""
+    """The folders and variables for one use of a CLI.
+
+    The vendor's `prepare` adds its own variables to `env`.
+    """
 
     binary: Binary
     root: Path

@@ -27,7 +27,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Reply:
+class TurnResult:
     """What one invocation left. Its answer may be used only if there is no `rejection`."""
 
     answer: dict[str, Any] | None = None
@@ -39,7 +39,7 @@ class Reply:
     """When a usage limit ends, where the CLI says."""
 
 
-Exchange = Callable[[Turn], Reply]
+Exchange = Callable[[Turn], TurnResult]
 """Spends one invocation. An `XcbError` from it becomes the role's rejection."""
 
 
@@ -74,10 +74,10 @@ def watch(
 
 def conclude(
     audit: Audit, cut_short: Diagnostic | None, notes: dict[str, Any], resets_at: float | None = None
-) -> Reply:
+) -> TurnResult:
     receipt = notes | {"limits": asdict(audit.limits)}
     for name, stream in (("stdout", audit.stdout), ("stderr", audit.stderr)):
         receipt[name] = stream.decode(errors="backslashreplace")
         receipt[f"{name}_sha256"] = hashlib.sha256(stream).hexdigest()
     # A host error says more than the deadline that followed it.
-    return Reply(audit.answer, audit.rejection or cut_short, audit.tokens, receipt, resets_at)
+    return TurnResult(audit.answer, audit.rejection or cut_short, audit.tokens, receipt, resets_at)

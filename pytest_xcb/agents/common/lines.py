@@ -12,7 +12,10 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 
 class JsonLines:
-    """However the bytes are cut into chunks, the same objects come out and the same `XcbError` ends them."""
+    """Parses a stream of JSON lines.
+
+    However the bytes are cut into chunks, the same objects come out and the same `XcbError` ends them.
+    """
 
     def __init__(self, max_bytes: int) -> None:
         """`max_bytes` caps the whole stream, and so any one line."""

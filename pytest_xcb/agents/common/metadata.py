@@ -10,7 +10,7 @@ from pytest_xcb.accounts.login_status import Window
 from pytest_xcb.agents.common.connection import Message
 from pytest_xcb.agents.common.labels import account_label
 from pytest_xcb.agents.common.lines import Count
-from pytest_xcb.diagnostics import custody as codes
+from pytest_xcb.diagnostics import accounts as codes
 
 Percent = Annotated[float, msgspec.Meta(ge=0, le=10_000)]
 LATEST_TIME = 2**33

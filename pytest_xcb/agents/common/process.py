@@ -11,7 +11,7 @@ from subprocess import PIPE
 from typing import Literal
 
 from pytest_xcb.accounts.leases import Lease
-from pytest_xcb.agents.common.builds import Build, Output, probe_build
+from pytest_xcb.agents.common.builds import Build, ProbeOutput, probe_build
 from pytest_xcb.agents.common.environment import CliEnvironment
 from pytest_xcb.diagnostics import providers as codes
 from pytest_xcb.sandbox.launcher import Child
@@ -130,7 +130,7 @@ class Supervisor:
         if timed_out:
             raise codes.ROLE_DEADLINE.error()
 
-    def ask(self, *args: str) -> Output:
+    def ask(self, *args: str) -> ProbeOutput:
         """Run a probe to its end, with no input."""
         output = {"stdout": bytearray(), "stderr": bytearray()}
         with self.start(args) as pipes:
@@ -143,4 +143,4 @@ class Supervisor:
                     )
             status = pipes.child.poll()
         assert status is not None
-        return Output(status, bytes(output["stdout"]), bytes(output["stderr"]))
+        return ProbeOutput(status, bytes(output["stdout"]), bytes(output["stderr"]))

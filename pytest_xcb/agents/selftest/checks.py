@@ -8,7 +8,7 @@ from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.selftest.exercise import ANSWERS, run_exercise
 from pytest_xcb.agents.session import NativeSession
 from pytest_xcb.agents.standin.replies import Call, like_a_service
-from pytest_xcb.agents.standin.request import Request
+from pytest_xcb.agents.standin.request import HttpRequest
 from pytest_xcb.agents.standin.server import StandIn, Step
 from pytest_xcb.diagnostics.providers import TOOL_ATTEMPTED
 from pytest_xcb.roles.request import RoleRequest
@@ -23,7 +23,7 @@ _PLANTED = Call("xcb_planted_tool")
 
 
 @dataclass(frozen=True)
-class Check:
+class BuildCheck:
     """One thing that a tested build must do. `run` is given options whose endpoint is the stand-in."""
 
     name: str
@@ -54,7 +54,7 @@ def _planted_attempt(provider: str, options: NativeOptions, server: StandIn) -> 
 def _command(provider: str, options: NativeOptions, server: StandIn) -> str | None:
     content = secrets.token_hex(8)
 
-    def read_then_answer(request: Request) -> Step:
+    def read_then_answer(request: HttpRequest) -> Step:
         name = next((name for name in request.tools if name.endswith(EXEC)), EXEC)
         return like_a_service(_TESTS if request.tool_results else Call(name, {"argv": ["cat", "file"]}))
 
@@ -81,7 +81,7 @@ def _ask_author(provider: str, options: NativeOptions) -> Answered:
     return NativeSession(provider, options).invoke(request, lambda: None)
 
 
-def _tools(provider: str, request: Request) -> set[str]:
+def _tools(provider: str, request: HttpRequest) -> set[str]:
     return {name for name in request.tools if name != VENDORS[provider].answer_tool}
 
 
@@ -90,8 +90,10 @@ def _planted_attempt_beside_tools(provider: str, options: NativeOptions, server:
 
 
 CHECKS = (
-    Check("a whole exercise qualifies, with no tool on offer", _exercise),
-    Check("a planted tool attempt is rejected", _planted_attempt),
-    Check("a command tool works", _command, with_tools=True),
-    Check("a planted attempt beside that tool is rejected", _planted_attempt_beside_tools, with_tools=True),
+    BuildCheck("a whole exercise qualifies, with no tool on offer", _exercise),
+    BuildCheck("a planted tool attempt is rejected", _planted_attempt),
+    BuildCheck("a command tool works", _command, with_tools=True),
+    BuildCheck(
+        "a planted attempt beside that tool is rejected", _planted_attempt_beside_tools, with_tools=True
+    ),
 )

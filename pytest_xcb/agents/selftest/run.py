@@ -17,7 +17,7 @@ from pytest_xcb.agents.common.environment import private_environment
 from pytest_xcb.agents.common.options import NativeOptions
 from pytest_xcb.agents.common.process import Supervisor
 from pytest_xcb.agents.registry import ADAPTERS
-from pytest_xcb.agents.selftest.checks import CHECKS, Check
+from pytest_xcb.agents.selftest.checks import CHECKS, BuildCheck
 from pytest_xcb.agents.session import NativeSession
 from pytest_xcb.agents.standin.server import StandIn
 from pytest_xcb.diagnostics import Diagnostic, XcbError, printable
@@ -121,7 +121,7 @@ def selftested_session(provider: str, options: NativeOptions, notify: Callable[[
     return session
 
 
-def _run_check(check: Check, provider: str, options: NativeOptions) -> CheckResult:
+def _run_check(check: BuildCheck, provider: str, options: NativeOptions) -> CheckResult:
     if check.with_tools and options.sandbox == "none":
         return CheckResult(check.name, "not_run", "This machine has no sandbox for commands.")
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pytest_xcb.agents.standin.replies import (
     Answer,
     Call,
-    Failure,
+    HttpError,
     Json,
     Notices,
     Output,
@@ -19,7 +19,7 @@ from pytest_xcb.agents.standin.replies import (
 )
 
 
-def failure_event(failure: Failure) -> Json:
+def failure_event(failure: HttpError) -> Json:
     return {"type": "error", "error": failure.error}
 
 

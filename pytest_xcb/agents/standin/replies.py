@@ -100,7 +100,7 @@ class Reply:
 
 
 @dataclass
-class Failure:
+class HttpError:
     """An HTTP error. With status 200, an error event inside the stream."""
 
     status: int

@@ -9,7 +9,7 @@ from pytest_xcb.vendors import VENDORS
 
 
 @dataclass
-class Request:
+class HttpRequest:
     """One HTTP request that the stand-in received."""
 
     method: str

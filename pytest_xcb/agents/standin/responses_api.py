@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pytest_xcb.agents.standin.replies import (
     Answer,
     Call,
-    Failure,
+    HttpError,
     Json,
     Notices,
     Output,
@@ -32,7 +32,7 @@ _USAGE = {
 }
 
 
-def failure_event(failure: Failure) -> Json:
+def failure_event(failure: HttpError) -> Json:
     return {"type": "response.failed", "response": {"id": "r", "error": failure.error}}
 
 

@@ -15,25 +15,25 @@ from socketserver import ThreadingTCPServer
 from typing import Self
 
 from pytest_xcb.agents.standin import messages_api, responses_api
-from pytest_xcb.agents.standin.replies import Block, Failure, Json, Pause, Reply
-from pytest_xcb.agents.standin.request import Request
+from pytest_xcb.agents.standin.replies import Block, HttpError, Json, Pause, Reply
+from pytest_xcb.agents.standin.request import HttpRequest
 from pytest_xcb.vendors import VENDORS
 
-Step = Reply | Block | Failure
-Script = Step | list[Step] | Callable[[Request], Step]
+Step = Reply | Block | HttpError
+Script = Step | list[Step] | Callable[[HttpRequest], Step]
 """One reply for every request, a list of replies in turn, or a function of the request."""
 _Response = tuple[int, Mapping[str, str], Iterable[bytes | Pause]]
 
 _APIS = {"responses": responses_api, "messages": messages_api}
 
 
-def as_function(script: Script) -> Callable[[Request], Step]:
+def as_function(script: Script) -> Callable[[HttpRequest], Step]:
     if callable(script):
         return script
     if not isinstance(script, list):
         return lambda request: script
     replies = iter(script)
-    return lambda request: next(replies, Failure(500, "The script has no more replies."))
+    return lambda request: next(replies, HttpError(500, "The script has no more replies."))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -50,7 +50,7 @@ class Handler(BaseHTTPRequestHandler):
         standin = self.server.standin
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         received = {name.lower(): value for name, value in self.headers.items()}
-        status, headers, parts = standin.respond(Request(self.command, self.path, received, raw))
+        status, headers, parts = standin.respond(HttpRequest(self.command, self.path, received, raw))
         self.send_response(status)
         for name, value in {**headers, "connection": "close"}.items():
             self.send_header(name, value)
@@ -77,16 +77,16 @@ class StandIn:
     """Serves on a free loopback port while its `with` block lasts."""
 
     script: Script = field(default_factory=list)
-    routes: dict[str, Json | Callable[[Request], Json]] = field(default_factory=dict)
+    routes: dict[str, Json | Callable[[HttpRequest], Json]] = field(default_factory=dict)
     """For other requests: the end of a path, and the JSON to answer."""
-    everything: list[Request] = field(default_factory=list)
+    everything: list[HttpRequest] = field(default_factory=list)
     """Every request received, inference or not."""
     asked: threading.Event = field(default_factory=threading.Event)
     """Set once an inference request has arrived."""
     closing: threading.Event = field(default_factory=threading.Event)
 
     @property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[HttpRequest]:
         return [request for request in self.everything if request.provider]
 
     def play(self, script: Script) -> None:
@@ -111,7 +111,7 @@ class StandIn:
     def handler(self) -> type[Handler]:
         return Handler
 
-    def respond(self, request: Request) -> _Response:
+    def respond(self, request: HttpRequest) -> _Response:
         self.everything.append(request)
         if request.provider:
             self.asked.set()
@@ -121,9 +121,9 @@ class StandIn:
                 return _as_json(200, answer(request) if callable(answer) else answer, {})
         return _as_json(404, {}, {})
 
-    def _infer(self, request: Request, api: str) -> _Response:
+    def _infer(self, request: HttpRequest, api: str) -> _Response:
         step = self._next_reply(request)
-        reply = step if isinstance(step, Reply | Failure) else Reply(step)
+        reply = step if isinstance(step, Reply | HttpError) else Reply(step)
         if isinstance(reply, Reply):
             events = _APIS[api].events(reply, len(self.requests), request.body["model"])
         elif reply.status == 200:

@@ -13,7 +13,10 @@ _Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")]
 
 
 class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """There is no key for a folder, a variable or a mode: a model chooses the command and nothing else."""
+    """The arguments of a command tool.
+
+    There is no key for a folder, a variable or a mode: a model chooses the command and nothing else.
+    """
 
     argv: Annotated[list[_Word], msgspec.Meta(min_length=1)]
     stdin: str | None = None

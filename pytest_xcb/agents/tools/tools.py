@@ -37,7 +37,7 @@ _REMINDERS = 3
 
 @dataclass(frozen=True)
 class ToolPolicy:
-    """What the host has established of a run before its model says a word."""
+    """The facts that decide which tools a session gets. They are fixed before the model is called."""
 
     caller: Literal["session", "author"]
     build_tested: bool
@@ -88,7 +88,7 @@ def watch_executable(binary: Binary) -> Callable[[], bool]:
 
 
 class CommandTools:
-    """A `HostTools`. `report` is told of each call, refused ones too."""
+    """The `HostTools` that run commands. `report` is told of each call, refused ones too."""
 
     def __init__(
         self, lease: Lease, workspace: Workspace, policy: ToolPolicy, report: Callable[[Performed], None]
@@ -203,7 +203,7 @@ class CommandTools:
 
 
 class _Effect:
-    """One call's record, and the `Custodian` of its process."""
+    """One call's record, and the `ProcessOwner` of its process."""
 
     def __init__(self, lease: Lease, id: str) -> None:
         self._lease, self.id = lease, id

@@ -45,7 +45,10 @@ def cover(path: bytes) -> None:
 
 
 class Namespaces:
-    """Made by the keeper, then furnished by its child, which is their init."""
+    """The Linux namespaces of one jail.
+
+    The keeper creates them, and its child, which is their init, sets them up.
+    """
 
     def __init__(self, plan: LaunchPlan) -> None:
         self._plan = plan

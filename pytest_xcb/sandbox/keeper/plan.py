@@ -23,7 +23,10 @@ COVERED, PINNED = "covered", "pinned"
 
 
 class LaunchPlan:
-    """Everything is decided by the launcher. The keeper carries it out or fails, and never does less."""
+    """The launcher's instructions to the keeper.
+
+    The keeper carries out all of them or fails, and never confines less.
+    """
 
     def __init__(self) -> None:
         self.argv: list[bytes] = []

@@ -31,7 +31,10 @@ def socket_name(index: int) -> bytes:
 
 
 class Relay:
-    """Make it before entering the namespace, and call `listen` inside."""
+    """Forwards connections from a jail to its allowed services.
+
+    Make it before entering the namespace, and call `listen` inside.
+    """
 
     def __init__(self, services: "Services", close_inherited: "Callable[[], None]") -> None:
         self._services = services

@@ -17,15 +17,15 @@ from pytest_xcb.project.catalog import JOURNAL
 from pytest_xcb.sandbox.launcher import DEVNULL, Sandbox
 from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.workspace import online
-from pytest_xcb.workspace.command import Command, CommandResult, Custodian, execute
+from pytest_xcb.workspace.command import Command, CommandResult, ProcessOwner, execute
 from pytest_xcb.workspace.confined import LIMITS, Workspace
 from pytest_xcb.workspace.credentials import Credentials, acquire
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import host_git
 from pytest_xcb.workspace.native import history
-from pytest_xcb.workspace.native.repository import Repository, Unchangeable
+from pytest_xcb.workspace.native.repository import GitFolders, Unchangeable
 from pytest_xcb.workspace.stage import scratch_folder, write_files
-from pytest_xcb.workspace.withheld import Survey
+from pytest_xcb.workspace.withheld import WorkspaceListing
 
 # Git's upkeep would go on in the background, and fail on the objects that are hidden.
 _GIT_SETTINGS = (("gc.auto", "0"), ("maintenance.auto", "false"))
@@ -33,14 +33,14 @@ _OF_SSH = ("/etc/ssh/ssh_known_hosts", "~/.ssh/known_hosts")
 
 
 def run_native(
-    workspace: Workspace, command: Command, sandbox: Sandbox, custodian: Custodian, grant: Grant
+    workspace: Workspace, command: Command, sandbox: Sandbox, process_owner: ProcessOwner, grant: Grant
 ) -> CommandResult:
     """The command changes the real files as it goes, so a failure undoes nothing."""
     root, private = workspace.root, workspace.private_folders()
     online.require_program(command, root, ":".join(grant.roots))
     before = workspace.withheld.before_command(root, private)
     git = host_git(root) if ".git" in before.repositories else None
-    repository = Repository.of(git) if git else None
+    repository = GitFolders.of(git) if git else None
     writable = (root, *((repository.own, repository.common) if repository else ()))
     fixed = Unchangeable(_fixed_paths(root, before, repository), writable)
     with scratch_folder() as folder:
@@ -71,7 +71,7 @@ def run_native(
             limits=LIMITS,
         )
         try:
-            outcome = _execute(command, custodian, grant, root, env, jail, sandbox)
+            outcome = _execute(command, process_owner, grant, root, env, jail, sandbox)
         finally:
             refused = fixed.restore()
     outcome = _with_changes(outcome, before, workspace.withheld.after_command(root, private))
@@ -81,9 +81,9 @@ def run_native(
     return outcome
 
 
-def _fixed_paths(root: Path, survey: Survey, repository: Repository | None) -> Sequence[Path]:
+def _fixed_paths(root: Path, listing: WorkspaceListing, repository: GitFolders | None) -> Sequence[Path]:
     """With a new journal, the next `xcb` command would move files on its say-so."""
-    paths = [root / JOURNAL, *(root / path for path in survey.repositories if path != ".git")]
+    paths = [root / JOURNAL, *(root / path for path in listing.repositories if path != ".git")]
     if not (root / ".git").is_dir():
         paths.append(root / ".git")
     return [*paths, *(repository.settings() if repository else ())]
@@ -91,7 +91,7 @@ def _fixed_paths(root: Path, survey: Survey, repository: Repository | None) -> S
 
 def _execute(
     command: Command,
-    custodian: Custodian,
+    process_owner: ProcessOwner,
     grant: Grant,
     root: Path,
     env: dict[str, str],
@@ -100,7 +100,7 @@ def _execute(
 ) -> CommandResult:
     if not grant.network:
         env |= online.git_settings(_GIT_SETTINGS)
-        return execute(command, custodian, policy=jail, sandbox=sandbox, env=env, cwd=root)
+        return execute(command, process_owner, policy=jail, sandbox=sandbox, env=env, cwd=root)
     env |= online.inherited((*online.PROXIES, *online.CERTIFICATES))
     input_file = Path(env["HOME"]).with_name("input")
     input_file.write_bytes(
@@ -119,7 +119,7 @@ def _execute(
         )
         return online.execute_online(
             command,
-            custodian,
+            process_owner,
             credentials,
             root,
             env,
@@ -130,7 +130,7 @@ def _execute(
         )
 
 
-def _with_changes(outcome: CommandResult, before: Survey, after: Survey) -> CommandResult:
+def _with_changes(outcome: CommandResult, before: WorkspaceListing, after: WorkspaceListing) -> CommandResult:
     changed = sorted(
         path for path in before.files | after.files if before.files.get(path) != after.files.get(path)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_xcb.project.walk import is_within
 from pytest_xcb.workspace.hostgit import HostGit
-from pytest_xcb.workspace.native.repository import Repository
+from pytest_xcb.workspace.native.repository import GitFolders
 
 
 def blobs_under(git: HostGit, folders: Sequence[str]) -> set[str]:
@@ -30,7 +30,7 @@ def blobs_under(git: HostGit, folders: Sequence[str]) -> set[str]:
     return inside - outside
 
 
-def hide_blobs(repository: Repository, blobs: Collection[str], alternate: Path) -> list[Path]:
+def hide_blobs(repository: GitFolders, blobs: Collection[str], alternate: Path) -> list[Path]:
     """Fills the empty folder `alternate`, and returns the files to cover."""
     git, objects = repository.git, repository.common / "objects"
     covered = [objects / blob[:2] / blob[2:] for blob in blobs]

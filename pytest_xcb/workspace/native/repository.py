@@ -26,7 +26,7 @@ _CREDENTIAL = re.compile(r"://([^/@\s]*:[^/@\s]+|gh[a-z]_\w+|github_pat_\w+)@|\.
 
 
 @dataclass(frozen=True)
-class Repository:
+class GitFolders:
     """The Git folders of a workspace that is the top of a checkout."""
 
     git: HostGit
@@ -35,7 +35,7 @@ class Repository:
     """Differs from `own` in a linked worktree."""
 
     @classmethod
-    def of(cls, git: HostGit) -> "Repository":
+    def of(cls, git: HostGit) -> "GitFolders":
         own, common = (
             (git.folder / os.fsdecode(git("rev-parse", option).stdout.removesuffix(b"\n"))).resolve()
             for option in ("--git-dir", "--git-common-dir")

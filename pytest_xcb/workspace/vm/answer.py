@@ -9,7 +9,7 @@ from pytest_xcb import limits
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.diagnostics import vm as codes
 from pytest_xcb.diagnostics.workspace import COMMAND_NOT_STARTED, COMMAND_TIMED_OUT
-from pytest_xcb.workspace.command import Command, Output
+from pytest_xcb.workspace.command import Command, OutputBuffer
 from pytest_xcb.workspace.vm import protocol
 
 TRANSFER_SECONDS = 330.0
@@ -20,7 +20,7 @@ _MOST_BYTES = 2 * limits.STAGED_BYTES
 _MOST_ENTRIES = 4 * limits.STAGED_FILES
 
 
-class Answer:
+class GuestReader:
     """Follows the protocol's order, and rebuilds the guest's tree in the new folder `result`.
 
     A file that the guest calls unchanged is moved there from `sent`, if it is one of `sent_files`.
@@ -33,7 +33,9 @@ class Answer:
         self._pending = bytearray()
         self._take = self._before_start
         self._bytes = self._entries = 0
-        self.stdout, self.stderr = (Output(command.kept_bytes, echo) for echo in command.echo or (None, None))
+        self.stdout, self.stderr = (
+            OutputBuffer(command.kept_bytes, echo) for echo in command.echo or (None, None)
+        )
         self.exit_code: int | None = None
         self.complete = False
         self.due = time.monotonic() + TRANSFER_SECONDS

@@ -13,7 +13,7 @@ from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import vm as codes
 from pytest_xcb.diagnostics.evidence import FORMAT_TOO_NEW
 from pytest_xcb.workspace.vm import selfcheck
-from pytest_xcb.workspace.vm.driver import Base, Driver
+from pytest_xcb.workspace.vm.driver import BaseImage, Driver
 from pytest_xcb.workspace.vm.lima import Lima
 from pytest_xcb.workspace.vm.qemu import Qemu
 from pytest_xcb.workspace.vm.replay import VirtualMachine
@@ -41,7 +41,7 @@ def select_vm(state: Path, name: str) -> VirtualMachine:
     driver = DRIVERS[name](state)
     driver.require(driver.program)
     try:
-        base = msgspec.json.decode(_record(driver).read_bytes(), type=Base)
+        base = msgspec.json.decode(_record(driver).read_bytes(), type=BaseImage)
     except (OSError, msgspec.DecodeError):
         raise codes.VM_UNPREPARED.error(name) from None
     if base.version > _VERSION:
@@ -66,7 +66,7 @@ def prepare(state: Path, name: str, apt: Sequence[str], pip: Sequence[str], *, e
         raise codes.VM_PACKAGE_INVALID.error(*invalid)
     driver = DRIVERS[name](state)
     driver.require(driver.program)
-    base = Base(f"base-{secrets.token_hex(3)}", tuple(apt), tuple(pip), emulate)
+    base = BaseImage(f"base-{secrets.token_hex(3)}", tuple(apt), tuple(pip), emulate)
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         driver.folder.mkdir(parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def prepare(state: Path, name: str, apt: Sequence[str], pip: Sequence[str], *, e
         raise codes.VM_BUILD_FAILED.error(detail=error.strerror or "") from None
 
 
-def _build(driver: Driver, base: Base) -> None:
+def _build(driver: Driver, base: BaseImage) -> None:
     unwanted = [driver.folder / base.name]
     try:
         driver.build(base)

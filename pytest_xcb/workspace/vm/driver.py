@@ -22,7 +22,7 @@ _INHERITED = ("HOME", "USER", "LOGNAME", "TMPDIR")
 _FOR_DOWNLOADS = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
-class Base(msgspec.Struct, frozen=True):
+class BaseImage(msgspec.Struct, frozen=True):
     """The image from which each command's guest starts. Its record is stored once it passes its check."""
 
     name: str
@@ -51,15 +51,15 @@ class Driver(ABC):
         self.folder = state / "vm" / self.name
 
     @abstractmethod
-    def build(self, base: Base) -> None:
+    def build(self, base: BaseImage) -> None:
         """Downloads and installs. The builder's own progress goes to stderr."""
 
     @abstractmethod
-    def fresh_guest(self, base: Base) -> AbstractContextManager[list[str]]:
+    def fresh_guest(self, base: BaseImage) -> AbstractContextManager[list[str]]:
         """A command that boots a new guest and joins its own stdin and stdout to `BOOTSTRAP` there."""
 
     @abstractmethod
-    def holds(self, base: Base) -> bool:
+    def holds(self, base: BaseImage) -> bool:
         """Whether the base's files are there."""
 
     @abstractmethod

@@ -11,7 +11,7 @@ import psutil
 
 from pytest_xcb.diagnostics import vm as codes
 from pytest_xcb.sandbox.launcher import run_trusted
-from pytest_xcb.workspace.vm.driver import CORES, MEMORY_GIB, Base, Driver, source
+from pytest_xcb.workspace.vm.driver import CORES, MEMORY_GIB, BaseImage, Driver, source
 from pytest_xcb.workspace.vm.protocol import BOOTSTRAP
 
 _SECONDS = 300
@@ -56,7 +56,10 @@ shift
 
 
 class Lima(Driver):
-    """No setting turns a Lima guest's network off, so there only the command's namespaces keep it out."""
+    """The VM driver for Lima.
+
+    No setting turns a Lima guest's network off, so there only the command's namespaces keep it out.
+    """
 
     name = "lima"
     program = "limactl"
@@ -64,7 +67,7 @@ class Lima(Driver):
     def environment(self) -> dict[str, str]:
         return super().environment() | {"LIMA_HOME": str(self.folder)}
 
-    def build(self, base: Base) -> None:
+    def build(self, base: BaseImage) -> None:
         template = self.folder / "_base.yaml"
         template.write_text("".join(f"{key}: {json.dumps(value)}\n" for key, value in _TEMPLATE.items()))
         create = ["create", "--tty=false", f"--name={base.name}", f"--set={_ONLY_PINNED_IMAGES}"]
@@ -73,7 +76,7 @@ class Lima(Driver):
         install = ["sh", "-c", _INSTALL + source("provision.sh"), "sh", " ".join(base.packages), *base.pip]
         self.build_step("limactl", self._in_instance(base.name, install))
 
-    def holds(self, base: Base) -> bool:
+    def holds(self, base: BaseImage) -> bool:
         return (self.folder / base.name / "lima.yaml").is_file()
 
     def remove(self, name: str) -> None:
@@ -83,7 +86,7 @@ class Lima(Driver):
             raise codes.VM_NOT_REMOVED.error(name)
 
     @contextmanager
-    def fresh_guest(self, base: Base) -> Iterator[list[str]]:
+    def fresh_guest(self, base: BaseImage) -> Iterator[list[str]]:
         self._remove_abandoned_guests()
         guest = f"run-{os.getpid()}-{secrets.token_hex(2)}"
         try:

@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pytest_xcb.workspace.vm.driver import CORES, MEMORY_GIB, Base, Driver, source
+from pytest_xcb.workspace.vm.driver import CORES, MEMORY_GIB, BaseImage, Driver, source
 from pytest_xcb.workspace.vm.protocol import BOOTSTRAP
 
 _RELEASE = "trixie"
@@ -29,12 +29,15 @@ _HOOKS = (
 
 
 class Qemu(Driver):
-    """A guest is one QEMU process, and its only way out is a serial port on that process's streams."""
+    """The VM driver for QEMU.
+
+    A guest is one QEMU process, and its only way out is a serial port on that process's streams.
+    """
 
     name = "qemu"
     program = "qemu-system-aarch64" if _ARM else "qemu-system-x86_64"
 
-    def build(self, base: Base) -> None:
+    def build(self, base: BaseImage) -> None:
         bootstrap, compress = self.require("mmdebstrap"), self.require("tar2sqfs")
         (self.folder / base.name).mkdir()
         archive = self.folder / base.name / "root.tar"
@@ -58,14 +61,14 @@ class Qemu(Driver):
             self.build_step("tar2sqfs", argv, stdin=stdin)
         archive.unlink()
 
-    def holds(self, base: Base) -> bool:
+    def holds(self, base: BaseImage) -> bool:
         return all((self.folder / base.name / name).is_file() for name in _FILES)
 
     def remove(self, name: str) -> None:
         shutil.rmtree(self.folder / name, ignore_errors=True)
 
     @contextmanager
-    def fresh_guest(self, base: Base) -> Iterator[list[str]]:
+    def fresh_guest(self, base: BaseImage) -> Iterator[list[str]]:
         kernel, initramfs, root = (f"{base.name}/{name}" for name in _FILES)
         if not base.emulate and os.access("/dev/kvm", os.R_OK | os.W_OK):
             processor = f"-accel kvm -cpu host -smp {CORES}"

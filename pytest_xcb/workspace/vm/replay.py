@@ -15,10 +15,10 @@ from pytest_xcb.diagnostics import Code, Diagnostic, XcbError
 from pytest_xcb.diagnostics import vm as codes
 from pytest_xcb.diagnostics.workspace import COMMAND_NOT_JOINED, COMMAND_TIMED_OUT
 from pytest_xcb.sandbox import launcher
-from pytest_xcb.workspace.command import Command, CommandResult, Custodian, Output
+from pytest_xcb.workspace.command import Command, CommandResult, OutputBuffer, ProcessOwner
 from pytest_xcb.workspace.vm import protocol
-from pytest_xcb.workspace.vm.answer import Answer
-from pytest_xcb.workspace.vm.driver import Base, Driver, source
+from pytest_xcb.workspace.vm.answer import GuestReader
+from pytest_xcb.workspace.vm.driver import BaseImage, Driver, source
 
 _LOG_BYTES = 64 * 1024
 _WATCH_SECONDS = 1.0
@@ -29,16 +29,16 @@ class VirtualMachine:
     """A driver and its prepared base."""
 
     driver: Driver
-    base: Base
+    base: BaseImage
 
     def replay(
-        self, command: Command, folder: Path, env: Mapping[str, str], custodian: Custodian
+        self, command: Command, folder: Path, env: Mapping[str, str], process_owner: ProcessOwner
     ) -> CommandResult:
         """`folder` holds the protocol's two folders. After a success, `WORK` is as the command left it."""
         work, result = folder / protocol.WORK, folder / "result"
         sent_files = {path for path, mode in protocol.walk(bytes(work)) if stat.S_ISREG(mode)}
-        with closing(Answer(command, work, sent_files, result)) as answer:
-            problem = self._run(command, _request(command, folder, env), answer, custodian)
+        with closing(GuestReader(command, work, sent_files, result)) as answer:
+            problem = self._run(command, _request(command, folder, env), answer, process_owner)
         exit_code = None if problem else answer.exit_code
         if exit_code == 0:
             work.rename(folder / "sent")
@@ -46,22 +46,22 @@ class VirtualMachine:
         return CommandResult(exit_code, answer.stdout.text(), answer.stderr.text(), diagnostic=problem)
 
     def _run(
-        self, command: Command, request: Iterator[bytes], answer: Answer, custodian: Custodian
+        self, command: Command, request: Iterator[bytes], answer: GuestReader, process_owner: ProcessOwner
     ) -> Diagnostic | None:
-        driver, log = self.driver, Output(_LOG_BYTES)
+        driver, log = self.driver, OutputBuffer(_LOG_BYTES)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), launcher.PIPE)
         launched, joined = False, True
         try:
             with (
                 driver.fresh_guest(self.base) as argv,
-                custodian.launch(argv, env=driver.environment(), cwd=driver.folder, **pipes) as child,
+                process_owner.launch(argv, env=driver.environment(), cwd=driver.folder, **pipes) as child,
             ):
                 launched = True
                 try:
                     failure = _Streams(child, request, command, answer, log).pump()
                 finally:
                     child.join(grace=0)
-                    joined = custodian.join(child)
+                    joined = process_owner.join(child)
         except XcbError as error:
             if not launched:
                 raise
@@ -95,7 +95,12 @@ class _Streams:
     """Serves the guest's three streams from one thread, so that none of them can block another."""
 
     def __init__(
-        self, child: launcher.Child, request: Iterator[bytes], command: Command, answer: Answer, log: Output
+        self,
+        child: launcher.Child,
+        request: Iterator[bytes],
+        command: Command,
+        answer: GuestReader,
+        log: OutputBuffer,
     ) -> None:
         assert child.stdin and child.stdout and child.stderr
         self._request, self._command, self._answer, self._log = request, command, answer, log

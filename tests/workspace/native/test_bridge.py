@@ -9,8 +9,8 @@ import pytest
 from pytest_xcb.accounts import leases, state_folder
 from pytest_xcb.workspace import helpers
 from pytest_xcb.workspace.rules import EXEC, NATIVE_EXEC
+from tests.support.accounts import raises, xcb
 from tests.support.contracts import FEES, commit, git, write
-from tests.support.custody import raises, xcb
 from tests.support.workspace import (
     TOKEN,
     log_in_to_gh,

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_xcb.accounts import state_folder
 from pytest_xcb.workspace.rules import NATIVE_EXEC
+from tests.support.accounts import xcb
 from tests.support.contracts import FEES, commit, git
-from tests.support.custody import xcb
 from tests.support.gitserver import git_server
 from tests.support.standin import StandIn, Text
 from tests.support.vendors import PROVIDERS

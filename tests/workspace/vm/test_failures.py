@@ -10,8 +10,8 @@ from pytest_xcb.accounts import state_folder
 from pytest_xcb.workspace.vm import answer
 from pytest_xcb.workspace.vm import protocol as wire
 from pytest_xcb.workspace.vm.protocol import frame
+from tests.support.accounts import xcb
 from tests.support.contracts import FEES, commit, lock_without_running, write
-from tests.support.custody import xcb
 from tests.support.standin import StandIn
 from tests.support.vm import install_limactl, lima_calls, lima_home, lima_instances, prepare_lima
 

@@ -19,8 +19,8 @@ from pytest_xcb.workspace.command import Command, Unrecorded
 from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.rules import EXEC
 from pytest_xcb.workspace.vm.bases import select_vm
+from tests.support.accounts import xcb
 from tests.support.contracts import FEES, commit, lock_without_running, write
-from tests.support.custody import xcb
 from tests.support.standin import Answer, StandIn, Text, roles
 from tests.support.vm import install_limactl, prepare_lima
 from tests.support.workspace import AUTHOR, call
