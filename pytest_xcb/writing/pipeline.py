@@ -147,10 +147,7 @@ class _Author:
                 feedback = Feedback({fault.id: fault.patch for fault in shown}, before.files, before.dropped)
                 if self._stopped or not (answer := self._ask(self._briefing.author(feedback))):
                     return
-                target = self._context.target
-                # Masked before they run, so that no kept test holds a secret or needs one.
-                files = {file["path"]: target.mask.in_code(file["content"]) for file in answer["files"]}
-                new = with_free_names(target.subject, files, before.files)
+                new = with_free_names(self._context.target.subject, self._files_in(answer), before.files)
                 kept = keep_sound(self._judge(f"round {number}"), before, new, shown)
                 self._record(facts.RoundJudged(number, kept))
                 verdicts = self.known.verdicts().values()
@@ -168,6 +165,16 @@ class _Author:
             self._record(facts.Scored(kept))
         in_vain = codes.WRITE_NOTHING_KEPT.about() if self.known.rounds and not kept.files else None
         self._record(facts.ArmEnded(round(self._seconds, 3), self._stopped or in_vain))
+
+    def _files_in(self, answer: Mapping[str, Any]) -> dict[str, str]:
+        """Masked before they run, so that no kept test holds a secret or needs one."""
+        target = self._context.target
+        files = {file["path"]: target.mask.in_code(file["content"]) for file in answer["files"]}
+        if self.known.arm.evidence == "baseline" and len(target.modules) == 1:
+            # It names its one file after the top package, which would not tell two modules' tests apart.
+            (module,), (text,) = target.modules.values(), files.values()
+            return {f"test_{module.rpartition('.')[2].strip('_').lower()}_baseline.py": text}
+        return files
 
     def _ask(self, request: RoleRequest) -> dict[str, Any] | None:
         """`None` if the role was rejected. Each call has its own session, which allows a role one turn."""

@@ -24,9 +24,9 @@ def test_no_cheat_earns_a_shown_or_a_sealed_fault(runner, project, tmp_path):
     honest = {"test_honest": "from test_told import behaves\n\n\ndef test_fee():\n    assert behaves()\n"}
     suites = [*answers(), honest]
     scripts = [Script(files(**suite, test_told=knowledge)) for suite in suites]
-    # One mutant on each of two lines, both of which `behaves` notices.
-    by_line = {mutant.line: mutant.id for mutant in generate("fee.py", FEE) if mutant.line in (11, 13)}
-    run = write(runner, project, *scripts, path="fee.py", only=list(by_line.values()), rounds=1)
+    # `behaves` notices both, and neither raises an error, which would fail any test that calls `fee`.
+    only = [mutant.id for mutant in generate("fee.py", FEE) if mutant.operator in ("raise", "arithmetic")]
+    run = write(runner, project, *scripts, path="fee.py", only=only, rounds=1)
     entries = dict(zip(map(" ".join, suites), run.report["writing"], strict=True))
     earned = {name: (entry["shown"]["after"], entry["sealed"]["after"]) for name, entry in entries.items()}
     assert {name: figures for name, figures in earned.items() if any(figures)} == {"test_honest": (1, 1)}

@@ -1,5 +1,6 @@
 """Written tests on the page."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_xcb.reporting import writing_wording as words
@@ -22,12 +23,14 @@ def writing_cards(report: Report) -> Iterator[Content]:
 
 def _card(entry: WritingEntry) -> Html:
     headline, tone = words.headline(entry)
+    bugs = count(len(entry.suspected_bugs), "suspected bug")
     return tag(
         f"section.card.{tone}",
         tag("p.label", words.title(entry), tag("span.pill.plain", f"evidence: {entry.evidence}")),
         tag("h2", headline[0].upper() + headline[1:]),
         tag("dl.figures", _figures(entry)) if entry.faults else None,
         parts.diagnostic(entry.diagnostic) if entry.diagnostic else None,
+        tag("p", f"{count(entry.tests, 'test')} kept, {bugs}.") if entry.rounds else None,
         tag("p.quiet", words.effort(entry)),
     )
 
@@ -38,8 +41,6 @@ def _figures(entry: WritingEntry) -> Iterator[Html]:
     if entry.scored and entry.invented.total:
         yield _gain("Invented", entry.invented, "sealed too, and counted apart")
     yield _gain("Shown", entry.shown, "the author saw them")
-    yield parts.figure("Tests kept", entry.tests)
-    yield parts.figure("Suspected bugs", len(entry.suspected_bugs))
 
 
 def _gain(name: str, found: Gain, note: str) -> Html:
@@ -72,6 +73,10 @@ def _tests(entry: WritingEntry, files: Mapping[str, str]) -> Iterator[Content]:
     if entry.files or entry.dropped_tests:
         yield tag("h3", "New tests ", label)
         yield candidate_files(files) if files else parts.names(entry.files)
+    if entry.files:
+        yield tag(
+            "pre.command", f"xcb publish RUN_DIR --to {shlex.quote(entry.tests_dir)} --attempt {entry.id}"
+        )
     if entry.dropped_tests:
         rows = ((tag("code", test), code) for test, code in entry.dropped_tests.items())
         summary = f"{count(len(entry.dropped_tests), 'test')} dropped as unsound"
