@@ -8,18 +8,22 @@ names the commits. It exits 1 if a scan fails or a verdict differs.
 import argparse
 import json
 import random
+import resource
 import shlex
 import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import row
 from pytest_xcb.mutants import generate
 
 SAMPLE = 30
-HANG_SECONDS = 30
+HANG_CPU_SECONDS = 30
+HANG_SECONDS = 300
+"""For a run that waits. It is long, so that a busy machine cannot make a pass look like a hang."""
 EMPTY_DATABASE = "psql -q -h localhost -U postgres app -c 'truncate item, \"user\"'"
 
 
@@ -127,10 +131,13 @@ class Shell:
         for cache in source.parent.glob(f"__pycache__/{source.stem}.*.pyc"):
             cache.unlink()
         try:
-            variables = self.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
-            return not self.pytest(
-                "-x", "--tb=no", "-pno:xcb", env=variables, timeout=HANG_SECONDS
-            ).returncode
+            done = self.pytest(
+                *("-x", "--tb=no", "-pno:xcb"),
+                env=self.variables | {"PYTHONDONTWRITEBYTECODE": "1"},
+                timeout=HANG_SECONDS,
+                preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (HANG_CPU_SECONDS,) * 2),
+            )
+            return done.returncode == 0
         except subprocess.TimeoutExpired:
             return False
         finally:
@@ -160,7 +167,8 @@ def main():
     arguments = parser.parse_args()
     row("Project", "Tests", "Left out", "Caught", "Missed", "Other", "Differ")
     failed = False
-    for project in (p for p in PROJECTS if p.name in arguments.names or not arguments.names):
+    by_name = {project.name: project for project in PROJECTS}
+    for project in (by_name[name] for name in arguments.names or by_name):
         with tempfile.TemporaryDirectory() as scratch:
             shell = Shell(arguments.folder.resolve(), project, scratch)
             plain = shell.pytest("-pno:xcb")
