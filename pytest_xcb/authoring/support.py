@@ -1,21 +1,24 @@
 """What `xcb init` makes support: the conftests, and what their shared fixtures need."""
 
 import ast
+import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from pytest_xcb.authoring.answers import answers_in
 from pytest_xcb.contracts.load import definitions
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
-from pytest_xcb.project.configuration import pytest_setting
 from pytest_xcb.project.mentions import ImportGraph
-from pytest_xcb.project.walk import is_within, list_files
+from pytest_xcb.project.pytest_config import CONFIG_FILES
+from pytest_xcb.project.walk import is_within
 from pytest_xcb.source.bindings import bound_by, without_bindings
 from pytest_xcb.source.text import decode_source, parse_source, read_file
+
+_SETTINGS = "DJANGO_SETTINGS_MODULE"
+_NAMES_SETTINGS = re.compile(rf"(?:{_SETTINGS}|--ds)\W+([\w.]+)")
 
 
 def shared_modules(bare: LoadedContract) -> tuple[list[str], list[str]]:
@@ -51,7 +54,7 @@ def _shared(bare: LoadedContract, cut: Mapping[str, bytes]) -> dict[str, bytes]:
     # With no reference, these are the conftests that would apply to tests once they are published.
     places = [posixpath.join(posixpath.dirname(test), "test_new.py") for test in tests or ["tests/"]]
     new = helpers_of(project, places, sources, texts={**cut, **dict.fromkeys(places, b"")})
-    new += _django_modules(project, sources)
+    new += _django_modules(bare, new)
     found: dict[str, bytes] = {}
     while new := [
         path for path in new if path.endswith(".py") and path not in (*found, *tests, *bare.tree.ignored)
@@ -91,20 +94,22 @@ def _is_import(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import | ast.ImportFrom)
 
 
-def _django_modules(project: Path, sources: Sequence[str]) -> list[str]:
+def _django_modules(bare: LoadedContract, conftests: Sequence[str]) -> list[str]:
     """Settings that lie among the tests, with the URLs and applications that they name."""
-    options = " ".join(pytest_setting(project, "addopts"))
-    names = [*pytest_setting(project, "DJANGO_SETTINGS_MODULE"), *re.findall(r"--ds[= ]([\w.]+)", options)]
-    if not names:
-        return []
-    among_tests = (path for path in list_files(project) if folder_of_tests(path, sources))
-    modules = (path for path in among_tests if path.endswith(".py") and not is_named_as_test(path))
-    files = {path: read_file(project / path, path) for path in modules}
-    graph = ImportGraph(files, pytest_setting(project, "pythonpath"))
+    files, sources = bare.tree.files, list(bare.sources)
+    setups = b"\n".join(files.get(path, b"") for path in (*CONFIG_FILES, *conftests))
+    names = [*_NAMES_SETTINGS.findall(os.fsdecode(setups)), bare.tree.settings.shell.get(_SETTINGS, "")]
+    among_tests = {p: d for p, d in files.items() if folder_of_tests(p, sources) and not is_named_as_test(p)}
+    graph = ImportGraph(among_tests, bare.pythonpath)
     found = graph.closure(graph.named(names))
-    packages = {posixpath.dirname(path) for path in found if path.endswith("/__init__.py")}
-    applications = [folder for folder in packages if folder != folder_of_tests(f"{folder}/_", sources)]
-    inside = (path for path in files if any(is_within(path, folder) for folder in applications))
+    # Django finds these by itself in each application.
+    packages = [posixpath.dirname(path) for path in found if path.endswith("/__init__.py")]
+    parts = [
+        f"{package}/{part}" for package in packages for part in ("models", "apps", "admin", "migrations")
+    ]
+    inside = (
+        path for path in graph.modules if any(is_within(path.removesuffix(".py"), part) for part in parts)
+    )
     return sorted(graph.closure([*found, *inside]))
 
 

@@ -1,16 +1,15 @@
 """Sorts a project's files into those that a candidate gets, and those that only the tests may use."""
 
-import ast
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from pytest_xcb.contracts.ignored_files import needed_to_import
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.project.answer_files import is_named_as_helper, looks_recorded, only_holds_data
 from pytest_xcb.project.catalog import PROJECT_MARKERS
 from pytest_xcb.project.classify import (
     CopyDetector,
@@ -22,16 +21,8 @@ from pytest_xcb.project.classify import (
 from pytest_xcb.project.mentions import ImportGraph, PathMentions
 from pytest_xcb.project.pytest_config import CONFIG_FILES
 from pytest_xcb.project.walk import is_within
-from pytest_xcb.source.bindings import Function
-from pytest_xcb.source.text import decode_source, encode_source, parse_source
+from pytest_xcb.source.text import encode_source
 
-_RECORDED = re.compile(
-    r"(?:^|/)(?:_*(?:image_)?snapshots?_*|cassettes?|goldens?|approved_files|baseline_images|test_?data)/"
-    r"|(?:^|[/._-])(?:golden|expected|approved|received)[._-][^/]*$|(?:^|/)expected/|\.(?:ambr|snap|golden)$"
-)
-_HELPER_NAME = re.compile(
-    r"(?:^|_)(?:test\w*|\w*cases|expected|golden|answers|oracle|vectors|fixtures)(?:_|$)"
-)
 _TEMPLATES = (".html", ".jinja", ".jinja2", ".j2")
 
 
@@ -98,7 +89,7 @@ class Visibility:
             return not self.is_fixture_data(path, folder)
         if path in (*CONFIG_FILES, *PROJECT_MARKERS):
             return False
-        if self._looks_recorded(path, self._test_stems):
+        if looks_recorded(path, self._test_stems):
             return not self._by_code.names(path)
         # A package's data is often found by a computed name, so a test far from it must name it outright.
         package = self._graph.package_of(path)
@@ -111,7 +102,7 @@ class Visibility:
         """Whether the support has a better claim to a file among the tests than any test has."""
         if self._by_support.names(path):
             return True
-        if self._looks_recorded(path, self._test_stems) or PurePosixPath(path).stem in self._by_tests.parts:
+        if looks_recorded(path, self._test_stems) or PurePosixPath(path).stem in self._by_tests.parts:
             return False
         folders = path.removeprefix(f"{test_folder}/").split("/")[:-1]
         return self._by_support.weight(path, folders) > self._by_tests.weight(path, folders)
@@ -192,9 +183,9 @@ class Visibility:
     def _looks_like_helper(self, path: str) -> bool:
         stem = PurePosixPath(path).stem
         if stem == "__init__" or not self._contract.sources.keys().isdisjoint(self._graph.closure([path])):
-            return stem != "__init__" and _only_holds_data(self._files[path], path)
+            return stem != "__init__" and only_holds_data(self._files[path], path)
         is_apart = not self._graph.package_of(path) and posixpath.dirname(path) in self._folders_with_tests
-        return is_apart or bool(_HELPER_NAME.search(stem)) or _only_holds_data(self._files[path], path)
+        return is_apart or is_named_as_helper(path) or only_holds_data(self._files[path], path)
 
     @cached_property
     def _configured(self) -> set[str]:
@@ -262,29 +253,3 @@ class Visibility:
     def _data_folders(self, path: str) -> list[str]:
         above = PurePosixPath(path).parents[:-1]
         return [folder.name for folder in above if f"{folder}/__init__.py" not in self._graph.modules]
-
-    @staticmethod
-    def _looks_recorded(path: str, test_stems: Collection[str]) -> bool:
-        """As the plugins for snapshots, approvals, regressions and cassettes name their files."""
-        by_test = (
-            part.partition(".")[0] in test_stems or part.startswith("test_") for part in path.split("/")
-        )
-        return bool(_RECORDED.search(path)) or any(by_test)
-
-
-def _only_holds_data(data: bytes, path: str) -> bool:
-    """Assignments of literals, and functions that take nothing and return one."""
-
-    def values(body: list[ast.stmt]) -> Iterator[ast.AST | None]:
-        for statement in body:
-            if isinstance(statement, Function) and not statement.args.args:
-                yield from values(statement.body)
-            elif not isinstance(statement, ast.Import | ast.ImportFrom):
-                yield getattr(statement, "value", None)
-
-    try:
-        found = list(values(parse_source(decode_source(data, path), path).body))
-    except XcbError:
-        return False
-    literals = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set
-    return bool(found) and all(isinstance(value, literals) for value in found)

@@ -133,7 +133,13 @@ class Project:
 
     @cached_property
     def secrets(self) -> tuple[Secret, ...]:
-        return find_secrets(self.files, self.ignored, self.private, self.settings)
+        """With those of a file such as `.env` at the top of the monorepo."""
+        around = {
+            path: entry
+            for path, entry in self._own_entries.items()
+            if isinstance(entry, bytes) and walk.is_named_as_secret(posixpath.basename(path))
+        }
+        return find_secrets({**around, **self.files}, self.ignored, self.private, self.settings)
 
     def _read_in_place(self, path: str) -> dict[str, bytes]:
         """These too must pass the search for copies of tests, unless they are too large to be one."""

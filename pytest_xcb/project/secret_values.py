@@ -105,7 +105,7 @@ def in_file(path: str, data: bytes) -> list[Secret]:
             return [found for node, certain in strings for found in _of(_text(node), path, certain)]
     if len(data) > _LARGEST_DATA_FILE or b"\0" in data:
         return []
-    text, name = data.decode(errors="replace"), posixpath.basename(path)
+    text, name = data.decode("utf-8-sig", "replace"), posixpath.basename(path)
     is_secret_file = walk.is_named_as_secret(name) or is_secret_name(name)
     found: list[Secret] = []
     for key, *spellings in (*_SETTING.findall(text), *_WHOLE_LINE.findall(text)):

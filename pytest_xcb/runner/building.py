@@ -41,7 +41,7 @@ def build_suite(
     installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
     # A run is told its secrets in order to mask them, so it must be told no others.
-    origins = {*files, *(f"${name}" for name, _ in surroundings.access.variables)}
+    origins = {*files, *surroundings.entries, *(f"${name}" for name, _ in surroundings.access.variables)}
     return Suite(
         {**invocation.files_above(root), **files},
         tuple(tests),

@@ -68,6 +68,7 @@ def compare(
 def _run_plainly(arguments: Sequence[str], mask: Mask) -> PlainRun:
     ours = ["-p", "pytest_xcb.plugin.plain_run", "-o", "xcb_collect=false", "--maxfail=0", "--tb=short"]
     with tempfile.TemporaryDirectory(prefix="xcb-") as folder:
+        ours += ["-o", f"cache_dir={folder}/cache"]  # pytest keeps test ids there, unmasked.
         file = Path(folder, "run.json")
         with Path(folder, "output").open("w+b") as output:
             argv = [sys.executable, "-m", "pytest", *arguments, *ours]

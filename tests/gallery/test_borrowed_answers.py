@@ -120,6 +120,20 @@ def test_a_contract_with_its_own_folders_hides_what_its_reference_reads_beside_t
     assert holding_answers(candidate_files(contract)) == []
 
 
+def test_django_settings_among_the_tests_are_support_with_what_they_load(tmp_path):
+    shared = {
+        "tests/__init__.py": "",
+        "tests/settings.py": "INSTALLED_APPS = ['tests']\nROOT_URLCONF = 'tests.urls'",
+        "tests/models.py": "",
+        "tests/urls.py": "",
+    }
+    files = shared | {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = tests.settings", "tests/cases.py": ""}
+    assert (
+        drafted(tmp_path, Borrower("django", looping("[]", "from . import cases"), files)).support.keys()
+        == shared.keys()
+    )
+
+
 def test_a_hidden_name_that_is_gone_is_refused(tmp_path):
     drafted(tmp_path, MIXED)
     write(tmp_path, {"tests/conftest.py": MIXED.files["tests/conftest.py"].replace("ROWS", "TABLE")})

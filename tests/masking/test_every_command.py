@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import vendors
 from tests.support.contracts import commit, write
-from tests.support.standin import Answer, StandIn, roles
+from tests.support.standin import Answer, StandIn, Text, roles
 from tests.support.workspace import call
 
 IGNORED = {
@@ -164,10 +164,19 @@ def test_no_secret_is_in_any_prompt_output_or_written_file(tmp_path, monkeypatch
     with StandIn(roles({}, author=author)) as exercise:
         run(f"pytest --xcb-execute --xcb-author-tools --xcb-endpoint {exercise.url}", status=1)
     assert "STRIPE_KEY = " in exercise.requests[2].tool_results[0]
-    with StandIn(reading_everything("workspace_exec", Answer("Done."))) as session:
+    with StandIn(reading_everything("workspace_exec", Text("Done."))) as session:
         run(f"xcb run --provider claude --endpoint {session.url} -p Look")
     assert "def header" in session.requests[-1].tool_results[0]
     assert "def header" in run("xcb exec --", *READ_EVERYTHING)
+
+    with StandIn(roles({"test_a.py": LOUD})) as writing:
+        run(
+            f"pytest --xcb-write shop/pay.py --xcb-execute --xcb-rounds 2 --xcb-endpoint {writing.url}",
+            status=1,
+        )
+    assert "<xcb:masked>" in writing.requests[-1].text
+    run("pytest --xcb-write shop/pay.py --xcb-output reports/written")
+    run("xcb publish reports/written --to tests")
 
     write(
         project, {"tests/test_loud.py": LOUD, "shop/pay.py": PAY.replace('"Bearer " +', '"Bearer" + " " +')}
@@ -179,7 +188,7 @@ def test_no_secret_is_in_any_prompt_output_or_written_file(tmp_path, monkeypatch
     run("xcb hook stop", stdin="{}")
     assert "Tests that differ: none" in run("xcb doctor --project")
 
-    sent = [request.text.encode() for request in (*exercise.requests, *session.requests)]
+    sent = [request.text.encode() for request in (*exercise.requests, *session.requests, *writing.requests)]
     assert not any(map(PLANTED.search, sent))
     ours = {own / "test_holder.py", *(project / name for name in IGNORED)}
     written = [path for path in tmp_path.rglob("*") if path.is_file() and not path.is_symlink()]

@@ -8,7 +8,7 @@ from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
-from tests.support.contracts import write
+from tests.support.contracts import commit, write
 
 FILES = {
     ".gitignore": "local.py\n.env",
@@ -51,6 +51,13 @@ def test_no_result_holds_one_and_a_masked_id_still_selects_its_test(project):
     assert f"MAIL_PASSWORD={MASK}" in whole.measured["failed"]["test_it.py::test_printed"]
     assert [whole.result.tests[test].status for test in (first, second)] == ["passed", "failed"]
     assert {test: case.status for test, case in one.tests.items()} == {second: "failed"}
+
+
+def test_a_file_at_the_top_of_the_monorepo_counts_as_an_editor_saves_it(tmp_path):
+    commit(tmp_path, "Start", {".env": b"\xef\xbb\xbfPASSWORD=MADEUP; top\r\n", "app/test_it.py": ""})
+    project = Project.read(tmp_path / "app", ProjectSettings(shell={}))
+    suite = build_suite(project, project.files, (), sources=(), pythonpath=())
+    assert "MADEUP; top" in [secret.value for secret in suite.secrets]
 
 
 def test_a_candidates_run_is_told_only_those_that_it_could_read(project):

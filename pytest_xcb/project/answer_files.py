@@ -1,0 +1,46 @@
+"""Signs, in a file's name or content, that it holds what tests expect."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.source.bindings import Function
+from pytest_xcb.source.text import decode_source, parse_source
+
+_RECORDED = re.compile(
+    r"(?:^|/)(?:_*(?:image_)?snapshots?_*|cassettes?|goldens?|approved_files|baseline_images|test_?data)/"
+    r"|(?:^|[/._-])(?:golden|expected|approved|received)[._-][^/]*$|(?:^|/)expected/|\.(?:ambr|snap|golden)$"
+)
+_HELPER_NAME = re.compile(
+    r"(?:^|_)(?:test\w*|\w*cases|expected|golden|answers|oracle|vectors|fixtures)(?:_|$)"
+)
+
+
+def looks_recorded(path: str, test_stems: Collection[str]) -> bool:
+    """As the plugins for snapshots, approvals, regressions and cassettes name their files."""
+    by_test = (part.partition(".")[0] in test_stems or part.startswith("test_") for part in path.split("/"))
+    return bool(_RECORDED.search(path)) or any(by_test)
+
+
+def is_named_as_helper(path: str) -> bool:
+    return bool(_HELPER_NAME.search(PurePosixPath(path).stem))
+
+
+def only_holds_data(data: bytes, path: str) -> bool:
+    """Assignments of literals, and functions that take nothing and return one."""
+
+    def values(body: list[ast.stmt]) -> Iterator[ast.AST | None]:
+        for statement in body:
+            if isinstance(statement, Function) and not statement.args.args:
+                yield from values(statement.body)
+            elif not isinstance(statement, ast.Import | ast.ImportFrom):
+                yield getattr(statement, "value", None)
+
+    try:
+        found = list(values(parse_source(decode_source(data, path), path).body))
+    except XcbError:
+        return False
+    literals = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set
+    return bool(found) and all(isinstance(value, literals) for value in found)
