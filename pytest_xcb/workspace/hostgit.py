@@ -25,7 +25,9 @@ class HostGit:
     options: tuple[str, ...] = ()
 
     def __call__(self, *args: str, input: bytes = b"", check: bool = True) -> Completed:
-        plain = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+        plain = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
+        # With a broken `.git`, Git would take the folder itself for a repository, and obey its `config`.
+        plain += ("-c", "safe.bareRepository=explicit")
         # In a partial clone, Git would fetch a missing object, with the user's credentials.
         offline = (word for scope in _PROTOCOLS for word in ("-c", f"{scope}.allow=never"))
         options = (*self.options, *plain, *offline)

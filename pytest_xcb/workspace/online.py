@@ -1,6 +1,7 @@
 """Runs a command that can reach a remote: a host command, or a native one with the network."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +22,7 @@ UNATTENDED = {
     "GH_PROMPT_DISABLED": "1",
     "GH_NO_UPDATE_NOTIFIER": "1",
 }
+_PROXY_PASSWORD = re.compile(r"^(?:\w+://)?[^:/]*:(.+)@")
 
 # Reads the env file from stdin with built-ins alone, so that no command line holds a credential. The
 # substitution ends when descriptor 9 is closed everywhere: work left in the background is waited for,
@@ -66,7 +68,13 @@ def execute_online(
             command, argv=["/bin/sh", "-c", _LOADER, "xcb", str(input_file), *command.argv], stdin=env_file
         )
         env = {**env, **git_settings(settings)}
-        return execute(loaded, process_owner, secrets=credentials.secrets, env=env, cwd=workspace, **options)
+        secrets = [*credentials.secrets, *_proxy_passwords(env)]
+        return execute(loaded, process_owner, secrets=secrets, env=env, cwd=workspace, **options)
+
+
+def _proxy_passwords(env: Mapping[str, str]) -> list[bytearray]:
+    found = (word for name in PROXIES for word in _PROXY_PASSWORD.findall(env.get(name, "")))
+    return [bytearray(os.fsencode(password)) for password in found]
 
 
 def git_settings(settings: Sequence[tuple[str, str]]) -> dict[str, str]:

@@ -23,7 +23,7 @@ from pytest_xcb.workspace.credentials import Credentials, acquire
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import host_git
 from pytest_xcb.workspace.native import history
-from pytest_xcb.workspace.native.repository import GitFolders, Unchangeable
+from pytest_xcb.workspace.native.repository import GitFolders, Unchangeable, set_aside_new_repositories
 from pytest_xcb.workspace.stage import scratch_folder, write_files
 from pytest_xcb.workspace.withheld import WorkspaceListing
 
@@ -39,8 +39,9 @@ def run_native(
     root, private = workspace.root, workspace.private_folders()
     online.require_program(command, root, ":".join(grant.roots))
     before = workspace.withheld.before_command(root, private)
-    git = host_git(root) if ".git" in before.repositories else None
-    repository = GitFolders.of(git) if git else None
+    nested = _repositories(root, before)
+    if repository := nested.pop(".git", None):
+        repository.require_in_place()
     writable = (root, *((repository.own, repository.common) if repository else ()))
     fixed = Unchangeable(_fixed_paths(root, before, repository), writable)
     with scratch_folder() as folder:
@@ -55,8 +56,11 @@ def run_native(
         }
         env["LANG"] = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
         covered = [root / path for path in before.withheld]
+        ours = [root / path for path in before.ours]
+        for inner in nested.values():
+            covered += history.hide_blobs(inner, history.blobs_under(inner.git, ours), objects)
         if repository:
-            workspace.withheld.blobs |= history.blobs_under(repository.git, before.ours)
+            workspace.withheld.blobs |= history.blobs_under(repository.git, ours)
             covered += history.hide_blobs(repository, workspace.withheld.blobs, objects)
             write_files(home, {".config/git/ignore": repository.excludes(before.withheld)})
         if any(objects.iterdir()):
@@ -74,11 +78,24 @@ def run_native(
             outcome = _execute(command, process_owner, grant, root, env, jail, sandbox)
         finally:
             refused = fixed.restore()
-    outcome = _with_changes(outcome, before, workspace.withheld.after_command(root, private))
+    after = workspace.withheld.after_command(root, private)
+    found = [root / path for path in after.repositories]
+    found += [root / folder / ".git" for folder in (repository.gitlinks() if repository else ())]
+    refused += set_aside_new_repositories(root, before, found)
+    outcome = _with_changes(outcome, before, after)
     if refused:
         names = (printable(os.path.relpath(path, root)) for path in refused)
         return msgspec.structs.replace(outcome, diagnostic=codes.NATIVE_GIT_CHANGED.about(*names))
     return outcome
+
+
+def _repositories(root: Path, listing: WorkspaceListing) -> dict[str, GitFolders]:
+    """By the path of each one's `.git`. Raises if a command could read a credential in one."""
+    gits = {path: host_git((root / path).parent) for path in listing.repositories}
+    found = {path: GitFolders.of(git) for path, git in gits.items() if git}
+    for repository in found.values():
+        repository.require_no_credential()
+    return found
 
 
 def _fixed_paths(root: Path, listing: WorkspaceListing, repository: GitFolders | None) -> Sequence[Path]:

@@ -13,8 +13,9 @@ from pytest_xcb.workspace.hostgit import HostGit
 from pytest_xcb.workspace.native.repository import GitFolders
 
 
-def blobs_under(git: HostGit, folders: Sequence[str]) -> set[str]:
-    """Of every version of the files in `folders`, unless another file has the same content now."""
+def blobs_under(git: HostGit, places: Sequence[Path]) -> set[str]:
+    """Of every version of the files in `places`, unless another file has the same content now."""
+    folders = [str(place.relative_to(git.folder)) for place in places if place.is_relative_to(git.folder)]
     if not folders:
         return set()
     listing = git(
@@ -31,7 +32,7 @@ def blobs_under(git: HostGit, folders: Sequence[str]) -> set[str]:
 
 
 def hide_blobs(repository: GitFolders, blobs: Collection[str], alternate: Path) -> list[Path]:
-    """Fills the empty folder `alternate`, and returns the files to cover."""
+    """Adds to the object folder `alternate`, and returns the files to cover."""
     git, objects = repository.git, repository.common / "objects"
     covered = [objects / blob[:2] / blob[2:] for blob in blobs]
     others: set[str] = set()
@@ -45,6 +46,7 @@ def hide_blobs(repository: GitFolders, blobs: Collection[str], alternate: Path) 
         pack = git(
             "pack-objects", "--stdout", "--quiet", "--window=0", input="\n".join([*others, ""]).encode()
         )
-        (alternate / "pack").mkdir()
-        git("index-pack", "--stdin", str(alternate / "pack/pack-visible.pack"), input=pack.stdout)
+        (alternate / "pack").mkdir(exist_ok=True)
+        name = f"pack/pack-{pack.stdout[-20:].hex()}.pack"  # A pack ends with its checksum.
+        git("index-pack", "--stdin", str(alternate / name), input=pack.stdout)
     return [file.resolve() for file in covered if file.exists()]

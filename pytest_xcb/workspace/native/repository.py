@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.diagnostics.sandbox import GIT_FAILED
 from pytest_xcb.workspace.hostgit import HostGit
+from pytest_xcb.workspace.withheld import Identity, WorkspaceListing
 
 # `commondir` moves all the others, and `modules` holds the submodules' own.
 _SETTINGS = (
@@ -22,12 +24,15 @@ _SETTINGS = (
 )
 _INCLUDE = re.compile(r"include(if\..*)?\.path")
 _WILDCARD = re.compile(r"[\\*?\[ ]")
-_CREDENTIAL = re.compile(r"://([^/@\s]*:[^/@\s]+|gh[a-z]_\w+|github_pat_\w+)@|\.extraheader\n")
+_CREDENTIAL = re.compile(
+    r"://([^/@\s]*:[^/@\s]+|(gh[a-z]_|github_pat_|glpat-)[^/@\s]+|\w{32,})@|\.extraheader\n"
+)
+_GITLINK = "160000"
 
 
 @dataclass(frozen=True)
 class GitFolders:
-    """The Git folders of a workspace that is the top of a checkout."""
+    """The Git folders of a checkout whose top is the workspace, or lies in it."""
 
     git: HostGit
     own: Path
@@ -41,6 +46,28 @@ class GitFolders:
             for option in ("--git-dir", "--git-common-dir")
         )
         return cls(git, own, common)
+
+    def require_in_place(self) -> None:
+        """Its folders become writable, and an earlier command may have led Git to another repository's."""
+        usual = self.git.folder / ".git"
+        if usual.is_dir() and {self.own, self.common} != {usual.resolve()}:
+            detail = "Git does not use this folder's `.git`. Look at `.git/HEAD` and `.git/commondir`."
+            raise GIT_FAILED.error(detail=detail)
+
+    def require_no_credential(self) -> None:
+        """In any configuration file that a command could read, a submodule's too."""
+        files = self.common.glob("modules/**/config")
+        for scope in ((), *(("--file", str(file)) for file in files if file.is_file())):
+            listing = self.git("config", *scope, "--list", "-z", "--show-scope", check=False).stdout
+            fields = os.fsdecode(listing).split("\0")
+            for source, setting in zip(fields[::2], fields[1::2], strict=False):
+                if (scope or source in ("local", "worktree")) and _CREDENTIAL.search(setting):
+                    raise codes.NATIVE_GIT_HOLDS_SECRET.error()
+
+    def gitlinks(self) -> list[str]:
+        """The folders in which `git status` runs another Git, under that folder's own configuration."""
+        entries = self.git.entries("ls-files", "--stage", "-z")
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith(_GITLINK)]
 
     def excludes(self, withheld: Iterable[str]) -> bytes:
         """The user's own patterns and the withheld paths, on which `git add -A` would otherwise fail."""
@@ -57,11 +84,9 @@ class GitFolders:
         yield from (folder / name for folder in {self.own, self.common} for name in _SETTINGS)
         yield from (other for other in self.common.glob("worktrees/*") if other != self.own)
         hooks = [self.common / "hooks"]
-        fields = self.git.entries("config", "--list", "-z", "--show-scope", "--show-origin")
-        for scope, origin, setting in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        fields = self.git.entries("config", "--list", "-z", "--show-origin")
+        for origin, setting in zip(fields[::2], fields[1::2], strict=True):
             key, _, value = setting.partition("\n")
-            if scope in ("local", "worktree") and _CREDENTIAL.search(setting):
-                raise codes.NATIVE_GIT_HOLDS_SECRET.error()
             if not origin.startswith("file:"):
                 continue
             yield (file := self.git.folder / origin.removeprefix("file:"))
@@ -101,8 +126,7 @@ class Unchangeable:
         ]
         for path in changed:
             if os.path.lexists(path):
-                path.parent.chmod(path.parent.stat().st_mode | 0o700)
-                path.rename(f"{path}.refused-{secrets.token_hex(2)}")
+                _set_aside(path)
             if path in self._links and path.parent.is_dir():
                 path.symlink_to(self._links[path])
         return changed
@@ -110,3 +134,30 @@ class Unchangeable:
     def _first_link_to(self, path: Path) -> Path:
         """Its folders were real before the command. A link among them now could lead our rename outside."""
         return next((folder for folder in reversed(path.parents) if folder.is_symlink()), path)
+
+
+def set_aside_new_repositories(root: Path, before: WorkspaceListing, found: Iterable[Path]) -> list[Path]:
+    """Renames each `.git` in `found` that a command made, as its configuration is the command's too."""
+    users = {*before.withheld.values(), *(_identity(root / path) for path in before.repositories)}
+    made = [
+        path
+        for path in sorted(set(found))
+        # The index can name any path, also one that leads outside.
+        if path.is_relative_to(root)
+        and os.path.realpath(path.parent) == str(path.parent)
+        and os.path.lexists(path)
+        and users.isdisjoint(map(_identity, (path, *path.parents)))
+    ]
+    for path in made:
+        _set_aside(path)
+    return made
+
+
+def _identity(path: Path) -> Identity:
+    status = path.lstat()
+    return status.st_dev, status.st_ino
+
+
+def _set_aside(path: Path) -> None:
+    path.parent.chmod(path.parent.stat().st_mode | 0o700)
+    path.rename(f"{path}.refused-{secrets.token_hex(2)}")

@@ -109,6 +109,19 @@ def test_faults_are_unreadable_in_the_tree_and_in_history_and_a_commit_keeps_the
     assert git(checkout, "fsck", "--no-dangling") == b""
 
 
+@pytest.mark.parametrize("packed", [False, True])
+def test_faults_are_unreadable_in_the_history_of_a_repository_inside_the_workspace(checkout, packed):
+    commit(checkout, "First", {"a": ""})
+    inner = write(checkout / "service", {"app.py": "# open\n"})
+    git(inner, "init", "-q")
+    commit(inner, "First", FEES | MARKED)
+    if packed:
+        git(inner, "gc", "-q")
+    with granted() as opened:
+        script = "cd service; git show HEAD:app.py; git show HEAD:faults/fees/a.patch"
+        assert opened.shell(NATIVE_EXEC, script)["stdout"] == "# open\n"
+
+
 def test_git_adds_neither_a_secret_nor_what_the_user_ignores_everywhere(checkout, home):
     commit(checkout, "First", {"a": ""})
     write(home, {".config/git/ignore": "*.tmp"})
@@ -144,6 +157,33 @@ def test_a_new_file_or_link_that_would_configure_git_is_set_aside(checkout):
     assert (os.readlink("hooks-link"), os.path.exists(".git/commondir")) == ("hooks", False)
 
 
+def test_a_repository_that_a_command_makes_is_set_aside_and_the_users_own_are_not(checkout, home):
+    commit(checkout, "First", {".gitignore": "ignored/\n"})
+    for folder in (checkout / "mine", checkout / "ignored", home / "outside"):
+        git(write(folder, {"a": ""}), "init", "-q")
+    script = f"""git init -q made; git init -q node_modules/made; ln -s {home} link
+        for folder in mine ignored link/outside node_modules/made; do
+            git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$folder; done"""
+    with granted() as opened:
+        refusal = opened.shell(NATIVE_EXEC, script)["diagnostic"]
+    assert (refusal["code"], refusal["subjects"]) == (
+        "NATIVE_GIT_CHANGED",
+        ["made/.git", "node_modules/made/.git"],
+    )
+    assert not os.path.exists("made/.git") and not os.path.exists("node_modules/made/.git")
+    assert all(os.path.isdir(f"{folder}/.git") for folder in ("mine", "ignored", "link/outside"))
+
+
+@pytest.mark.parametrize("left", [{".git/commondir": "../../.git"}, {".git/HEAD": ""}], ids=str)
+def test_a_git_folder_that_leads_to_another_repository_does_not_open_that_one(checkout, left):
+    commit(checkout, "First", {"a": ""})
+    git(checkout.parent, "init", "-q")
+    write(checkout, left)
+    with granted() as opened:
+        assert opened.call(NATIVE_EXEC, "touch", "../.git/made").text.startswith("GIT_FAILED")
+        assert opened.records() == (["refused"], [])
+
+
 def test_a_linked_worktree_commits_and_its_main_checkout_is_out_of_reach(checkout, home):
     main = home.parent / "main"
     commit(write(main, {"a": ""}), "First", {})
@@ -158,10 +198,18 @@ def test_a_linked_worktree_commits_and_its_main_checkout_is_out_of_reach(checkou
 
 @pytest.mark.parametrize(
     "setting",
-    [("remote.origin.url", "https://me:made-up@example.invalid/a"), ("http.extraHeader", "Authorization: x")],
+    [
+        ("remote.origin.url", "https://me:made-up@example.invalid/a"),
+        ("remote.origin.url", "https://glpat-made-up@example.invalid/a"),
+        ("http.extraHeader", "Authorization: x"),
+        ("--file=.git/modules/library/config", "http.extraHeader", "Authorization: x"),
+        ("--file=inner/.git/config", "http.extraHeader", "Authorization: x"),
+    ],
 )
 def test_a_credential_in_the_repositorys_configuration_refuses_the_command(checkout, setting):
     commit(checkout, "First", {"a": ""})
+    git(checkout, "init", "-q", "inner")
+    os.makedirs(".git/modules/library")
     git(checkout, "config", *setting)
     with granted() as opened:
         assert opened.call(NATIVE_EXEC, "cat", ".git/config").text.startswith("NATIVE_GIT_HOLDS_SECRET")
@@ -178,6 +226,13 @@ def test_the_network_and_the_credentials_are_granted_separately(checkout, home, 
             NATIVE_EXEC, f"{connect}; echo $GH_TOKEN; cat {home}/.config/gh/*; cat", stdin="input"
         )
     assert result["stdout"].split() == [*["connected", "[redacted]"][: len(options)], "input"]
+
+
+def test_a_proxys_password_is_scrubbed(checkout, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://me:made-up@proxy.invalid:3128")
+    with granted("--network") as opened:
+        shown = opened.shell(NATIVE_EXEC, "echo $https_proxy")["stdout"]
+    assert shown == "http://me:[redacted]@proxy.invalid:3128\n"
 
 
 def test_github_is_not_granted_without_the_network(checkout):
