@@ -210,3 +210,17 @@ def test_a_subscription_run_that_another_server_serves_is_rejected():
     events = [INIT | {"served_by_anthropic": False}, CALL, REPLY, RESULT]
     assert verdict("claude", events, subscription=False) is None
     assert verdict("claude", events, subscription=True) == "SESSION_NOT_ISOLATED"
+
+
+@pytest.mark.parametrize(("parent", "code"), [("command", None), ("other", "TOOL_ATTEMPTED")])
+def test_claude_may_report_progress_only_of_a_running_host_tool(parent, code):
+    tool = "mcp__xcb__workspace_exec"
+    init, *rest = claude_events()
+    events = [
+        init | {"tools": [*init["tools"], tool], "mcp_servers": [{"name": "xcb", "status": "connected"}]},
+        assistant({"type": "tool_use", "id": "command", "name": tool, "input": {}}),
+        {"type": "tool_progress", "tool_name": tool, "parent_tool_use_id": parent, "heartbeat": True},
+        user({"type": "tool_result", "tool_use_id": "command"}),
+        *rest,
+    ]
+    assert verdict("claude", events, host_tools=frozenset([tool])) == code

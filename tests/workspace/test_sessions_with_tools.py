@@ -155,6 +155,13 @@ def test_a_direct_session_has_the_offline_tool_alone_and_another_is_rejected(
     assert os.listdir() == ["offline"] and "published offline\n  removed old" in result.err
 
 
+@pytest.mark.slow
+def test_a_command_may_outlast_claudes_heartbeat(server, checkout):
+    server.play([call("claude", EXEC, "sleep", "32"), Text("Done.")])
+    result = xcb(*run_arguments(server, "claude"))
+    assert (result.status, result.json["text"]) == (0, "Done."), result.err
+
+
 def test_the_user_is_told_of_a_refused_call_whatever_the_model_says(server, home, monkeypatch):
     monkeypatch.chdir(home)
     server.play([call("codex", EXEC, "touch", "made"), Text("Done.")])
@@ -222,7 +229,8 @@ def test_verify_submits_with_the_login_of_a_named_account_that_has_quota(verify,
     with ServiceStandIn(tmp_path, obeys) as service:
         service.trust(monkeypatch)
         result = verify("claude", "--yes", "--account", "work")
-    assert (result.status, result.json["verified"], result.json["account"]) == (0, True, "work")
+    assert result.status == 0, result.out + result.err
+    assert (result.json["verified"], result.json["account"]) == (True, "work")
     assert {request.headers["authorization"] for request in service.requests} == {f"Bearer {SECRET}-first"}
 
 

@@ -88,6 +88,11 @@ class ClaudeAudit(Audit):
     def _read_event(self, event: dict[str, Any]) -> list[Any]:
         head = msgspec.convert(event, events.EventKind)
         kind = f"system/{head.subtype}" if head.type == "system" else head.type
+        if (
+            kind == "tool_progress"
+            and self._calls.get(head.parent_tool_use_id or "") in self._expected.host_tools
+        ):
+            return []  # A heartbeat, sent every 30 seconds while one of the host's own tools runs.
         if kind in _FORBIDDEN:
             raise _FORBIDDEN[kind].error()
         if head.parent_tool_use_id is not None:
