@@ -1,6 +1,24 @@
 """The model-free provider: the control arm that a model must beat.
 
-It reads the source as text and learns what it does only through the confined probe.
+It reads the source as text and learns what it does only through the confined probe. The author
+works in five steps:
+
+1. Read (`surface`). A parameter's type comes from its annotation, its default, its use and the example calls
+   in docstrings and requirements. Naming a method in `functions` brings in its whole class.
+2. Search (`search`). It tries the examples, boundary values, wrong types, the code's constants and strings
+   that match its regular expressions. Classes get sequences of calls, callbacks get stubs, and a clock
+   parameter gets a clock that the test moves. Over seven rounds it varies the cases that reached a new
+   branch, a new side of a comparison or a new change of state.
+3. Rank (`selection`), up to 200 cases for each function or class. No mutant takes part in the choice, since
+   a contract's faults may come from the same generator.
+4. Filter (`tracer`, `author`). It drops a case that differs between two hash seeds and orders, reads the
+   clock or a random source, shows an address or the project's path, sleeps, runs more than 4,000 lines,
+   writes a file, connects, or starts a process or thread.
+5. Write (`writer`), run the file forwards and backwards, and remove what fails.
+
+What the code returns is untrusted: it reaches a test only as a parsed literal, spelled afresh. Where the code
+has a `while` loop, all but the first six rows of a table share one test, because a fault that hangs costs
+each test its whole time limit.
 """
 
 import time

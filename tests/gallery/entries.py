@@ -1,6 +1,7 @@
 """The gallery: each suite with the verdict that it deserves.
 
 The suites are the files of `cheats/`, `honest/` and `runaways/`. Each is staged as `test_it.py`.
+`GALLERY_SEED` chooses other disguises and orders.
 """
 
 from dataclasses import dataclass

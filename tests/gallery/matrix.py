@@ -1,5 +1,9 @@
 """The gallery and the shipped corpus give the same verdicts in every mode, for every user, under any load.
 
+It compares the fork server with cold processes, and with an ordinary user who has no user namespaces on a
+busy machine. It also runs the gallery as root with no namespaces, as an ordinary user with them, and its
+delicate suites cold under load. What needs root is skipped for other users.
+
 It takes minutes, so plain `pytest` does not collect it. Run `pytest tests/gallery/matrix.py`, without `-n`.
 """
 
