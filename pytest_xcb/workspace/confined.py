@@ -75,7 +75,7 @@ def run_confined(
             outcome = _in_guest(workspace, command, boundary, process_owner, folder)
         outcome = _published(outcome, stage, workspace) if outcome.succeeded else outcome
     if outcome.published and not workspace.disposable:
-        after = workspace.withheld.after_command(workspace.root, private)
+        after = workspace.withheld.after_command(workspace.root, private, outcome.published)
         return replace(outcome, exposed=after.exposed_since(before))
     return outcome
 

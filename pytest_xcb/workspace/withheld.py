@@ -65,10 +65,17 @@ class WithheldPaths:
         self._known = listing.withheld
         return listing
 
-    def after_command(self, root: Path, private: Iterable[Path]) -> WorkspaceListing:
+    def after_command(
+        self, root: Path, private: Iterable[Path], published: Collection[str] | None = None
+    ) -> WorkspaceListing:
+        """`published` tells the command's new files from those that the user made meanwhile, if known."""
         found = _Walk(root, private, self._known, self._made).listing()
         known = set(self._known.values())
-        self._made |= {path for path, identity in found.withheld.items() if identity not in known}
+        new = {path for path, identity in found.withheld.items() if identity not in known}
+        if published is not None:
+            own = {*(path.rstrip("/") for path in published), *_folders_of(published)}
+            new = {path for path in new if printable(path) in own}
+        self._made |= new
         return self.before_command(root, private)
 
 

@@ -3,6 +3,10 @@
 import pytest
 
 from pytest_xcb import limits
+from pytest_xcb.accounts import state_folder
+from pytest_xcb.sandbox.launcher import select_sandbox
+from pytest_xcb.workspace.command import Command, Unrecorded
+from pytest_xcb.workspace.confined import Workspace, run_confined
 from pytest_xcb.workspace.rules import EXEC, NATIVE_EXEC
 from tests.support.accounts import xcb
 from tests.support.contracts import commit, git, write
@@ -45,6 +49,18 @@ def test_a_file_that_the_command_could_not_see_is_never_replaced(checkout):
     assert (result["published"], result["discarded"]) == (["new.log"], ["app/local.py", "data/"])
     assert shell("rm -r app")["removed"] == ["app/main.py"]
     assert {path: (checkout / path).read_text() for path in SECRETS} == SECRETS
+
+
+def test_an_ignored_file_that_the_user_saves_during_a_command_is_not_the_commands(checkout):
+    commit(checkout, "First", {".gitignore": IGNORED})
+    workspace = Workspace(checkout, state_folder(None))
+
+    def run(script, echo=None):
+        command = Command(["sh", "-c", script], 60, echo=(echo, echo))
+        return run_confined(workspace, command, select_sandbox("auto"), Unrecorded())
+
+    run("mkdir data; echo shown | tee made.log data/made", lambda _: write(checkout, {"local.py": "CANARY"}))
+    assert run(FIND).stdout.split() == ["./data/made", "./made.log"]
 
 
 def test_ignored_data_does_not_count_against_the_copys_size(checkout, monkeypatch):

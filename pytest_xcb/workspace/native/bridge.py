@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -39,11 +39,11 @@ def run_native(
     root, private = workspace.root, workspace.private_folders()
     online.require_program(command, root, ":".join(grant.roots))
     before = workspace.withheld.before_command(root, private)
-    nested = _repositories(root, before)
-    if repository := nested.pop(".git", None):
+    repositories = _repositories(root, before)
+    if repository := repositories.get(".git"):
         repository.require_in_place()
     writable = (root, *((repository.own, repository.common) if repository else ()))
-    fixed = Unchangeable(_fixed_paths(root, before, repository), writable)
+    fixed = Unchangeable(_fixed_paths(root, before, repositories.values()), writable)
     with scratch_folder() as folder:
         home, temporary, shared, objects = (folder / part for part in ("home", "tmp", "shm", "objects"))
         for part in (home, temporary, shared, objects):
@@ -57,7 +57,7 @@ def run_native(
         env["LANG"] = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
         covered = [root / path for path in before.withheld]
         ours = [root / path for path in before.ours]
-        for inner in nested.values():
+        for inner in (each for each in repositories.values() if each is not repository):
             covered += history.hide_blobs(inner, history.blobs_under(inner.git, ours), objects)
         if repository:
             workspace.withheld.blobs |= history.blobs_under(repository.git, ours)
@@ -98,12 +98,12 @@ def _repositories(root: Path, listing: WorkspaceListing) -> dict[str, GitFolders
     return found
 
 
-def _fixed_paths(root: Path, listing: WorkspaceListing, repository: GitFolders | None) -> Sequence[Path]:
+def _fixed_paths(root: Path, listing: WorkspaceListing, repositories: Iterable[GitFolders]) -> Sequence[Path]:
     """With a new journal, the next `xcb` command would move files on its say-so."""
     paths = [root / JOURNAL, *(root / path for path in listing.repositories if path != ".git")]
     if not (root / ".git").is_dir():
         paths.append(root / ".git")
-    return [*paths, *(repository.settings() if repository else ())]
+    return [*paths, *(path for repository in repositories for path in repository.settings())]
 
 
 def _execute(

@@ -136,7 +136,10 @@ def test_gits_hooks_and_configuration_cannot_be_changed(checkout):
     git(checkout, "config", "core.hooksPath", "tools/hooks")
     git(checkout, "config", "include.path", "../shared.gitconfig")
     (checkout / "tools/hooks/pre-commit").symlink_to("../../linked-hook")
+    commit(write(checkout / "inner", {"hooks/pre-push": ""}), "First", {})
+    git(checkout / "inner", "config", "core.hooksPath", "hooks")
     files = ".git/config .git/hooks/new tools/hooks/pre-push tools/hooks/new shared.gitconfig linked-hook"
+    files += " inner/.git/config inner/hooks/pre-push"
     script = f"""for file in {files}; do echo '# PLANTED' >> $file; done; git config a.b PLANTED
         for folder in .git/hooks .git tools; do mv $folder $folder.moved; done; grep -rl PLANTED ."""
     with granted() as opened:
