@@ -1,7 +1,7 @@
 """What the tests that a change adds or edits catch, and how."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pytest_xcb.diagnostics import judging
 from pytest_xcb.engine.flakiness import failure_counts
@@ -25,7 +25,14 @@ class NewTests:
     """The added and edited tests. Those that do not always pass by themselves are left out as flaky."""
 
     def __init__(
-        self, runner: Runner, side: Side, search: KillSearch, tests: Sequence[str], *, thorough: bool
+        self,
+        runner: Runner,
+        side: Side,
+        search: KillSearch,
+        tests: Sequence[str],
+        at_base: Collection[str],
+        *,
+        thorough: bool,
     ) -> None:
         self._side, self._search, self._all = side, search, tests
         new = set(tests)
@@ -33,7 +40,11 @@ class NewTests:
         self._old = [test for test in side.clean.sound if test not in new]
         self._functions = set(map(function_of, self.sound))
         runs = _RUNS if side.seconds(new) < _SLOW_SECONDS else _RUNS_IF_SLOW
-        search.flaky.update(failure_counts(runner, side.clean, new, runs))
+        failures = failure_counts(runner, side.clean, new, runs)
+        # An edited test that always needs an earlier one may have done so before. The whole suite judges it.
+        dependent = {test for test, count in failures.items() if count == runs and test in at_base}
+        self.sound = [test for test in self.sound if test not in dependent]
+        search.flaky.update(failures.keys() - dependent)
         self._seconds_left = (
             float("inf") if thorough else max(_LEAST_SECONDS_FOR_OLD_TESTS, side.seconds(self._old) / 2)
         )

@@ -116,3 +116,13 @@ def test_tests_that_were_not_named_are_not_taken_for_deleted(runner, project, ba
     result = since(runner, project, tests=[named])
     assert (result.new_tests, result.findings) == ({"test_shout": "adds_detections"}, [])
     assert result.scan["note"] == ""
+
+
+@pytest.mark.slow
+def test_editing_a_test_that_always_needed_an_earlier_one_is_no_finding(runner, project):
+    tests = "SEEN = []\n\ndef test_first():\n    SEEN.append(1)\n\ndef test_second():\n    assert SEEN\n"
+    commit(project, "Base", {"pytest.ini": "", "test_order.py": tests})
+    result = since(
+        runner, write(project, {"test_order.py": tests.replace("assert SEEN", "assert SEEN == [1]")})
+    )
+    assert (list(result.new_tests), result.findings, result.scan["diagnostic"]) == (["test_second"], [], None)
