@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+DEADLINE_SIGNAL = getattr(signal, "SIGUSR2", signal.SIGTERM)
+"""By which a scan's budget ends it. Windows has none, and no scans."""
 _CLEAN_UP_SECONDS = 5.0
 
 
@@ -45,7 +47,7 @@ def undisturbed() -> Iterator[list[int]]:
     if threading.current_thread() is not threading.main_thread():
         yield missed
         return
-    handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+    handlers = {number: signal.getsignal(number) for number in (*_SIGNALS, DEADLINE_SIGNAL)}
     try:
         for number in handlers:
             signal.signal(number, lambda received, frame: missed.append(received))

@@ -19,6 +19,7 @@ from pytest_xcb.receipts import FOLDER, AnyFact, Closed, Expected, Journal, Plan
 from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.runner.folder_locks import claim, release
+from pytest_xcb.sandbox.git import dated_head
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Ended, Judged, Launched
 
@@ -44,6 +45,9 @@ class Ledger:
             "python": platform.python_version(),
             "system": platform.system(),
         }
+        if head := dated_head(project):
+            committed_at = datetime.fromtimestamp(head[1], UTC).isoformat()
+            environment |= {"commit": head[0], "committed_at": committed_at}
         planned = Planned(
             run_id, datetime.now(UTC).isoformat(timespec="seconds"), {**environment, **settings}
         )

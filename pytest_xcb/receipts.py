@@ -18,7 +18,7 @@ from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import evidence as codes
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.verdict.facts import Arm, Attempt, AttemptFact, Fact, Started
-from pytest_xcb.verdict.scan import MutantJudged, Scan, ScanEnded, ScanFact, ScanStarted
+from pytest_xcb.verdict.scan import MutantJudged, MutantsWithdrawn, Scan, ScanFact, ScanStarted
 from pytest_xcb.verdict.writing import Writing, WritingFact, WritingStarted
 
 FORMAT = 1
@@ -103,7 +103,7 @@ class RunRecord(msgspec.Struct):
             self.closed = fact
         elif isinstance(fact, Started):
             self.attempts[attempt] = Attempt(attempt, fact)
-        elif isinstance(fact, ScanStarted | MutantJudged | ScanEnded):
+        elif isinstance(fact, ScanFact):
             self._learn_of_scan(fact)
         elif isinstance(fact, WritingStarted):
             self.writing = Writing(fact)
@@ -119,7 +119,10 @@ class RunRecord(msgspec.Struct):
         if isinstance(fact, ScanStarted):
             self.scan.started = fact
         elif isinstance(fact, MutantJudged):
-            self.scan.mutants.append(fact)
+            self.scan.results[fact.id] = fact
+        elif isinstance(fact, MutantsWithdrawn):
+            for id in fact.ids:
+                self.scan.results.pop(id, None)
         else:
             self.scan.ended = fact
 

@@ -28,6 +28,36 @@ jobs:
         if: ${{ !cancelled() && hashFiles('reports/since/report.md') != '' }}
         run: cat reports/since/report.md >> "$GITHUB_STEP_SUMMARY"
 
+  # A scan of all the source, split over two machines. Each keeps a cache, so it runs only what has changed.
+  scan:
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: eval "$INSTALL"
+      - uses: actions/cache@v4
+        with:
+          path: .pytest_cache/d/xcb
+          key: xcb-${{ matrix.shard }}-${{ github.sha }}
+          restore-keys: xcb-${{ matrix.shard }}-
+      - run: >-
+          pytest --xcb-mutate . --xcb-budget 1800
+          --xcb-shard ${{ matrix.shard }}/2 --xcb-output reports/scan
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-scan-${{ matrix.shard }}
+          path: reports/scan/report.json
+          if-no-files-found: error
+
   # An exercise on your contracts, split over two machines.
   exercise:
     runs-on: ubuntu-24.04
@@ -54,7 +84,7 @@ jobs:
           if-no-files-found: error
 
   report:
-    needs: exercise
+    needs: [scan, exercise]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
@@ -70,7 +100,7 @@ jobs:
           pattern: shard-*
           path: shards
       # A single artifact is unpacked into `shards` itself, and several into a folder each.
-      - run: find shards -name report.json -print0 | xargs -0 xcb report --output reports/joined
+      - run: find shards -name report.json -print0 | xargs -0 xcb report --fail-under 0 --output reports/joined
       - name: Summary
         if: ${{ !cancelled() && hashFiles('reports/joined/report.md') != '' }}
         run: cat reports/joined/report.md >> "$GITHUB_STEP_SUMMARY"

@@ -1,7 +1,8 @@
-"""`xcb report`: join runs, compare groups, and gate on an earlier run."""
+"""`xcb report`: join runs, compare groups, and gate on a ratio or an earlier run."""
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
@@ -22,6 +23,12 @@ def register(commands: Commands) -> None:
         help="fail on a regression from this earlier run (repeat it for shards)",
     )
     parser.add_argument(
+        "--fail-under",
+        type=_ratio,
+        metavar="RATIO",
+        help="fail if the joined ratio is under this, or a shard is missing or unfinished",
+    )
+    parser.add_argument(
         "--output",
         type=Path,
         metavar="DIR",
@@ -29,11 +36,20 @@ def register(commands: Commands) -> None:
     )
 
 
+def _ratio(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError("give a ratio from 0 to 1, such as 0.9")
+
+
 def _report(arguments: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
     from pytest_xcb.reporting.aggregate import aggregate, load_report
     from pytest_xcb.reporting.files import write_files
+    from pytest_xcb.reporting.lines import BLANK, diagnostic_lines, inert
+    from pytest_xcb.reporting.ratio_gate import joined_problem
     from pytest_xcb.reporting.regression import find_regressions
     from pytest_xcb.reporting.terminal import print_lines, summary_lines
 
@@ -41,22 +57,25 @@ def _report(arguments: argparse.Namespace) -> int:
     if arguments.against:
         earlier = aggregate(map(load_report, arguments.against))
         report = replace(report, regressions=find_regressions(report, earlier))
+    problem = None if arguments.fail_under is None else joined_problem(report, arguments.fail_under)
     if arguments.output:
         _make_folder(arguments.output)
         write_files(arguments.output, report, None)
     if arguments.json:
         print_json(report)
-        for regression in report.regressions:
-            print(regression, file=sys.stderr)
+        for found in filter(None, (*report.regressions, problem)):
+            print(found, file=sys.stderr)
     else:
         lines = summary_lines(report, statistics=True)
         if arguments.against and not report.regressions:
             lines += [("", ""), ("No regression from the earlier run.", "green")]
+        if problem:
+            lines += [BLANK, *((inert(text), colour) for text, colour in diagnostic_lines(problem))]
         if arguments.output:
             written = f"Report: {arguments.output / 'report.html'} (also report.json, report.md)"
             lines.append((printable(written), ""))
         print_lines(lines)
-    return 1 if report.regressions else 0
+    return 1 if report.regressions or problem else 0
 
 
 def _make_folder(folder: Path) -> None:

@@ -27,6 +27,11 @@ ATTEMPT_CONFLICT = Code(
     "Two reports give different results for the same attempt.",
     "Run `xcb verify` on each run to find the one that was edited.",
 )
+SHARD_MISSING = Code(
+    "SHARD_MISSING",
+    "These shards are missing, so the gate cannot pass.",
+    "Name every shard's run. They must be of one commit, with the same sources and tests.",
+)
 NOTHING_TO_COMPARE = Code(
     "NOTHING_TO_COMPARE",
     "The runs share no contract under the same arm and evidence kind, and no mutant.",

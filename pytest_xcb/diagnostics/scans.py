@@ -5,8 +5,13 @@ from pytest_xcb.diagnostics.core import Code
 SCAN_INTERRUPTED = Code(
     "SCAN_INTERRUPTED",
     "The scan was interrupted. The report has only the mutants judged by then.",
-    "Run it again. `--xcb-budget SECONDS`, `--xcb-diff REF` or a smaller path makes it shorter.",
+    "Go on with `pytest --xcb-resume RUN_DIR`.",
     "interrupted",
+)
+SCAN_CHANGED = Code(
+    "SCAN_CHANGED",
+    "The scan cannot be resumed, because these have changed since it ran.",
+    "Give the same tests and pytest options as it had, or start a new scan without `--xcb-resume`.",
 )
 SCAN_CONDITIONS_CHANGED = Code(
     "SCAN_CONDITIONS_CHANGED",

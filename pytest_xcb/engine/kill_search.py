@@ -36,6 +36,8 @@ class Finding:
     failures: Mapping[str, Failure] = field(default_factory=dict)
     """How each test that caught it failed."""
     reason: str = ""
+    cached: bool = False
+    """The runs are an earlier scan's."""
 
     @property
     def outcome(self) -> Outcome:
@@ -64,13 +66,26 @@ class KillSearch:
         self._pass_alone: set[str] = set()
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
+        self.earlier: Mapping[str, Finding] = {}
+        """By the mutant's id: what a scan of the same inputs found."""
+
+    def known(self, mutant: Mutant, *, confirm: bool = False) -> Finding | None:
+        """What needs no run."""
+        finding = self.earlier.get(mutant.id) or self._cached(mutant)
+        if finding is None or (confirm and finding.outcome == "missed" and not finding.confirmed):
+            return None
+        failed = {test for run in finding.runs for test in run.failed}
+        return finding if self._tests.issuperset(failed) and self.flaky.isdisjoint(failed) else None
+
+    def _cached(self, mutant: Mutant) -> Finding | None:
+        return None
 
     def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[Finding]:
         """With `confirm` it goes straight to the whole suite, so a survivor is never only likely."""
         if not self._tests:
             return Finding(reason="no test takes part")
-        finding = None
-        if not confirm and self._runner.mode != "cold":
+        finding = self.known(mutant, confirm=confirm)
+        if finding is None and not confirm and self._runner.mode != "cold":
             finding = yield from self._likeliest_first(mutant)
         while finding is None:
             job = replace(self._job([mutant]), seed=self._runner.idlest_seed(), to_end=True)

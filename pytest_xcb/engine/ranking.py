@@ -35,10 +35,15 @@ class LikelyKillers:
         self._case_names = {test: test.partition("[")[2].lower() for test in self._reach.tests if "[" in test}
         self._whole_seconds = self._seconds(tests)
         self._groups: dict[str, list[Mutant]] = {}
+        self._first: dict[str, str] = {}
 
     def learn(self, mutant: Mutant, killers: Iterable[str]) -> None:
         for test in killers:
             insort(self._kills[mutant.edit.path][test], mutant.line)
+
+    def try_first(self, mutant: Mutant, test: str) -> None:
+        if test in self._tests:
+            self._first[mutant.id] = test
 
     def at_import(self, mutant: Mutant) -> bool:
         return self._reach.at_import(mutant.edit.path, [mutant.line])
@@ -79,7 +84,7 @@ class LikelyKillers:
         ranked = self._ranked(mutant, running)
         first, others = _in_batches(ranked)
         first = list(dict.fromkeys([*self._closest(mutant), *first]))
-        batches: list[list[str]] = []
+        batches = [[self._first[mutant.id]]] if mutant.id in self._first else []
         for batch in filter(None, (first, others)):
             if 2 * self._seconds(batch) > self._whole_seconds:
                 return batches, False

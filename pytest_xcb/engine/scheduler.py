@@ -3,10 +3,11 @@
 A trial is a generator: it yields each run that it needs, and is sent the result.
 """
 
+import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pytest_xcb.runner.lane import Finished
@@ -25,36 +26,49 @@ class Request:
     job: Job
     shared: bool = False
     """An equal request that has not yet started answers this one too."""
+    listener: Callable[[Finished], object] = field(default=lambda finished: None, compare=False)
+    """Hears all that is known of the run, before the trial is sent its result."""
 
 
 Trial = Generator[Request, RunResult, T]
 
 
-def drive(runner: Runner, trials: Iterable[Trial[T]], *, ahead: int = 8) -> Iterator[T]:
-    """The results as they come. A trial is drawn only while fewer than `ahead` runs wait for each lane."""
+def drive(
+    runner: Runner, trials: Iterable[Trial[T]], *, ahead: int = 8, seconds: float | None = None
+) -> Iterator[T]:
+    """The results as they come. A trial is drawn only while fewer than `ahead` runs wait for each lane.
+
+    After `seconds`, the trials that have not ended are given up, and their runs killed.
+    """
+    end = None if seconds is None else time.monotonic() + seconds
     upcoming = iter(trials)
     ready: deque[tuple[Trial[T], RunResult | None]] = deque()
-    waiting: dict[Future[Finished], tuple[Request, list[Trial[T]]]] = {}
+    waiting: dict[Future[Finished], list[tuple[Request, Trial[T]]]] = {}
     try:
         while True:
             if ready:
                 trial, answer = ready.popleft()
                 try:
                     request = next(trial) if answer is None else trial.send(answer)
-                except StopIteration as end:
-                    yield end.value
+                except StopIteration as ended:
+                    yield ended.value
                     continue
-                unstarted = (f for f, (other, _) in waiting.items() if other == request and _is_queued(f))
+                unstarted = (f for f, asked in waiting.items() if asked[0][0] == request and _is_queued(f))
                 future = (request.shared and next(unstarted, None)) or runner.submit(
                     request.suite, request.job
                 )
-                waiting.setdefault(future, (request, []))[1].append(trial)
+                waiting.setdefault(future, []).append((request, trial))
+            elif end is not None and time.monotonic() >= end:
+                runner.cancel()
+                return
             elif len(waiting) < ahead * runner.jobs and (new := next(upcoming, None)):
                 ready.append((new, None))
             elif waiting:
-                done = wait(waiting, return_when=FIRST_COMPLETED).done
+                done = wait(waiting, end and end - time.monotonic(), FIRST_COMPLETED).done
                 for future in [future for future in waiting if future in done]:
-                    ready += ((trial, future.result().result) for trial in waiting.pop(future)[1])
+                    for request, trial in waiting.pop(future):
+                        request.listener(future.result())
+                        ready.append((trial, future.result().result))
             else:
                 return
     finally:

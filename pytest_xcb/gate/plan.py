@@ -53,7 +53,8 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> Plan:
         ],
     }
     every = {mutant.id: mutant for group in groups.values() for mutant in group}
-    mutants = scan.without_arid(sorted(every.values(), key=lambda m: (m.edit.path, m.edit.start, m.id)))
+    ordered = sorted(every.values(), key=lambda m: (m.edit.path, m.edit.start, m.id))
+    mutants = scan.without_arid(scan.share_of(ordered))
     concerns = {mutant.id: concern for concern, group in groups.items() for mutant in group}
     twins = {mutant.id: twin for mutant, twin in pairs}
     return Plan(

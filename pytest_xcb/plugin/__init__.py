@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 import os
 import sys
+import time
 from collections.abc import Generator
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     early_config.stash[options.SHELL] = dict(os.environ)
+    # So far it has only imported, unless a program that has run for long calls `pytest.main`.
+    early_config.stash[options.BEGAN] = time.monotonic() - min(time.process_time(), 2.0)
     early = early_config.known_args_namespace
     if options.exercises(early) or options.scans(early):
         early.cov_source = []  # The project's `--cov` would measure nothing and fail its threshold.
@@ -37,6 +40,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 @pytest.hookimpl(wrapper=True, specname="pytest_cmdline_main")
 def pytest_cmdline_main_before_xdist(config: pytest.Config) -> Generator[None, int, int]:
+    if config.option.xcb_resume is not None:
+        from pytest_xcb.plugin.scan_request import restore_request
+
+        restore_request(config, find_project(config.invocation_params.dir))
     if options.scans(config.option) or config.option.xcb_dry_run:
         vars(config.option).update(numprocesses=0, dist="no", tx=[])  # These are one item, or none.
     return (yield)

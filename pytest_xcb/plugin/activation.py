@@ -73,7 +73,9 @@ class Activation:
 
                 kind = Writing
             assert self._controller is not None
-            self.config.pluginmanager.register(kind(workplace, self._controller.progress), "xcb-scanning")
+            scanning = kind(workplace, self._controller.progress)
+            scanning.resumed = self._controller.resumed_scan
+            self.config.pluginmanager.register(scanning, "xcb-scanning")
 
     def dry_run(self) -> int:
         with usage_errors():

@@ -136,13 +136,16 @@ def _check_lock(activation: Activation, name: str) -> None:
 
 def _demonstrate(activation: Activation, name: str) -> None:
     workplace = activation.workplace()
-    from pytest_xcb.contracts.demonstration import demonstrate
+    from pytest_xcb.cache.demonstration import require_demonstration
     from pytest_xcb.contracts.lock import load_locked
+    from pytest_xcb.plugin.caching import open_store
 
     contract = load_locked(workplace.project, name)
     if not contract.reference_tests:
         pytest.skip("observed only: the contract has no reference tests")
-    demonstrate(replace(contract, settings=workplace.settings), workplace.runner()).require_every_fault()
+    contract, setup = replace(contract, settings=workplace.settings), workplace.plan.setup
+    store = open_store(activation.config)
+    require_demonstration(contract, workplace.runner, store, setup.sandbox, (setup.runner, setup.limits))
 
 
 def _exercise(request: pytest.FixtureRequest, xcb_qualify: "Qualifier") -> None:

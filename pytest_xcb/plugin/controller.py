@@ -17,13 +17,14 @@ from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.interrupts import OrderlyStop, interrupts_deferred, undisturbed
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.errors import usage_errors
-from pytest_xcb.plugin.gate import gate_problem, inexcusable
 from pytest_xcb.plugin.planning import RunPlan
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
+from pytest_xcb.plugin.scan_request import request_of
 from pytest_xcb.qualify.history import Resumed
 from pytest_xcb.receipts import AnyFact
 from pytest_xcb.reporting.model import Report
+from pytest_xcb.reporting.ratio_gate import gate_problem, inexcusable
 from pytest_xcb.runner.folder_locks import release
 from pytest_xcb.verdict.facts import Attempt
 
@@ -36,6 +37,7 @@ class Controller:
 
     def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, resumed: Resumed | None) -> None:
         self._config, self._project, self._plan, self._resumed = config, project, plan, resumed
+        self.resumed_scan = resumed.run.scan if resumed else None
         self._kept = resumed.kept if resumed else set()
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
@@ -75,6 +77,8 @@ class Controller:
             "max_invocations": option.xcb_max_invocations,
             "resumes": self._resumed.run.planned.run_id if self._resumed else None,
         }
+        if options.scans(option) and not options.writes(option):
+            settings["scan"] = request_of(self._config, self._project)
         output = Path(plan.output) if plan.output else None
         ledger = Ledger(
             self._project, plan.run_id, output, settings, max_invocations=option.xcb_max_invocations

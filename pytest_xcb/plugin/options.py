@@ -21,6 +21,8 @@ PATH_FLAGS = (
 
 SHELL = pytest.StashKey[dict[str, str]]()
 """The variables as they were before a plugin or a conftest could change them."""
+BEGAN = pytest.StashKey[float]()
+"""When the command began, by `time.monotonic`."""
 _GROUPS = {
     "xcb, everyday": "mutate since write candidate provider execute fail-under output",
     "xcb, scans": "diff mutant all-mutants budget confirm no-cache rounds invent concern",
@@ -31,7 +33,8 @@ _GROUPS = {
 
 
 def exercises(option: argparse.Namespace) -> bool:
-    names = ("xcb_execute", "xcb_provider", "xcb_candidate", "xcb_resume", "xcb_dry_run")
+    names = ["xcb_execute", "xcb_provider", "xcb_candidate", "xcb_dry_run"]
+    names += [] if scans(option) else ["xcb_resume"]
     return not writes(option) and any(getattr(option, name, None) not in (None, False) for name in names)
 
 
@@ -76,7 +79,7 @@ def _seconds(text: str) -> float:
     return _number(text, 1e7, "give a number of seconds")
 
 
-def _shard(text: str) -> str:
+def parse_shard(text: str) -> str:
     found = re.fullmatch(r"(\d+)/(\d+)", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise argparse.ArgumentTypeError("give I/N with I from 1 to N, such as 1/2")
@@ -106,8 +109,8 @@ def declare(parser: pytest.Parser) -> None:
     flag("state", "DIR", "the state folder (default: XCB_STATE)")
     flag("timeout-ms", "MS", "the deadline of each role (default: the contract's, or 60000)", type=_positive)
     flag("max-invocations", "N", "start no attempt that could take the run past N", type=_count)
-    flag("shard", "I/N", "make the Ith of N equal shares of the attempts", type=_shard)
-    flag("resume", "RUN_DIR", "keep that run's attempts and make its unstarted ones")
+    flag("shard", "I/N", "take the Ith of N shares of the mutants or attempts", type=parse_shard)
+    flag("resume", "RUN_DIR", "keep that run's results, and go on from there")
     flag("mutate", "PATH", "scan the project's own suite with mutants of this; repeatable", action="append")
     flag("diff", "REF", "mutate only the lines changed since REF")
     flag("mutant", "ID", "with --xcb-mutate: only this mutant; repeatable", action="append")
@@ -117,8 +120,9 @@ def declare(parser: pytest.Parser) -> None:
     flag("rounds", "N", "with --xcb-write: the most calls of the author (default: 3)", type=_positive)
     flag("invent", "N", "with --xcb-write: first have a model write up to N faults", type=_count)
     flag("concern", "TEXT", "what the faults of --xcb-invent should be about")
-    flag("budget", "SECONDS", "end a scan after this time, with a seeded sample", type=_seconds)
+    flag("budget", "SECONDS", "end a scan by this time, with a random sample", type=_seconds)
     flag("confirm", "all", "run the whole suite on every survivor, however long it takes", choices=("all",))
+    flag("no-cache", None, "neither read nor write the cache of results")
     flag("fail-under", "RATIO", "fail unless every summary group, or the scan, reaches this", type=_ratio)
     flag("output", "DIR", "a new folder for the run (default: under reports/)")
     flag("jobs", "N", "test runs at a time (default: the cores, up to 4)", type=_positive)

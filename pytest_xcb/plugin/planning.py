@@ -57,6 +57,8 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
     resumed, entries = None, []
     if option.xcb_resume is not None:
         resumed = Resumed.read(project, path_of(config, option.xcb_resume), output)
+        if ("scan" in resumed.run.planned.settings) != options.scans(option):
+            raise codes.RESUME_MISMATCH.error(detail="A scan and an exercise are separate runs.")
         entries = resumed.entries
         contracts = _existing(project, [entry.contract for entry in entries])
     setup = msgspec.structs.replace(setup, **_candidate(config, project, contracts))
@@ -91,7 +93,12 @@ def _require_one_kind_of_run(config: pytest.Config) -> None:
             {"--xcb-concern", "--xcb-invent", "--xcb-rounds"},
             "`--xcb-write PATH`",
         ),
-        (exercising, {"--xcb-attempts", "--xcb-shard"}, "an exercise, such as `--xcb-provider baseline`"),
+        (exercising, {"--xcb-attempts"}, "an exercise, such as `--xcb-provider baseline`"),
+        (
+            (exercising or scanning) and not options.writes(config.option),
+            {"--xcb-resume", "--xcb-shard"},
+            "a scan or an exercise, such as `--xcb-provider baseline`",
+        ),
         (
             scanning,
             {"--xcb-all-mutants", "--xcb-budget", "--xcb-confirm", "--xcb-mutant"},

@@ -1,5 +1,6 @@
 """Live progress on stderr, from the facts as they reach the ledger."""
 
+import math
 import os
 import threading
 import time
@@ -11,12 +12,15 @@ import pytest
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.qualify.plan import Setup
 from pytest_xcb.receipts import AnyFact
+from pytest_xcb.reporting.wording import changed_lines, clip, duration
 from pytest_xcb.verdict import facts
+from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.verdict.writing import ArmStarted
 
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1
 _LOG_CLOCK_SECONDS, _TERMINAL_CLOCK_SECONDS = 30.0, 1.0
-"""How often the time of a running role is shown again."""
+"""How often the time of a running role or phase is shown again."""
+_SURVIVORS_SHOWN = 50
 # Written after pytest's own dots with wrapping off, and then the cursor goes back.
 _OVERLAY = "\x1b7\x1b[?7l {}\x1b[K\x1b[?7h\x1b8"
 
@@ -36,6 +40,10 @@ class Progress:
         self._drawn = self._after_dots = False
         self._running: dict[str, tuple[facts.Role, float]] = {}
         """For each attempt that waits for a model: the role, and when it was launched."""
+        self.deadline = math.inf
+        self._phase: tuple[str, int, int] | None = None
+        self._phase_began = 0.0
+        self._survivors = 0
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._clock: threading.Thread | None = None
@@ -57,9 +65,7 @@ class Progress:
         elif isinstance(fact, facts.Launched):
             self._running[attempt] = fact.role, time.monotonic()
             self._show_role(attempt)
-            if self._clock is None:
-                self._clock = threading.Thread(target=self._keep_time, name="xcb-progress", daemon=True)
-                self._clock.start()
+            self._start_clock()
         elif isinstance(fact, facts.Answered | facts.Ended):
             self._running.pop(attempt, None)
         elif isinstance(fact, facts.Ran):
@@ -67,7 +73,45 @@ class Progress:
             self._show(attempt, f"fault runs {self._counts[attempt]}/{self._totals[attempt]}")
 
     def count_mutants(self, phase: str, done: int, total: int) -> None:
-        self._show("", f"{phase} {done}/{total}")
+        with self._lock:
+            self._phase = phase, done, total
+            self._phase_began = self._phase_began if done else time.monotonic()
+            self._show_phase(step=not done)
+            self._start_clock()
+
+    def _show_phase(self, *, step: bool = False) -> None:
+        if self._phase is None:
+            return
+        (phase, done, total), now = self._phase, time.monotonic()
+        text = f"{phase} {done}/{total}" if total else phase
+        left = min(
+            (now - self._phase_began) * (total - done) / done if done else math.inf, self.deadline - now
+        )
+        if left < math.inf:
+            text += f", about {duration(max(left, 0))} left"
+        elif not step:
+            text += f", {duration(now - self._phase_began)} so far"
+        self._show("", text, step=step)
+
+    def show_survivor(self, result: MutantJudged) -> None:
+        """On a line that stays. The report has the last word, since the whole suite may yet catch it."""
+        with self._lock:
+            self._survivors += 1
+            if self._quiet or self._survivors > _SURVIVORS_SHOWN:
+                return
+            added = [line[1:].strip() for line in changed_lines(result.patch) if line.startswith("+")]
+            line = printable(clip(f"xcb: likely survivor at {result.path}:{result.line}: {' '.join(added)}"))
+            self._write("\x1b[K" * self._drawn + "\n" * self._after_dots + f"{line}\n")
+            self._drawn = self._after_dots = False
+
+    def end_scan(self) -> None:
+        with self._lock:
+            self._phase = None
+
+    def _start_clock(self) -> None:
+        if self._clock is None:
+            self._clock = threading.Thread(target=self._keep_time, name="xcb-progress", daemon=True)
+            self._clock.start()
 
     def say(self, text: str) -> None:
         self._show("", text)
@@ -78,6 +122,7 @@ class Progress:
                 # A terminal has one line, which goes to the role that has waited longest.
                 for attempt in list(self._running)[: 1 if self._terminal else None]:
                     self._show_role(attempt)
+                self._show_phase()
 
     def _show_role(self, attempt: str) -> None:
         (role, launched), started = self._running[attempt], self._started[attempt]

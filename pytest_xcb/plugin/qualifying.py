@@ -12,13 +12,13 @@ from pytest_xcb import api
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.plugin.errors import item_failures
-from pytest_xcb.plugin.gate import gate_decides
 from pytest_xcb.plugin.planning import plugin_providers
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.qualify.pipeline import AttemptContext, Pipeline
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
 from pytest_xcb.qualify.supplied import check_names, read_candidate, read_data
 from pytest_xcb.reporting.junit import properties
+from pytest_xcb.reporting.ratio_gate import gate_decides
 from pytest_xcb.role_calls import RoleCallable, RoleCalls, Unstarted
 from pytest_xcb.verdict.facts import ROLES, Attempt
 

@@ -1,5 +1,6 @@
 """A scan as the one item of a pytest run. The project's tests are collected only in the sandbox."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,21 +8,26 @@ import pytest
 
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.scans import SCAN_TESTS_INVALID
+from pytest_xcb.plugin.caching import open_store
 from pytest_xcb.plugin.invocation import plain_invocation
 from pytest_xcb.plugin.items import Check
+from pytest_xcb.plugin.options import BEGAN, writes
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.project.model import Project
 from pytest_xcb.scan.mutation import scan_sources
 from pytest_xcb.scan.pipeline import ScanState
+from pytest_xcb.scan.reuse import Reuse
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.verdict.scan import Scan
 
 
 class Scanning:
     """A pytest plugin that collects the scan in place of the tests."""
 
     name = "scan"
+    resumed: Scan | None = None
 
     def __init__(self, workplace: RunContext, progress: Progress) -> None:
         self._workplace, self._progress = workplace, progress
@@ -49,12 +55,22 @@ class Scanning:
 
     def _scan(self) -> None:
         workplace, option = self._workplace, self._option
+        index, _, count = (option.xcb_shard or "1/1").partition("/")
+        # Written tests are scored on these survivors, so all is run anew, and no sealed one is shown.
+        is_plain, budget = not writes(option), option.xcb_budget
+        reuse = Reuse(open_store(self._config) if is_plain else None, self.resumed)
+        if budget is not None:
+            self._progress.deadline = self._config.stash.get(BEGAN, time.monotonic()) + budget
+            budget = max(self._progress.deadline - time.monotonic(), 0.0)
         scan = ScanState(
             mode="since" if option.xcb_since else "mutate",
             runner=workplace.runner,
             recorder=workplace.books,
             ref=option.xcb_since or option.xcb_diff,
-            budget_seconds=option.xcb_budget,
+            budget_seconds=budget,
+            shard=(int(index), int(count)),
+            reuse=reuse,
+            on_survivor=self._progress.show_survivor if is_plain else lambda result: None,
             confirm_all=option.xcb_confirm == "all",
             services=workplace.settings.services,
             all_mutants=option.xcb_all_mutants,
@@ -64,6 +80,7 @@ class Scanning:
             scan.run(self._steps)
         finally:
             self._shown = scan.shown
+            self._progress.end_scan()
         if scan.findings:
             pytest.fail("\n\n".join(map(str, scan.findings)), pytrace=False)
 

@@ -51,15 +51,21 @@ class Writing(Scanning):
         super().__init__(workplace, progress)
         self._plan = _writing_plan(self._config, workplace.plan)
         self._run: WritingRun | None = None
-        self._results: dict[str, MutantJudged] = {}
+        self._results: dict[str, MutantJudged] | None = None
 
     def _scan(self) -> None:
-        super()._scan()
+        results = self._scanned()
         assert self._run is not None
-        self._run.write(list(self._results.values()))
+        self._run.write(results)
         ends = (author.known.ended for author in self._run.authors)
         if problems := dict.fromkeys(str(ended.stopped) for ended in ends if ended and ended.stopped):
             pytest.fail("\n\n".join(problems), pytrace=False)
+
+    def _scanned(self) -> list[MutantJudged]:
+        super()._scan()
+        if self._results is None:
+            raise codes.OPTIONS_INVALID.error("--xcb-budget", detail="It ran out before the scan had ended.")
+        return list(self._results.values())
 
     def _steps(self, scan: ScanState) -> None:
         places = [path_of(self._config, text) for text in self._option.xcb_write]
@@ -84,8 +90,8 @@ class Writing(Scanning):
         self._results = scan.results
 
     def preview(self) -> list[str]:
-        super()._scan()
-        return list(describe(self._context, list(self._results.values())))
+        results = self._scanned()
+        return list(describe(self._context, results))
 
     @pytest.hookimpl(wrapper=True, specname="pytest_terminal_summary")
     def pytest_terminal_summary_last(

@@ -7,6 +7,7 @@ from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.receipts import FOLDER, read_run
 from pytest_xcb.reporting.document import assemble, build_report
 from pytest_xcb.reporting.files import JSON, read_report
+from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.model import (
     AttemptEntry,
     MutantEntry,
@@ -16,6 +17,7 @@ from pytest_xcb.reporting.model import (
     UnstartedEntry,
     WritingEntry,
 )
+from pytest_xcb.reporting.shards import join_shards
 
 
 def load_report(place: Path) -> Report:
@@ -37,26 +39,34 @@ def aggregate(reports: Iterable[Report]) -> Report:
     attempts: dict[tuple[str, str], AttemptEntry] = {}
     unstarted: dict[str, UnstartedEntry] = {}
     scans: dict[str, ScanEntry] = {}
-    mutants: dict[tuple[str, str], MutantEntry] = {}
+    mutants: dict[str, list[MutantEntry]] = {}
     writing: dict[str, WritingEntry] = {}
     for report in reports:
         writing.update((entry.id, entry) for entry in report.writing)
         runs.update((run.id, run) for run in report.runs)
         unstarted.update((entry.id, entry) for entry in report.unstarted)
-        scans.update((scan.run, scan) for scan in report.scans)
-        mutants.update(((mutant.run, mutant.id), mutant) for mutant in report.mutants)
+        of_run = split_by(report.mutants, lambda mutant: mutant.run)
+        for scan in report.scans:
+            # Shards that have been joined go by the run of the first.
+            if scan.run not in scans or len(scan.shards) > len(scans[scan.run].shards):
+                scans[scan.run], mutants[scan.run] = scan, of_run.get(scan.run, [])
         for attempt in report.attempts:
             known = attempts.setdefault((attempt.id, attempt.started_at), attempt)
             if known is not attempt and _result(known) != _result(attempt):
                 raise codes.ATTEMPT_CONFLICT.error(attempt.contract, detail=f"Attempt {attempt.id}.")
     started = {id for id, _ in attempts}
     ordered = sorted(runs.values(), key=lambda run: (run.started_at, run.id))
+    ended = (run for run in ordered if run.id in scans and scans[run.id].mode)
+    resumed = {str(run.settings.get("resumes")) for run in ended}
+    joined, entries = join_shards(
+        runs, [scans[r.id] for r in ordered if r.id in scans.keys() - resumed], mutants
+    )
     return assemble(
         runs=ordered,
         attempts=attempts.values(),
         unstarted=[entry for entry in unstarted.values() if entry.id not in started],
-        scans=[scans[run.id] for run in ordered if run.id in scans],
-        mutants=mutants.values(),
+        scans=joined,
+        mutants=entries,
         writing=[entry for run in ordered for entry in writing.values() if entry.run == run.id],
     )
 

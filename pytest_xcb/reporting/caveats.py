@@ -25,7 +25,7 @@ def cautions(
     for ending in ("interrupted", "killed"):
         if cut := [run.id for run in runs if run.ending == ending]:
             yield f"{ending.capitalize()} before the end: run {some(cut)}."
-    yield from _of_shards(runs)
+    yield from _of_shards(runs, scans)
     yield from _of_providers([*attempts, *writing])
     yield from _of_controls(attempts)
     if weaker := [
@@ -38,13 +38,18 @@ def cautions(
         yield f"{count(twins, 'attempt')} started in more than one resumed run; each start is counted."
 
 
-def _of_shards(runs: Sequence[RunEntry]) -> Iterator[str]:
-    """A shard whose job died leaves no report, and would otherwise vanish from the joined figures."""
+def shards_present(runs: Sequence[RunEntry]) -> dict[int, set[int]]:
+    """Of exercises: for each number of shards, those that ran."""
     present: dict[int, set[int]] = {}
-    for run in runs:
+    for run in (run for run in runs if "scan" not in run.settings):
         if shard := re.fullmatch(r"(\d{1,9})/(\d{1,9})", str(run.settings.get("shard"))):
             present.setdefault(int(shard[2]), set()).add(int(shard[1]))
-    for total, numbers in present.items():
+    return present
+
+
+def _of_shards(runs: Sequence[RunEntry], scans: Sequence[ScanEntry]) -> Iterator[str]:
+    """A shard whose job died leaves no report, and would otherwise vanish from the joined figures."""
+    for total, numbers in [*shards_present(runs).items(), *((s.shard_count, {*s.shards}) for s in scans)]:
         if len(numbers) < total:
             yield f"Shards are missing: of {total}, this report has only {some(map(str, sorted(numbers)))}."
 

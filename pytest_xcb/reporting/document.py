@@ -24,6 +24,8 @@ from pytest_xcb.reporting.model import (
     UnstartedEntry,
     WritingEntry,
 )
+from pytest_xcb.reporting.scores import package_scores, sample_interval
+from pytest_xcb.reporting.trend import trend_of
 from pytest_xcb.reporting.writing import writing_entries
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Answered, Attempt, Role, Verdict
@@ -43,11 +45,12 @@ def build_report(run: RunRecord) -> Report:
         for id, plan in run.expected.items()
         if id not in run.attempts
     ]
+    mutants = [mutant_entry(run_id, mutant) for mutant in run.scan.mutants] if run.scan else []
     return assemble(
         runs=[_run_entry(run)],
         attempts=map(attempt_entry, run.attempts.values()),
         unstarted=unstarted,
-        scans=[_scan_entry(run_id, run.scan)] if run.scan else [],
+        scans=[_scan_entry(run_id, run.scan, mutants)] if run.scan else [],
         mutants=_mutant_entries(run),
         writing=writing_entries(run, _role_entry),
     )
@@ -87,6 +90,7 @@ def assemble(
         limits=tuple(limits(ordered, scans, writing)),
         runs=tuple(runs),
         writing=tuple(writing),
+        trend=trend_of(runs, ordered, scans),
     )
 
 
@@ -183,11 +187,17 @@ def _run_entry(run: RunRecord) -> RunEntry:
         receipts=run.receipts,
         head=run.head,
         settings=run.planned.settings,
+        commit=run.planned.settings.get("commit"),
+        committed_at=run.planned.settings.get("committed_at"),
     )
 
 
-def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
-    started, ended = scan.started, scan.ended
+def _scan_entry(run_id: str, scan: Scan, mutants: Sequence[MutantEntry]) -> ScanEntry:
+    started, ended, interval = scan.started, scan.ended, None
+    shard, shard_count = started.shard if started else (1, 1)
+    unjudged = started.generated - len(mutants) if started and started.mode == "mutate" else 0
+    if unjudged > 0 and ended and ended.cancelled is not None:
+        interval = sample_interval(mutants, unjudged, ended.cancelled)
     return ScanEntry(
         run=run_id,
         mode=started.mode if started else None,
@@ -212,6 +222,12 @@ def _scan_entry(run_id: str, scan: Scan) -> ScanEntry:
         arid=started.arid if started else 0,
         waivers=ended.waivers if ended else (),
         folder=started.folder if started else "",
+        cached=sum(mutant.cached for mutant in mutants),
+        interval=interval,
+        packages=package_scores(mutants),
+        shards=(shard,),
+        shard_count=shard_count,
+        selection=started.selection if started else "",
     )
 
 
@@ -243,4 +259,5 @@ def mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
         minor=mutant.minor,
         concern=mutant.concern,
         accepted=mutant.accepted,
+        cached=mutant.cached,
     )

@@ -13,6 +13,7 @@ from pytest_xcb.reporting.code_review import CODE_QUALITY, SARIF, code_quality, 
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.html.page import render_page
 from pytest_xcb.reporting.html.plot import render_plots
+from pytest_xcb.reporting.html.trend import trend_plot
 from pytest_xcb.reporting.markdown import render_markdown
 from pytest_xcb.reporting.model import SCHEMA_VERSION, AttemptEntry, Report
 from pytest_xcb.reporting.stryker import stryker_exports
@@ -53,6 +54,8 @@ def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, b
     if report.scans:
         yield SARIF, msgspec.json.encode(sarif(report))
         yield CODE_QUALITY, msgspec.json.encode(code_quality(report))
+    if report.trend:
+        yield "trend.svg", trend_plot(report.trend, alone=True).encode()
     if report.comparisons:
         yield "comparison.svg", render_plots(report.comparisons).encode()
     exports = stryker_exports(report, run) if run else []

@@ -8,6 +8,7 @@ from pytest_xcb.reporting import scan_wording, wording, writing_wording
 from pytest_xcb.reporting.findings import Finding, findings_of, sections
 from pytest_xcb.reporting.groups import arm_label, group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry
+from pytest_xcb.reporting.trend import trend_rows
 from pytest_xcb.reporting.wording import clip, count
 from pytest_xcb.verdict.facts import Attempt
 
@@ -30,6 +31,9 @@ def render_markdown(report: Report, facts: Mapping[str, Attempt]) -> str:
     blocks += _writing(report)
     for scan in writing_wording.plain_scans(report):
         blocks += _scan(scan, mutants.get(scan.run, []))
+    for series, points in split_by(report.trend, lambda point: point.series).items():
+        rows = [tuple(map(_text, row)) for row in trend_rows(points)][-_ROWS_SHOWN:]
+        blocks += [f"### Trend: {_text(series)}", *_table(("Commit", "Date", "Caught", "Change"), rows)]
     if not report.summary and not report.scans:
         blocks.append("Nothing was measured.")
     if report.cautions:
@@ -97,6 +101,7 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
         (each.kind, _cell(each.subject), _cell(each.reason) if each.reason else "") for each in scan.waivers
     ]
     yield from _table(("The change adds", "For", "Reason"), waivers)
+    yield from _table(("Package", "Caught"), [(_cell(p), s) for p, s in scan_wording.package_rows(scan)])
     yield from _findings(findings_of(mutants))
     for mutant in scan_wording.unsettled(mutants)[:_NAMES_SHOWN]:
         yield f"{_code(f'{mutant.path}:{mutant.line}')} **{mutant.outcome}**: {_text(mutant.reason)}"
@@ -116,6 +121,8 @@ def _scan_figures(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[s
         yield f"**Mutants: {scan_wording.scan_figures(mutants)}** ({scan_wording.OBSERVATIONS})"
     if scan_wording.tally(mutants)["likely survived"]:
         yield scan_wording.LIKELY
+    if scan.cached:
+        yield scan_wording.cached_notice(scan)
     if scan.arid:
         yield scan_wording.arid_notice(scan)
     if scan.judged and scan.mode == "since":

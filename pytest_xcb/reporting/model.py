@@ -209,6 +209,7 @@ class MutantEntry(Entry, frozen=True):
     accepted: str = ""
     group: FaultGroup | None = None
     invented: bool = False
+    cached: bool = False
 
 
 class Outcomes(Entry, frozen=True):
@@ -219,6 +220,14 @@ class Outcomes(Entry, frozen=True):
     unstable: int = 0
     inconclusive: int = 0
     not_run: int = 0
+
+
+class PackageScore(Entry, frozen=True):
+    """Of the mutants in one folder's own modules: those caught, and those in the ratio."""
+
+    package: str
+    caught: int
+    total: int
 
 
 class ScanEntry(Entry, frozen=True):
@@ -247,6 +256,12 @@ class ScanEntry(Entry, frozen=True):
     arid: int = 0
     waivers: tuple[Waiver, ...] = ()
     folder: str = ""
+    cached: int = 0
+    interval: tuple[float, float] | None = None
+    packages: tuple[PackageScore, ...] = ()
+    shards: tuple[int, ...] = (1,)
+    shard_count: int = 1
+    selection: str = ""
 
 
 class Gain(Entry, frozen=True):
@@ -315,6 +330,22 @@ class RunEntry(Entry, frozen=True):
     receipts: int
     head: str
     settings: dict[str, Any]
+    commit: str | None = None
+    committed_at: str | None = None
+
+
+class TrendPoint(Entry, frozen=True):
+    """One series' ratio at one commit."""
+
+    series: str
+    commit: str
+    committed_at: str
+    count: int
+    total: int
+
+    @property
+    def ratio(self) -> float:
+        return self.count / self.total
 
 
 class Report(Entry, frozen=True):
@@ -332,3 +363,4 @@ class Report(Entry, frozen=True):
     runs: tuple[RunEntry, ...]
     regressions: tuple[Diagnostic, ...] = ()
     writing: tuple[WritingEntry, ...] = ()
+    trend: tuple[TrendPoint, ...] = ()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pytest_xcb.reporting.model import MutantEntry, ScanEntry
-from pytest_xcb.reporting.wording import OUTCOME_TONES, Tone, count, fraction
+from pytest_xcb.reporting.wording import OUTCOME_TONES, Tone, count, fraction, percent
 from pytest_xcb.verdict.scan import NewTest, Waiver
 
 NEW_TEST_FINDINGS: dict[str, tuple[str, Tone]] = {
@@ -65,9 +65,23 @@ def scan_figures(mutants: Sequence[MutantEntry]) -> str:
 
 def sample_notice(scan: ScanEntry) -> str:
     figure = f"This is a sample: {scan.judged:,} of {count(scan.generated, 'mutant')} were run."
+    if not scan.generated:
+        return "No mutant was run."
+    if scan.interval:
+        figure += f" The ratio of all is {' to '.join(map(percent, scan.interval))} (95% interval)."
     return (
         f"{figure} The others are outside the change, and could not fail it." if gate_passed(scan) else figure
     )
+
+
+def cached_notice(scan: ScanEntry) -> str:
+    return f"Reused from earlier scans: {scan.cached:,} of {count(scan.judged, 'result')}."
+
+
+def package_rows(scan: ScanEntry) -> list[tuple[str, str]]:
+    """The weakest first, and none where there is only one."""
+    ordered = sorted(scan.packages, key=lambda score: score.caught / score.total if score.total else 1)
+    return [(score.package, fraction(score.caught, score.total)) for score in ordered if len(ordered) > 1]
 
 
 def arid_notice(scan: ScanEntry) -> str:

@@ -30,10 +30,19 @@ def clustered_interval(ratio: float, sizes: Sequence[int]) -> tuple[float, float
     """
     if len(sizes) < MIN_CONTRACTS:
         return None
-    spread = _Z**2 * sum(size**2 for size in sizes) / sum(sizes) ** 2
+    low, high = _wilson(ratio, _Z**2 * sum(size**2 for size in sizes) / sum(sizes) ** 2)
+    return round(low, _DIGITS), round(high, _DIGITS)
+
+
+def wilson_interval(count: int, total: int) -> tuple[float, float]:
+    """A 95% interval for independent draws, such as a random sample of mutants."""
+    return _wilson(count / total, _Z**2 / total) if total else (0.0, 1.0)
+
+
+def _wilson(ratio: float, spread: float) -> tuple[float, float]:
     centre = (ratio + spread / 2) / (1 + spread)
     half = sqrt(spread * (ratio * (1 - ratio) + spread / 4)) / (1 + spread)
-    return round(max(0.0, centre - half), _DIGITS), round(min(1.0, centre + half), _DIGITS)
+    return max(0.0, centre - half), min(1.0, centre + half)
 
 
 def pass_power(qualified: int, attempts: int, k: int) -> float:

@@ -11,6 +11,7 @@ from pytest_xcb.reporting.lines import BLANK, COLOURS, Line, diagnostic_lines, i
 from pytest_xcb.reporting.model import AttemptEntry, Group, Report, UnstartedEntry
 from pytest_xcb.reporting.terminal_scan import scan_lines
 from pytest_xcb.reporting.terminal_writing import writing_lines
+from pytest_xcb.reporting.trend import trend_rows
 from pytest_xcb.reporting.wording import clip, count, some
 from pytest_xcb.reporting.writing_wording import plain_scans
 
@@ -27,6 +28,7 @@ def summary_lines(report: Report, *, statistics: bool = False) -> list[Line]:
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
     blocks.append(writing_lines(report))
     blocks += [scan_lines(scan, mutants.get(scan.run, [])) for scan in plain_scans(report)]
+    blocks.append(_trend(report))
     blocks += [_comparisons(report), _unstarted(report.unstarted), _next_actions(report.attempts)]
     blocks.append((caution, "yellow") for caution in report.cautions)
     blocks += map(diagnostic_lines, report.regressions)
@@ -82,6 +84,12 @@ def _next_actions(attempts: Sequence[AttemptEntry]) -> Iterator[Line]:
     for found in {a.diagnostic.code: a.diagnostic for a in attempts if a.diagnostic}.values():
         yield f"{found.code}: {found.message}", ""
         yield f"  Next: {found.next_action}", ""
+
+
+def _trend(report: Report) -> Iterator[Line]:
+    for series, points in split_by(report.trend, lambda point: point.series).items():
+        yield f"Trend: {series}", "bold"
+        yield from (("  " + "  ".join(row).rstrip(), "") for row in trend_rows(points))
 
 
 def _comparisons(report: Report) -> Iterator[Line]:

@@ -16,7 +16,7 @@ from pytest_xcb.reporting.wording import changed_lines, clip, count, some
 _DIFF_COLOURS = {"-": "red", "+": "green"}
 _FINDINGS_SHOWN = 20
 _UNSETTLED_SHOWN = 5
-_TESTS_SHOWN = 20
+_TESTS_SHOWN = _PACKAGES_SHOWN = 20
 
 
 def scan_lines(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
@@ -87,6 +87,12 @@ def _new_tests(scan: ScanEntry) -> Iterator[Line]:
 def _figures(scan: ScanEntry, mutants: Sequence[MutantEntry], colour: str) -> Iterator[Line]:
     if scan.judged:
         yield f"  Mutants: {scan_wording.scan_figures(mutants)}", colour
+    packages = scan_wording.package_rows(scan)
+    yield from ((clip(f"    {package}: {score}"), "") for package, score in packages[:_PACKAGES_SHOWN])
+    if len(packages) > _PACKAGES_SHOWN:
+        yield f"    ... {count(len(packages) - _PACKAGES_SHOWN, 'more package')} in the report", ""
+    if scan.cached:
+        yield f"  {scan_wording.cached_notice(scan)}", ""
     if scan_wording.tally(mutants)["likely survived"]:
         yield f"  {scan_wording.LIKELY}", ""
     if scan.arid:

@@ -8,6 +8,7 @@ from pytest_xcb.reporting import scan_wording
 from pytest_xcb.reporting.groups import arm_label
 from pytest_xcb.reporting.model import Gain, MutantEntry, Report, ScanEntry, SuspectedBug, WritingEntry
 from pytest_xcb.reporting.statistics import sign_test
+from pytest_xcb.reporting.trend import newest_scans
 from pytest_xcb.reporting.wording import Tone, count, duration, some, tokens
 
 SUSPECTED = "fail on today's code, and were not kept; the code or the test is wrong"
@@ -61,9 +62,9 @@ def evidence_of(bug: SuspectedBug) -> list[str]:
 
 
 def plain_scans(report: Report) -> list[ScanEntry]:
-    """Those that no writing followed. The findings of the others are mostly settled by the new tests."""
+    """The newest commit's that no writing followed. New tests settle most of the others' findings."""
     written = {entry.run for entry in report.writing}
-    return [scan for scan in report.scans if scan.run not in written]
+    return newest_scans(report.runs, [scan for scan in report.scans if scan.run not in written])
 
 
 def background(report: Report) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from pytest_xcb.project.surroundings import Entry, Folder
 from pytest_xcb.runner.bytecode import Bytecode
 from pytest_xcb.runner.child.protocol import ForkPoint
+from pytest_xcb.runner.dependences import UNKNOWN, Dependences, OpenedFiles, dependences_of
 from pytest_xcb.runner.environment import environment, jail
 from pytest_xcb.runner.prepared import Prepared, ServerKey
 from pytest_xcb.runner.process import PytestProcess
@@ -33,6 +34,8 @@ class Finished:
     measured: dict[str, Any] | None = None
     refused: tuple[str, ...] = ()
     """The addresses to which it could not connect."""
+    used: Dependences | None = None
+    """Of a run that was observed."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Lane:
         self._servers: dict[tuple[ServerKey, ForkPoint], _Server | None] = {}
         self._staged: tuple[object, Tree] = None, {}
         self._refused: dict[str, None] = {}
+        self._opened = OpenedFiles()
 
     def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
         self._refused = {}
@@ -68,16 +72,27 @@ class Lane:
             if changed := self._stage.changed_sources():
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
-                return Finished(transcript.result(), fork_point, transcript.measured, tuple(self._refused))
+                used = self._used(prepared, job, transcript) if job.observe else None
+                refused = tuple(self._refused)
+                return Finished(transcript.result(), fork_point, transcript.measured, refused, used)
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
             transcript.next_process()
+
+    def _used(self, prepared: Prepared, job: Job, transcript: Transcript) -> Dependences:
+        top = self._stage.project
+        used = dependences_of(transcript.observed, self._opened.end(), str(top), str(top / prepared.key.root))
+        names = "\n".join(used.files | used.sought | used.listed | used.scanned)
+        has_secret = prepared.mask.in_code(names) != names  # They are stored.
+        return UNKNOWN if has_secret else used | Dependences(all_names=job.only is None)
 
     def _run_process(
         self, prepared: Prepared, bytecode: Bytecode, job: Job, limits: TimeLimits, transcript: Transcript
     ) -> ForkPoint:
         fork_point, server = ("never", None) if job.cold else self._server_for(prepared)
         self._lay_out(prepared, bytecode, job)
+        if job.observe:
+            self._opened.begin(self._stage.project_folders())
         process = server.process if server else self._launch(prepared.key, "never")
         reusable = False
         try:
@@ -149,6 +164,7 @@ class Lane:
 
     def close(self) -> None:
         self._stage.close()
+        self._opened.close()
         while self._servers:
             if server := self._servers.popitem()[1]:
                 server.process.close()

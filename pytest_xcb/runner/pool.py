@@ -5,7 +5,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self, TypeVar
@@ -48,6 +48,8 @@ class Runner:
         sweep_scratch()
         self.folder = Path(tempfile.mkdtemp(prefix="xcb-", dir=short_temporary_root())).resolve()
         self._claim = claim_scratch(self.folder)
+        self.observer: Callable[[Finished], object] | None = None
+        """While there is one, every run is observed, and it hears of each from the lane's thread."""
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
@@ -72,9 +74,26 @@ class Runner:
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)
         job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
-        future = self._in_lane(job.seed, lambda lane: lane.run(prepared, bytecode, job))
+        observer = self.observer
+
+        def work(lane: Lane) -> Finished:
+            finished = lane.run(prepared, bytecode, replace(job, observe=True) if observer else job)
+            if observer:
+                observer(finished)
+            return finished
+
+        future = self._in_lane(job.seed, work)
         self._submitted[job.seed] = [*self._unfinished(job.seed), future]
         return future
+
+    def cancel(self) -> None:
+        """Ends every run that has been submitted. The runner can be used again."""
+        running = [future for futures in self._submitted for future in futures if not future.cancel()]
+        self._stop.set()
+        try:
+            wait(running)
+        finally:
+            self._stop.clear()
 
     def idlest_seed(self) -> int:
         """For a long run that may have either."""

@@ -99,6 +99,7 @@ class Prepared:
             measure=job.measure,
             secrets=self.mask.secrets,
             ignored_modules=list(suite.ignored_modules),
+            observe=job.observe,
         )
 
 

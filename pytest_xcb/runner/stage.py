@@ -113,6 +113,10 @@ class Stage:
                 os.utime(folder, (EPOCH, EPOCH))
                 self._staged[folder] = _stamp(folder), files
 
+    def project_folders(self) -> list[str]:
+        staged = (path for path, (_, node) in self._staged.items() if isinstance(node, dict))
+        return [path for path in staged if f"{path}/".startswith(f"{self.project}/")]
+
     def changed_sources(self) -> list[str]:
         sources = [path for path in self._fresh if path.endswith(".py")]
         changed = [path for path in sources if _stamp(path) != self._staged[path][0]]

@@ -156,3 +156,5 @@ class Job:
     cold: bool = False
     keep_properties: bool = False
     measure: Measure | None = None
+    observe: bool = False
+    """Find out what the run depends on."""

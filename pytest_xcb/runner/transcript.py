@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from pytest_xcb.runner.child.protocol import ABANDONED
+from pytest_xcb.runner.dependences import Observed
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimit
 from pytest_xcb.verdict.results import CaseResult, Ending, Failure, FailureKind, RunResult, Status
 
@@ -44,11 +45,15 @@ class _Measured(msgspec.Struct, array_like=True, tag="measured"):
     data: dict[str, Any]
 
 
+class _Observed(msgspec.Struct, array_like=True, tag="observed"):
+    data: Observed | None
+
+
 class _Done(msgspec.Struct, array_like=True, tag="done"):
     pass
 
 
-_Event = _Collected | _Timeout | _Result | _Ended | _Measured | _Done
+_Event = _Collected | _Timeout | _Result | _Ended | _Measured | _Observed | _Done
 _DECODER = msgspec.json.Decoder(_Event)
 _OVERRUNS: dict[FailureKind, str] = {
     "cpu": "The test went over its CPU time.",
@@ -75,6 +80,8 @@ class Transcript:
         self.measured: dict[str, Any] | None = None
         self.closing_seconds = 0.0
         self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
+        self._observes, self._processes = job.observe, 0
+        self._observed: Observed | None = None
         self._overruns = 0
         self._overran: FailureKind | None = None
         self._collected: tuple[str, ...] | None = None
@@ -83,6 +90,7 @@ class Transcript:
         self.next_process()
 
     def next_process(self) -> None:
+        self._processes += 1
         self._pending = b""
         self._size = 0
         self._waiting: list[str] | None = None
@@ -103,6 +111,11 @@ class Transcript:
     @property
     def closing(self) -> bool:
         return self._waiting == []
+
+    @property
+    def observed(self) -> Observed | None:
+        """A process that was killed has given no account."""
+        return self._observed if self._processes == 1 else None
 
     @property
     def ended(self) -> bool:
@@ -130,6 +143,9 @@ class Transcript:
                 self.end("tampered", "It wrote to the record of results.")
 
     def _take(self, event: _Event) -> bool:
+        if isinstance(event, _Observed):
+            self._observed = event.data
+            return self._observes
         if self._done:
             return False
         if isinstance(event, _Result):

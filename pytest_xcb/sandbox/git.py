@@ -4,8 +4,10 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.sandbox import GIT_DISTRUSTS_OWNER, GIT_FAILED, GIT_MISSING, NOT_COMMITTED
 from pytest_xcb.sandbox.launcher import Completed, run_trusted
 
@@ -62,6 +64,25 @@ def head_commit(project: Path) -> str | None:
         return None
     done = git(project, "rev-parse", "--verify", "--quiet", "HEAD^{commit}", check=False)
     return None if done.returncode else done.stdout.decode().strip()
+
+
+def dated_head(project: Path) -> tuple[str, int] | None:
+    """The commit and its time. None where Git cannot tell, for whatever reason."""
+    with suppress(XcbError, ValueError):
+        seconds, commit = git(
+            project, "rev-list", "--timestamp", "--max-count=1", "HEAD", "--"
+        ).stdout.split()
+        return commit.decode(), int(seconds)
+    return None
+
+
+def is_tracked(path: Path) -> bool:
+    """In any spelling of its name. Where there is a repository and Git cannot tell, it may be."""
+    if not any(os.path.lexists(folder / ".git") for folder in path.parents):
+        return False
+    with suppress(XcbError):
+        return bool(git(path.parent, "ls-files", "--", f":(icase,literal){path.name}").stdout)
+    return True
 
 
 def require_clean_commit(project: Path, ignore: Sequence[Path] = ()) -> str:

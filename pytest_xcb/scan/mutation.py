@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.engine.clean_runs import clean_runs
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.reporting.wording import some
@@ -33,13 +32,14 @@ def scan_sources(scan: ScanState, subject: Subject, places: Sequence[Path], only
     ]
     if unknown := set(only) - {mutant.id for mutant in mutants}:
         raise codes.MUTANT_UNKNOWN.error(*sorted(unknown))
-    mutants = mutants if only else scan.without_arid(mutants)
+    mutants = scan.share_of(mutants) if only else scan.without_arid(scan.share_of(mutants))
     if not mutants:
-        scan.notes.append("No changed line has a mutant." if scan.ref else "There is nothing to mutate.")
+        nothing = "No changed line has a mutant." if scan.ref else "There is nothing to mutate."
+        scan.notes.append("This shard has no mutant." if scan.shard[1] > 1 else nothing)
         return
 
     texts = {path: texts[path] for path in dict.fromkeys(mutant.edit.path for mutant in mutants)}
-    clean = clean_runs(scan.runner(), subject.suite(list(texts)), texts)
+    clean = scan.reuse.baseline(scan.runner(), subject.suite(list(texts)), texts)
     search = scan.search(clean)
 
     def trial(mutant: Mutant, confirm: bool) -> Trial[MutantJudged]:

@@ -29,6 +29,11 @@ class ScanStarted(Fact, frozen=True, tag="scan-started"):
     """How many more mutants there are in arid code, which were left out."""
     folder: str = ""
     """The path down to the project from its repository's root."""
+    shard: tuple[int, int] = (1, 1)
+    selection: str = ""
+    """A digest of all the shards' mutants and of the tests named, which the shards of one scan share."""
+    inputs: dict[str, str] = {}
+    """Digests of what the results depend on, for `--xcb-resume`."""
 
 
 Concern = Literal["changed", "new_test", "earlier_test"]
@@ -70,6 +75,8 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     concern: Concern | None = None
     accepted: str = ""
     """The reason given to `xcb accept`."""
+    cached: bool = False
+    """Its runs are an earlier scan's: from the cache, or the one that was resumed."""
 
     @property
     def confirmed(self) -> bool:
@@ -85,6 +92,12 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
         stopped = any(run.ending != "complete" or run.overran for run in self.sightings)
         unrelated = self.outcome == "missed" and self.concern == "earlier_test" and not self.no_longer_caught
         return not ((self.outcome == "inconclusive" and stopped) or self.accepted or unrelated)
+
+
+class MutantsWithdrawn(Fact, frozen=True, tag="mutants-withdrawn"):
+    """Results that no longer count, as when the test that caught them has proved flaky."""
+
+    ids: tuple[str, ...]
 
 
 NewTestFinding = Literal[
@@ -130,14 +143,20 @@ class ScanEnded(Fact, frozen=True, tag="scan-ended"):
     note: str = ""
     """Why there was nothing to measure."""
     waivers: tuple[Waiver, ...] = ()
+    cancelled: int | None = None
+    """Of a random sample: how many mutants were drawn, and had no result when the budget ran out."""
 
 
-ScanFact = ScanStarted | MutantJudged | ScanEnded
+ScanFact = ScanStarted | MutantJudged | MutantsWithdrawn | ScanEnded
 
 
 class Scan(msgspec.Struct):
     """All that is known of one scan so far."""
 
     started: ScanStarted | None = None
-    mutants: list[MutantJudged] = []
+    results: dict[str, MutantJudged] = {}
     ended: ScanEnded | None = None
+
+    @property
+    def mutants(self) -> list[MutantJudged]:
+        return list(self.results.values())

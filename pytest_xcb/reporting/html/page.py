@@ -12,6 +12,7 @@ from pytest_xcb.reporting.html.attempt import attempt_row
 from pytest_xcb.reporting.html.plot import plot
 from pytest_xcb.reporting.html.scan import scan_card, scan_details
 from pytest_xcb.reporting.html.tags import Content, Html, tag
+from pytest_xcb.reporting.html.trend import trend_plot
 from pytest_xcb.reporting.html.writing import writing_cards, writing_details
 from pytest_xcb.reporting.model import AttemptEntry, Group, Report
 from pytest_xcb.reporting.wording import count
@@ -69,6 +70,7 @@ def _sections(
     yield (_group_card(group, attempts) for group, (_, attempts) in zip(report.summary, grouped, strict=True))
     mutants = split_by(report.mutants, lambda mutant: mutant.run)
     yield writing_cards(report)
+    yield tag("section.card", tag("div.scroll", trend_plot(report.trend))) if report.trend else None
     yield (scan_card(scan, mutants.get(scan.run, [])) for scan in plain_scans(report))
     if not grouped and not report.scans:
         yield tag("section.card", tag("h2", "Nothing was measured"))

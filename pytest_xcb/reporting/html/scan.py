@@ -18,6 +18,7 @@ def scan_card(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Html:
     title, tone = _headline(scan, mutants)
     about = [f"{count(scan.sound_tests, 'test')} took part"] if scan.judged else []
     about += [wording.duration(scan.seconds)] if scan.seconds is not None else []
+    about += [f"{scan.cached:,} reused"] if scan.cached else []
     about += [f"sandbox {scan.sandbox.backend}"] if scan.sandbox else []
     return tag(
         f"section.card.{tone}",
@@ -65,6 +66,8 @@ def _figures(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Html:
 def scan_details(
     scan: ScanEntry, mutants: Sequence[MutantEntry], texts: Mapping[str, str]
 ) -> Iterator[Content]:
+    if packages := scan_wording.package_rows(scan):
+        yield tag("h3", "Packages"), parts.table(("Package", "Caught"), packages)
     if listings := list(Sources(mutants, texts).listings()):
         yield tag("h3", "Findings in the source"), listings
     if scan.new_tests:

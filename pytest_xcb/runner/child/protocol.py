@@ -8,12 +8,14 @@ A request never says what a run is for. The child answers with one JSON array a 
     ["ended", ending, culprit, error]      the run cannot be complete
     ["measured", data]
     ["done"]                               the tests are over, and pytest's session ends
+    ["observed", data]                     what the process depended on, just before it ends
 
 It then exits with pytest's own status if the request has `to_end`, and else with 1 if a test failed.
 """
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any, Literal, NoReturn, TypedDict
 
 ForkPoint = Literal["conftests", "start", "never"]
@@ -59,6 +61,7 @@ class RunRequest(TypedDict):
     secrets: dict[str, bool]
     """The argument of a `Mask`."""
     ignored_modules: list[str]
+    observe: bool
 
 
 class Events:
@@ -70,6 +73,8 @@ class Events:
         self._owner = os.getpid()
         # Bound now, because tests patch these names.
         self._write, self._getpid, self.exit = os.write, os.getpid, os._exit
+        self.account: Callable[[], object] | None = None
+        """Gives the data of `observed`."""
 
     def send(self, *event: Any) -> None:
         if self._getpid() != self._owner:
@@ -78,6 +83,11 @@ class Events:
         while data:
             data = data[self._write(self._descriptor, data) :]
 
+    def send_account(self) -> None:
+        if self.account and self._getpid() == self._owner:
+            self.send("observed", self.account())
+
     def abandon(self, ending: str, culprit: str = "", error: str = "") -> NoReturn:
+        self.send_account()
         self.send("ended", ending, culprit, error)
         self.exit(ABANDONED)

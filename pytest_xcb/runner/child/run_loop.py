@@ -1,5 +1,6 @@
 """Follows pytest's own loop through one run, and reports each test by name."""
 
+import atexit
 import os
 import resource
 import sys
@@ -13,6 +14,7 @@ from pytest_xcb.runner.child import switches
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.integrity import Integrity
 from pytest_xcb.runner.child.measuring import CoverageMeter, ReachMeter
+from pytest_xcb.runner.child.observing import Observer
 from pytest_xcb.runner.child.output import OutputMeter
 from pytest_xcb.runner.child.protocol import Events, RunRequest
 from pytest_xcb.runner.child.selection import Selection
@@ -45,6 +47,9 @@ class RunLoop:
         self.test_arguments = [os.path.relpath(f"{root}/{path}") + "".join(rest) for path, *rest in places]
         sys.argv += [] if request["strict"] else [*request["typed"], *self.test_arguments]
         switches.SteadyHypothesis().install()
+        if request["observe"]:
+            events.account = Observer().account
+            atexit.register(events.send_account)  # Registered first, so it runs last.
 
     def with_test_arguments(self, given: list[str]) -> list[str]:
         """A contract runs its own tests alone, whatever paths the project's `addopts` has."""
@@ -75,6 +80,7 @@ class RunLoop:
             error = f"pytest stopped with exit status {status} before running tests."
             self._events.abandon("collection_failed", self._integrity.current, error)
         if self._failed or not self.request["to_end"]:
+            self._events.send_account()
             self._events.exit(int(self._failed))
         return status
 

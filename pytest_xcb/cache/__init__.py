@@ -1,0 +1,1 @@
+"""Results kept from earlier runs, and the digests that say whether they still hold."""

@@ -1,0 +1,99 @@
+"""Makes one scan of a scan's shards."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import chain
+
+from msgspec.structs import asdict, replace
+
+from pytest_xcb.diagnostics.exercise import GATE_MISSED
+from pytest_xcb.reporting.groups import split_by
+from pytest_xcb.reporting.model import MutantEntry, Outcomes, RunEntry, ScanEntry
+from pytest_xcb.reporting.scores import caught_and_counted, outward, package_scores
+from pytest_xcb.verdict.scan import NewTest
+
+_SUMMED = "generated judged newly_caught no_longer_caught confirmed outside_ratio accepted arid cached"
+_BEST_FIRST = (
+    *("failing", "unstable", "fails_controls", "adds_detections", "catches_faults", "redundant"),
+    *("only_crashes", "asserts_nothing", "catches_nothing"),
+)
+"""An unsound test is so in every shard. Otherwise a test is as good as its best shard shows."""
+
+
+def join_shards(
+    runs: Mapping[str, RunEntry], scans: Sequence[ScanEntry], mutants: Mapping[str, Sequence[MutantEntry]]
+) -> tuple[list[ScanEntry], list[MutantEntry]]:
+    """`scans` are oldest first, and `mutants` by their run. A shard that was run again counts once."""
+
+    def whole_of(scan: ScanEntry) -> object:
+        is_shard = scan.shard_count > 1
+        return (scan.mode, scan.shard_count, scan.selection, runs[scan.run].commit) if is_shard else scan.run
+
+    joined, entries = [], []
+    for group in split_by(scans, whole_of).values():
+        parts: list[ScanEntry] = []
+        for scan in reversed(sorted(group, key=lambda scan: len(scan.shards))):  # noqa: C413 - the newest first
+            if not any(set(scan.shards) & set(part.shards) for part in parts):
+                parts.append(scan)
+        parts.sort(key=lambda scan: scan.shards)
+        own = [replace(mutant, run=parts[0].run) for part in parts for mutant in mutants.get(part.run, ())]
+        ratio = runs[parts[0].run].settings.get("fail_under")
+        joined.append(_joined(parts, own, ratio) if len(parts) > 1 else parts[0])
+        entries += own
+    return joined, entries
+
+
+def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: object) -> ScanEntry:
+    outcomes: Counter[str] = Counter()
+    for part in parts:
+        outcomes.update(asdict(part.outcomes))
+    # A shard's own ratio says nothing of the whole.
+    findings = [found for part in parts for found in part.findings if found.code != GATE_MISSED.name]
+    caught, counted = caught_and_counted(mutants)
+    if parts[0].mode == "since" and isinstance(ratio, float) and caught < Fraction(str(ratio)) * counted:
+        findings.append(GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=f"The gate is {ratio}."))
+    by_test = split_by(chain.from_iterable(part.new_tests for part in parts), lambda test: test.id)
+    measured = [part for part in parts if part.generated] or parts
+    return replace(
+        parts[0],
+        **{name: sum(getattr(part, name) for part in parts) for name in _SUMMED.split()},
+        sampled=any(part.sampled for part in parts),
+        outcomes=Outcomes(**outcomes),
+        sound_tests=max(part.sound_tests for part in parts),
+        unsound_tests={test: code for part in parts for test, code in part.unsound_tests.items()},
+        new_tests=tuple(map(_new_test, by_test.values())),
+        findings=tuple(dict.fromkeys(findings)),
+        note=" ".join(dict.fromkeys(part.note for part in measured if part.note)),
+        diagnostic=next((part.diagnostic for part in parts if part.diagnostic), None),
+        seconds=max(part.seconds or 0.0 for part in parts),
+        waivers=tuple(dict.fromkeys(waiver for part in parts for waiver in part.waivers)),
+        shards=tuple(sorted(number for part in parts for number in part.shards)),
+        interval=_interval(parts),
+        packages=package_scores(mutants),
+    )
+
+
+def _new_test(views: Sequence[NewTest]) -> NewTest:
+    return NewTest(
+        views[0].id,
+        min((view.finding for view in views), key=_BEST_FIRST.index),
+        sum(view.caught for view in views),
+        sum(view.newly_caught for view in views),
+        sum(view.by_assertion for view in views),
+    )
+
+
+def _interval(parts: Sequence[ScanEntry]) -> tuple[float, float] | None:
+    """Each shard's own, weighted by its size, since a faster machine draws a larger sample."""
+    if {bool(part.interval) for part in parts if part.sampled} != {True}:
+        return None
+    sizes = [part.generated - part.outside_ratio for part in parts]
+    low, high = (
+        sum(
+            p.interval[end] * size if p.interval else p.outcomes.caught
+            for p, size in zip(parts, sizes, strict=True)
+        )
+        for end in (0, 1)
+    )
+    return outward(low / sum(sizes), high / sum(sizes))

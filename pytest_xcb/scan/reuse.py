@@ -1,0 +1,64 @@
+"""What a scan takes from earlier ones: the cache, and the scan that it resumes."""
+
+from collections.abc import Collection, Mapping
+
+from pytest_xcb.cache.inputs import Inputs
+from pytest_xcb.cache.results import Results, can_be_cached
+from pytest_xcb.cache.search import CachedSearch, cached_clean_runs
+from pytest_xcb.cache.store import Store
+from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
+from pytest_xcb.diagnostics.scans import SCAN_CHANGED
+from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
+from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.suite import Suite
+from pytest_xcb.verdict.scan import MutantJudged, Scan
+
+
+class Reuse:
+    """Makes a scan's baseline and searches. With neither a store nor a scan to resume, all is run anew."""
+
+    def __init__(self, store: Store | None = None, resumed: Scan | None = None) -> None:
+        self._store, self._resumed = store, resumed
+        self._inputs: tuple[object, Inputs] | None = None
+        self.digests: dict[str, str] = {}
+        """What a scan that resumes this one must have unchanged."""
+
+    def baseline(self, runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
+        results = self._results(runner, suite)
+        return (
+            cached_clean_runs(runner, suite, texts, results) if results else clean_runs(runner, suite, texts)
+        )
+
+    def search(self, runner: Runner, clean: CleanRuns, among: Collection[str] | None) -> KillSearch:
+        results = self._results(runner, clean.suite)
+        search = CachedSearch(clean, runner, among, results) if results else KillSearch(clean, runner, among)
+        if self._resumed and self._resumed.started:
+            search.earlier = {id: _finding(result) for id, result in self._resumed.results.items()}
+            unsound = self._resumed.started.unsound
+            search.flaky.update(test for test, code in unsound.items() if code == TEST_UNSTABLE.name)
+        return search
+
+    def save(self, *, trusted: bool) -> None:
+        if self._store and trusted:
+            self._store.save()
+
+    def _results(self, runner: Runner, suite: Suite) -> Results | None:
+        if self._inputs is None or self._inputs[0] is not suite.files:
+            self._inputs = suite.files, Inputs(suite, (runner.mode, runner.limits))
+        inputs = self._inputs[1]
+        self.digests = inputs.of_whole_project()
+        if self._resumed and self._resumed.started and self._resumed.results:
+            before = self._resumed.started.inputs
+            if changed := [name for name, digest in self.digests.items() if before.get(name) != digest]:
+                raise SCAN_CHANGED.error(*changed)
+        return (
+            Results(self._store, inputs)
+            if self._store and can_be_cached(suite, runner.sandbox.backend)
+            else None
+        )
+
+
+def _finding(result: MutantJudged) -> Finding:
+    failures = dict.fromkeys(result.caught_by[:1], result.failure) if result.failure else {}
+    return Finding(result.sightings, failures, result.reason, cached=True)

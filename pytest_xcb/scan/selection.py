@@ -1,0 +1,22 @@
+"""Which of the mutants a shard or a sample gets. Each choice is the same on every machine."""
+
+import hashlib
+from collections.abc import Sequence
+
+from pytest_xcb.mutants import Mutant
+
+
+def shuffled(mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Any prefix of this is a uniform sample, as the interval of its ratio assumes."""
+    return sorted(mutants, key=lambda mutant: _number(f"sample {mutant.id}"))
+
+
+def share_of(mutants: Sequence[Mutant], shard: tuple[int, int], *, by_line: bool) -> list[Mutant]:
+    """By its id, a mutant stays with one shard, and so with that shard's cache, while others come and go."""
+    index, count = shard
+    names = (f"{mutant.edit.path}:{mutant.line}" if by_line else mutant.id for mutant in mutants)
+    return [mutant for mutant, name in zip(mutants, names, strict=True) if _number(name) % count == index - 1]
+
+
+def _number(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8])

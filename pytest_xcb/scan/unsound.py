@@ -1,0 +1,30 @@
+"""What tests that fail or are flaky on the unchanged source mean for a scan's results."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from pytest_xcb.engine.kill_search import KillSearch
+from pytest_xcb.mutants import Mutant
+from pytest_xcb.verdict.rules import MutantRun
+from pytest_xcb.verdict.scan import MutantJudged
+
+
+def rests_on(result: MutantJudged, tests: Collection[str]) -> bool:
+    return any(test in tests for run in result.sightings for test in run.failed)
+
+
+def withheld(
+    result: MutantJudged, mutant: Mutant, search: KillSearch, unsound: Mapping[str, str]
+) -> MutantJudged:
+    """A test that was left out here runs under plain pytest, where it may catch what it could reach."""
+    reaching = (test for test in unsound if search.ranking.could_reach(test, mutant))
+    if result.outcome != "missed" or (test := next(reaching, None)) is None:
+        return result
+    runs = result.sightings or (MutantRun("complete", 0),)
+    return replace(
+        result,
+        outcome="inconclusive",
+        sightings=tuple(replace(run, evaded=(test,), whole=False) for run in runs),
+        reason=f"{test} could reach it, and was left out ({unsound[test]})",
+    )

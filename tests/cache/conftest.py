@@ -1,0 +1,1 @@
+from tests.scan.conftest import project, runner  # noqa: F401
