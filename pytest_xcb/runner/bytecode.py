@@ -10,15 +10,20 @@ import os
 import struct
 import sys
 import warnings
+from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from types import CodeType
 
+from pytest_xcb.atomic import write_atomically
 from pytest_xcb.pytest_internals import rewrite_assertions
+from pytest_xcb.runner.child.libraries import code_name
 from pytest_xcb.runner.stage import EPOCH
 from pytest_xcb.runner.suite import Suite
+from pytest_xcb.sandbox.installation import site_folders
 
 _BUDGET_BYTES = 4 * 1024 * 1024
 _PLAIN_TAIL = f".{sys.implementation.cache_tag}.pyc"
@@ -61,6 +66,30 @@ class Bytecode:
             cache: header + marshal.dumps(_moved(code, os.path.normpath(project / path)))
             for cache, (path, header, code) in self._entries.items()
         }
+
+
+class Libraries:
+    """The code of installed modules that runs found without bytecode, kept for as long as one runner.
+
+    Only the user's own tests can read it, since what it holds tells of earlier runs.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.wanted: deque[str] = deque()
+        self._seen: set[str] = set()
+        self._installed = tuple(f"{place}/" for place in (*site_folders(), os.path.dirname(os.__file__)))
+        folder.mkdir()
+
+    def compile_wanted(self) -> None:
+        while self.wanted:
+            path = os.path.normpath(self.wanted.popleft())
+            if path not in self._seen and path.startswith(self._installed) and path.endswith(".py"):
+                self._seen.add(path)
+                with suppress(OSError, *_UNCOMPILED), warnings.catch_warnings(action="error"):
+                    source = Path(path).read_bytes()
+                    code = compile(source, path, "exec", dont_inherit=True, optimize=0)
+                    write_atomically(self.folder / code_name(path, source), marshal.dumps(code))
 
 
 def cached(path: str, source: bytes, code: CodeType) -> dict[str, bytes]:

@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pytest_xcb.project.surroundings import Entry, Folder
-from pytest_xcb.runner.bytecode import Bytecode
+from pytest_xcb.runner.bytecode import Bytecode, Libraries
 from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences, OpenedFiles, dependences_of
 from pytest_xcb.runner.environment import environment, jail
@@ -48,14 +48,21 @@ class Lane:
     """One worker of a `Runner`."""
 
     def __init__(
-        self, folder: Path, seed: int, *, sandbox: Sandbox, limits: RunLimits, stop: threading.Event
+        self,
+        folder: Path,
+        seed: int,
+        *,
+        sandbox: Sandbox,
+        limits: RunLimits,
+        stop: threading.Event,
+        libraries: Libraries,
     ) -> None:
         self._stage = Stage(folder)
         self._seed, self._sandbox, self._limits, self._stop = seed, sandbox, limits, stop
         self._servers: dict[tuple[ServerKey, ForkPoint], _Server | None] = {}
         self._staged: tuple[object, Tree] = None, {}
         self._refused: dict[str, None] = {}
-        self._opened = OpenedFiles()
+        self._opened, self._libraries = OpenedFiles(), libraries
 
     def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
         self._refused = {}
@@ -96,7 +103,10 @@ class Lane:
         process = server.process if server else self._launch(prepared.key, "never")
         reusable = False
         try:
-            reusable = process.run(prepared.request(job, tuple(transcript.tests)), limits, transcript)
+            libraries = str(self._libraries.folder) if server and prepared.key.access.own_tests else ""
+            request = prepared.request(job, tuple(transcript.tests), libraries)
+            reusable = process.run(request, limits, transcript)
+            self._libraries.wanted.extend(transcript.compiled if libraries else ())
             self._refused |= dict.fromkeys(map(prepared.mask.in_code, process.refused_addresses()))
         finally:
             if not reusable:
@@ -147,12 +157,15 @@ class Lane:
         return None if modules is None else _Server(process, modules)
 
     def _launch(self, key: ServerKey, fork_point: ForkPoint) -> PytestProcess:
+        access = key.access
+        if access.own_tests:
+            access = replace(access, readable=(*access.readable, self._libraries.folder))
         return PytestProcess(
             key.python_options,
             key.boot(fork_point),
             environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root),
             self._stage.project / key.folder,
-            jail(self._stage, key.hidden, self._limits, key.access, key.root),
+            jail(self._stage, key.hidden, self._limits, access, key.root),
             self._sandbox,
             self._stop,
         )

@@ -12,7 +12,7 @@ from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
 from pytest_xcb.project.surroundings import Access
-from pytest_xcb.runner.bytecode import Bytecode
+from pytest_xcb.runner.bytecode import Bytecode, Libraries
 from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
@@ -50,6 +50,7 @@ class Runner:
         self._claim = claim_scratch(self.folder)
         self.observer: Callable[[Finished], object] | None = None
         """While there is one, every run is observed, and it hears of each from the lane's thread."""
+        self._libraries = Libraries(self.folder / "libraries")
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
@@ -73,6 +74,7 @@ class Runner:
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)
+        self._libraries.compile_wanted()
         job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
         observer = self.observer
 
@@ -142,6 +144,7 @@ class Runner:
                 sandbox=self.sandbox,
                 limits=self.limits,
                 stop=self._stop,
+                libraries=self._libraries,
             )
             self._lanes.append(self._local.lane)
         lane: Lane = self._local.lane

@@ -78,7 +78,7 @@ class Prepared:
             self.suite.surroundings.access,
         )
 
-    def request(self, job: Job, finished: tuple[str, ...] = ()) -> RunRequest:
+    def request(self, job: Job, finished: tuple[str, ...] = (), libraries: str = "") -> RunRequest:
         suite = self.suite
         return RunRequest(
             tests=list(suite.tests),
@@ -100,6 +100,7 @@ class Prepared:
             secrets=self.mask.secrets,
             ignored_modules=list(suite.ignored_modules),
             observe=job.observe,
+            libraries=libraries,
         )
 
 

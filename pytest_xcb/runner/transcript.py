@@ -49,11 +49,15 @@ class _Observed(msgspec.Struct, array_like=True, tag="observed"):
     data: Observed | None
 
 
+class _Compiled(msgspec.Struct, array_like=True, tag="compiled"):
+    paths: list[str]
+
+
 class _Done(msgspec.Struct, array_like=True, tag="done"):
     pass
 
 
-_Event = _Collected | _Timeout | _Result | _Ended | _Measured | _Observed | _Done
+_Event = _Collected | _Timeout | _Result | _Ended | _Measured | _Observed | _Compiled | _Done
 _DECODER = msgspec.json.Decoder(_Event)
 _OVERRUNS: dict[FailureKind, str] = {
     "cpu": "The test went over its CPU time.",
@@ -78,6 +82,7 @@ class Transcript:
     def __init__(self, job: Job, full: RunLimits) -> None:
         self.tests: dict[str, CaseResult] = {}
         self.measured: dict[str, Any] | None = None
+        self.compiled: list[str] = []
         self.closing_seconds = 0.0
         self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
         self._observes, self._processes = job.observe, 0
@@ -156,6 +161,8 @@ class Transcript:
             self._ended = event.ending, event.culprit, event.error
         elif isinstance(event, _Timeout):
             self.timeout = event.seconds if event.seconds <= self._full.wall_seconds else 0.0
+        elif isinstance(event, _Compiled):
+            self.compiled = event.paths
         elif isinstance(event, _Measured):
             self.measured = event.data
         else:

@@ -7,6 +7,7 @@ A request never says what a run is for. The child answers with one JSON array a 
     ["result", status, cpu, wall, failure, properties]      for the next test of the plan
     ["ended", ending, culprit, error]      the run cannot be complete
     ["measured", data]
+    ["compiled", paths]                    the installed modules that had no bytecode
     ["done"]                               the tests are over, and pytest's session ends
     ["observed", data]                     what the process depended on, just before it ends
 
@@ -62,6 +63,8 @@ class RunRequest(TypedDict):
     """The argument of a `Mask`."""
     ignored_modules: list[str]
     observe: bool
+    libraries: str
+    """A folder with the code of installed modules, or empty."""
 
 
 class Events:

@@ -13,6 +13,7 @@ import pytest
 from pytest_xcb.runner.child import switches
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.integrity import Integrity
+from pytest_xcb.runner.child.libraries import load_libraries_from
 from pytest_xcb.runner.child.measuring import CoverageMeter, ReachMeter
 from pytest_xcb.runner.child.observing import Observer
 from pytest_xcb.runner.child.output import OutputMeter
@@ -46,6 +47,7 @@ class RunLoop:
         places = (test.partition("::") for test in request["tests"])
         self.test_arguments = [os.path.relpath(f"{root}/{path}") + "".join(rest) for path, *rest in places]
         sys.argv += [] if request["strict"] else [*request["typed"], *self.test_arguments]
+        self._compiled = load_libraries_from(request["libraries"], stage) if request["libraries"] else []
         switches.SteadyHypothesis().install()
         if request["observe"]:
             events.account = Observer().account
@@ -123,6 +125,8 @@ class RunLoop:
             self._integrity.check_imports()
             if meter := self._reach or self._coverage or self._output:
                 self._events.send("measured", meter.finish())
+            if self._compiled:
+                self._events.send("compiled", self._compiled)
             self._done = True
             self._events.send("done")
 
