@@ -69,7 +69,10 @@ class Inputs:
         ]
         home = self._host.portable(repr(sorted(suite.surroundings.home.items())))
         configuration = self._state(suite.invocation.config or "")
-        return digest(self.parts, layout, sorted(self._children), configuration, home, bool(self._of_git))
+        options = [word for word in suite.invocation.options if word != "--cache-clear"]
+        return digest(
+            self.parts, options, layout, sorted(self._children), configuration, home, bool(self._of_git)
+        )
 
     @cached_property
     def all_files(self) -> str:
