@@ -193,7 +193,7 @@ def test_an_interrupted_scan_keeps_its_results_and_leaves_no_mutant(tmp_path):
         output = process.communicate()[0]
     result = Scanned(project / "run")
     assert (process.returncode, result.scan["diagnostic"]["code"]) == (2, "SCAN_INTERRUPTED"), output
-    assert "--xcb-resume" not in output
+    assert "--xcb-resume" in output
     assert (result.scan["sampled"], result.scan["generated"]) == (True, 4)
     assert git(project, "status", "--porcelain", "--untracked-files=no") == b""
     assert list(temporary.glob("xcb-*")) == []
