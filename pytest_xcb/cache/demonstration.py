@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
-from pytest_xcb.cache.inputs import Inputs
+from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.results import Results, can_be_cached
 from pytest_xcb.cache.store import Store
 from pytest_xcb.contracts.demonstration import demonstrate
@@ -26,7 +26,7 @@ def require_demonstration(
     """Raises unless every fault is caught. `settings` are those that the runner will have."""
     suite = reference_suite(contract)
     if store and can_be_cached(suite, sandbox):
-        results, subject = Results(store, Inputs(suite, settings)), ("demonstration", contract.digest)
+        results, subject = Results(store, SuiteInputs(suite, settings)), ("demonstration", contract.digest)
         if results.get(subject, bool):
             store.save()  # As recently used.
             return

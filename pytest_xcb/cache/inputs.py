@@ -29,7 +29,7 @@ _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 _IMMATERIAL = re.compile("-[qv]+|--cache-clear")
 
 
-class Inputs:
+class SuiteInputs:
     """Digests of a suite's inputs. `settings` are those of the runner, by their `repr`."""
 
     def __init__(self, suite: Suite, settings: object) -> None:

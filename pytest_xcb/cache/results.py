@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from pytest_xcb.cache.host import digest
-from pytest_xcb.cache.inputs import Inputs
+from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.store import Store
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.runner.suite import Suite
@@ -29,7 +29,7 @@ def can_be_cached(suite: Suite, sandbox: str) -> bool:
 class Results:
     """The cached results of one suite."""
 
-    def __init__(self, store: Store, inputs: Inputs) -> None:
+    def __init__(self, store: Store, inputs: SuiteInputs) -> None:
         self.store, self.inputs = store, inputs
         self._holds: dict[str, bool] = {}
 

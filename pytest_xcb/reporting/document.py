@@ -179,6 +179,7 @@ def _approval(attempt: Attempt) -> bool | None:
 
 def _run_entry(run: RunRecord) -> RunEntry:
     closed = run.closed
+    texts = {name: value for name, value in run.planned.settings.items() if isinstance(value, str)}
     return RunEntry(
         id=run.planned.run_id,
         started_at=run.planned.at,
@@ -187,8 +188,8 @@ def _run_entry(run: RunRecord) -> RunEntry:
         receipts=run.receipts,
         head=run.head,
         settings=run.planned.settings,
-        commit=run.planned.settings.get("commit"),
-        committed_at=run.planned.settings.get("committed_at"),
+        commit=texts.get("commit"),
+        committed_at=texts.get("committed_at"),
     )
 
 

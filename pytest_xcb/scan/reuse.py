@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from pytest_xcb.cache.inputs import Inputs
+from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.results import Results, can_be_cached
 from pytest_xcb.cache.search import CachedSearch, cached_clean_runs
 from pytest_xcb.cache.store import Store
@@ -20,7 +20,7 @@ class Reuse:
 
     def __init__(self, store: Store | None = None, resumed: Scan | None = None) -> None:
         self._store, self._resumed = store, resumed
-        self._inputs: tuple[object, Inputs] | None = None
+        self._inputs: tuple[object, SuiteInputs] | None = None
         self.digests: dict[str, str] = {}
         """What a scan that resumes this one must have unchanged."""
 
@@ -45,7 +45,7 @@ class Reuse:
 
     def _results(self, runner: Runner, suite: Suite) -> Results | None:
         if self._inputs is None or self._inputs[0] is not suite.files:
-            self._inputs = suite.files, Inputs(suite, (runner.mode, runner.limits))
+            self._inputs = suite.files, SuiteInputs(suite, (runner.mode, runner.limits))
         inputs = self._inputs[1]
         self.digests = inputs.of_whole_project()
         if self._resumed and self._resumed.started and self._resumed.results:
