@@ -67,7 +67,9 @@ def test_a_killed_scan_is_resumed_by_its_folder_alone(tmp_path):
     command = [sys.executable, "-m", "pytest", "--xcb-mutate=shop", "--xcb-jobs=1", "--xcb-output=reports/k"]
     command += ["-p", "no:hypothesispytest", "-p", "no:cacheprovider"]
     with subprocess.Popen(command, cwd=project, env=environment(), stdout=subprocess.DEVNULL) as process:
-        wait_for(lambda: list(project.glob("reports/k/receipts/*-mutant.json")), process)
+        # A likely survivor is run again to confirm it, so only a kill shows what was kept.
+        receipts = project / "reports/k/receipts"
+        wait_for(lambda: any('"caught"' in path.read_text() for path in receipts.glob("*.json")), process)
         process.send_signal(signal.SIGKILL)
     killed = load_report(project / "reports/k")
     assert killed.runs[0].ending == "killed" and killed.mutants
