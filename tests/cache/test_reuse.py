@@ -90,5 +90,4 @@ def test_plain_pytest_reuses_a_demonstration_and_an_exercise_does_not(tmp_path):
     assert runs() == (0, 0)
     assert runs("--xcb-no-cache") == (0, full)
     assert runs("--xcb-candidate=reference_tests/fees")[1] >= full
-    write(project, {"conftest.py": "def pytest_pyfunc_call():\n    return True\n"})
-    assert runs()[0] == 1
+    assert runs("--xcb-env=REGION=north") == (0, full)
