@@ -18,6 +18,8 @@ spare_from_rewriting("pytest_xcb")
 from pytest_xcb.plugin import fixtures, hookspecs, options  # noqa: E402
 from pytest_xcb.project.catalog import JOURNAL, contract_names, find_project  # noqa: E402
 
+_LONGEST_START_UP = 5.0
+
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
@@ -30,10 +32,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     early_config.stash[options.SHELL] = dict(os.environ)
-    # So far it has only imported, unless a program that has run for long calls `pytest.main`.
-    early_config.stash[options.BEGAN] = time.monotonic() - min(time.process_time(), 2.0)
     early = early_config.known_args_namespace
     if options.exercises(early) or options.scans(early):
+        early_config.stash[options.BEGAN] = time.monotonic() - _seconds_of_start_up()
         early.cov_source = []  # The project's `--cov` would measure nothing and fail its threshold.
     return (yield)
 
@@ -75,6 +76,17 @@ def pytest_configure(config: pytest.Config) -> None:
     asked = options.exercises(config.option) or options.scans(config.option)
     if asked or config.option.xcb_fail_under is not None or contract_names(project):
         _activate(config, project)
+
+
+def _seconds_of_start_up() -> float:
+    """The process's age would also count the script that `exec` replaced with it."""
+    used = time.process_time()
+    if used > _LONGEST_START_UP:
+        return 0.0  # A program that has run for long calls `pytest.main`.
+    try:  # Linux also tells how long it has waited for a CPU.
+        return used + int(Path("/proc/self/schedstat").read_text().split()[1]) / 1e9
+    except (OSError, ValueError, IndexError):
+        return used
 
 
 def _recover(project: Path) -> None:
