@@ -15,7 +15,7 @@ VM_STATE := $(CURDIR)/.venv/share/vm
 STRYKER := .venv/share/stryker
 NEWEST_CLIS := .venv/share/newest-clis
 
-.PHONY: test-vm demo setup test test-quick test-matrix test-slow soak test-thorough test-newest-clis newest-clis lint format docs
+.PHONY: test-vm demo setup test test-quick test-matrix test-gallery test-slow soak test-thorough test-newest-clis newest-clis lint format docs
 
 demo: .venv/.runtime
 	$(BIN)/pytest --xcb-provider baseline --xcb-contract encode16
@@ -55,6 +55,10 @@ test-vm: .venv/.test
 	{ test $(VM_STATE)/vm/qemu.json -nt pytest_xcb/workspace/vm/qemu_boot.sh || \
 		$(BIN)/xcb --state $(VM_STATE) vm prepare qemu --emulate --pip six; } && \
 	XCB_TEST_VM=$(VM_STATE) $(BIN)/pytest tests/workspace/vm/test_guest.py
+
+# It loads the machine on purpose, so it runs alone.
+test-gallery: .venv/.test
+	$(BIN)/pytest tests/gallery/matrix.py
 
 soak: .venv/.test
 	$(BIN)/python -m tests.soak

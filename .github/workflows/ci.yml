@@ -33,6 +33,26 @@ jobs:
         run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
+  long:
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test-gallery, test-matrix]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: |
+            3.14
+            3.11
+      - name: Allow user namespaces
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make ${{ matrix.target }}
+
   # The CLIs change weekly. This job shows what a new one breaks, and blocks no change.
   newest-clis:
     runs-on: ubuntu-24.04

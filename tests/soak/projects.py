@@ -15,7 +15,7 @@ import pytest
 from tests.soak.features import FEATURES
 from tests.support.contracts import write
 
-OPTIONS = ("--xcb-confirm=all",)
+OPTIONS = ("--xcb-confirm=all", "--xcb-all-mutants")
 # Importing pytest is all that a fork saves here. Each child starts it, and ends as Python ends.
 PLAIN_PYTEST = """
 import json, os, signal, sys, pytest
