@@ -34,7 +34,9 @@ class RoleCalls:
         self._request: RoleRequest | None = None
         self._reply: Answered | None = None
 
-    def seat(self, session: RoleSession, record: Callable[[AttemptFact], None], timeout_ms: int) -> None:
+    def use_session(
+        self, session: RoleSession, record: Callable[[AttemptFact], None], timeout_ms: int
+    ) -> None:
         self._session, self._record, self._timeout_ms = session, record, timeout_ms
 
     def answer(self, request: RoleRequest) -> Mapping[str, Any]:
@@ -42,20 +44,20 @@ class RoleCalls:
             raise RuntimeError("A role fixture is called by xcb_qualify, in its turn.")
         if self._reply is not None:
             raise provider_codes.ROLE_BUDGET_SPENT.error(request.role)
-        self._reply = self._hear_provider(request)
+        self._reply = self._call_provider(request)
         if self._reply.rejection:
             raise XcbError(self._reply.rejection)
         return self._reply.answer or {}
 
-    def hear(self, role: RoleCallable, request: RoleRequest, bounds: Bounds) -> Answered:
+    def call(self, role: RoleCallable, request: RoleRequest, bounds: Bounds) -> Answered:
         self._request, self._launched = request, False
         self._reply = None
         try:
             if role == self.answer:
-                reply = self._hear_provider(request)
+                reply = self._call_provider(request)
                 self._withdraw_if_untouched(reply)
             else:
-                reply = self._hear_override(role, request)
+                reply = self._call_override(role, request)
         finally:
             self._request = None
         breach = reply.rejection or first_breach(request.role, reply.answer, bounds)
@@ -63,7 +65,7 @@ class RoleCalls:
         self._record(reply)
         return reply
 
-    def _hear_override(self, role: RoleCallable, request: RoleRequest) -> Answered:
+    def _call_override(self, role: RoleCallable, request: RoleRequest) -> Answered:
         self._launch(request)
         reply = _call(role, request)
         if self._reply is None:
@@ -80,7 +82,7 @@ class RoleCalls:
             if stop and stop.code == reply.rejection.code:
                 raise Unstarted(stop)
 
-    def _hear_provider(self, request: RoleRequest) -> Answered:
+    def _call_provider(self, request: RoleRequest) -> Answered:
         assert self._session is not None
         return self._session.invoke(request, lambda: self._launch(request))
 

@@ -13,9 +13,9 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.baseline import statuses
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
-from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.engine.reach import Reach
-from pytest_xcb.engine.scheduler import Request, Trial
+from pytest_xcb.engine.scheduler import NeededRun, Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences
 from pytest_xcb.runner.lane import Finished
@@ -39,7 +39,7 @@ class _Baseline(msgspec.Struct, frozen=True):
 
 
 class _Found(msgspec.Struct, frozen=True):
-    """A `Finding` without the texts of its failures, which a test chose."""
+    """A `SearchResult` without the texts of its failures, which a test chose."""
 
     runs: tuple[MutantRun, ...]
     failures: dict[str, Failure]
@@ -79,7 +79,7 @@ class CachedSearch(KillSearch):
         self._observing = True
         self._read: dict[str, _Found | None] = {}
 
-    def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[Finding]:
+    def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[SearchResult]:
         if self.known(mutant, confirm=confirm):
             return (yield from super().search(mutant, confirm=confirm))
         if killer := self._results.store.get(_killer_key(mutant), str):
@@ -102,18 +102,18 @@ class CachedSearch(KillSearch):
             self._results.store.put(_killer_key(mutant), killer)
         return finding
 
-    def _cached(self, mutant: Mutant) -> Finding | None:
+    def _cached(self, mutant: Mutant) -> SearchResult | None:
         if mutant.id not in self._read:
             self._read[mutant.id] = self._results.get(self._subject(mutant), _Found)
         if (found := self._read[mutant.id]) is None or found.among not in ("", self._among):
             return None
-        return Finding(found.runs, found.failures, found.reason, cached=True)
+        return SearchResult(found.runs, found.failures, found.reason, cached=True)
 
     def _subject(self, mutant: Mutant) -> object:
         source = self._results.inputs.digest_of(Dependences(frozenset([mutant.edit.path])))
         return source, mutant.edit, self._clean.suite.cold, sorted(self._clean.suite.steady_cases.items())
 
-    def _keep(self, mutant: Mutant, finding: Finding, runs: list[tuple[Job, Dependences]]) -> None:
+    def _keep(self, mutant: Mutant, finding: SearchResult, runs: list[tuple[Job, Dependences]]) -> None:
         last = runs[-1][0]
         # The last two runs of such a kill are `pytest TEST` without the mutant and with it.
         stands_alone = bool(finding.caught_by) and last.only == finding.caught_by and not last.collect_less
@@ -129,17 +129,17 @@ def _killer_key(mutant: Mutant) -> str:
     return digest("killer", mutant.edit.path, mutant.id)
 
 
-def _observed(trial: Trial[Finding], runs: list[tuple[Job, Dependences]]) -> Trial[Finding]:
+def _observed(trial: Trial[SearchResult], runs: list[tuple[Job, Dependences]]) -> Trial[SearchResult]:
     """Has each of its runs observed, and adds them to `runs`."""
     finished: list[Finished] = []
     try:
         request = next(trial)
         while True:
-            result = yield Request(
+            result = yield NeededRun(
                 request.suite, replace(request.job, observe=True), request.shared, finished.append
             )
             runs.append((request.job, finished.pop().used or UNKNOWN))
             request = trial.send(result)
     except StopIteration as end:
-        finding: Finding = end.value
+        finding: SearchResult = end.value
         return finding

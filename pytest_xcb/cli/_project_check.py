@@ -13,7 +13,7 @@ from pytest_xcb.diagnostics import printable
 from pytest_xcb.project.catalog import find_project
 from pytest_xcb.project.model import Project
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.scan.comparison import Comparison, compare
+from pytest_xcb.scan.comparison import PlainComparison, compare
 
 _OUTPUTS_SHOWN = 5
 
@@ -33,7 +33,7 @@ def _say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def _lines(comparison: Comparison) -> Iterator[str]:
+def _lines(comparison: PlainComparison) -> Iterator[str]:
     settings: dict[str, dict[str, None]] = defaultdict(dict)
     for number, difference in enumerate(comparison.differences):
         yield ""

@@ -10,7 +10,7 @@ from pytest_xcb.contracts.suites import reference_suite, variants_of
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.disguise import LEVELS
-from pytest_xcb.engine.baseline import Step, run_baseline
+from pytest_xcb.engine.baseline import TrialStep, run_baseline
 from pytest_xcb.engine.blind import WholeRuns
 from pytest_xcb.engine.explanation import explain
 from pytest_xcb.engine.scheduler import Trial, drive
@@ -41,7 +41,7 @@ def demonstrate(
     progress: Callable[[int, int], None] = lambda done, total: None,
     dispensable: Collection[str] = (),
 ) -> Demonstration:
-    """`progress` hears how many faults are done, of how many. A `dispensable` fault that times out is left
+    """`progress` is told how many faults are done, of how many. A `dispensable` fault that times out is left
     at that, and is not given the full limit."""
     seed = fresh_seed()
     variants = variants_of(contract, dict.fromkeys(contract.sources, LEVELS[0]), seed)
@@ -50,7 +50,7 @@ def demonstrate(
         return Demonstration(fact, ())
 
     others = [
-        Step("reordered", Job(seed=1, reverse=True, to_end=True)),
+        TrialStep("reordered", Job(seed=1, reverse=True, to_end=True)),
         *map(variants.control, range(len(variants.controls))),
     ]
     baseline = run_baseline(runner, reference_suite(contract), Job(), others, against_cold=True)

@@ -93,8 +93,8 @@ def _sources(snapshot: Snapshot) -> dict[str, str]:
 
 def _refuse_copies(snapshot: Snapshot, support: Mapping[str, bytes]) -> None:
     tests = {path: snapshot.files[path] for path in snapshot.tests if support}
-    likeness = CopyDetector(tests, (snapshot.files[path] for path in snapshot.sources))
-    if copies := [path for path, data in support.items() if likeness.is_copy(path, data)]:
+    detector = CopyDetector(tests, (snapshot.files[path] for path in snapshot.sources))
+    if copies := [path for path, data in support.items() if detector.is_copy(path, data)]:
         raise codes.SUPPORT_LEAKS.error(*copies, detail="It repeats most of a reference test file.")
 
 

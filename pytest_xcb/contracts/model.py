@@ -15,7 +15,10 @@ from pytest_xcb.source.edits import Edit, apply_edits
 
 @dataclass(frozen=True)
 class Fault:
-    """Kept as edits, so that thousands of faults do not each hold a copy of the source."""
+    """One wrong version of the source.
+
+    It is kept as edits, so that thousands of faults do not each hold a copy of the source.
+    """
 
     id: str
     edits: tuple[Edit, ...]
@@ -31,7 +34,10 @@ class Fault:
 
 @dataclass(frozen=True, eq=False)
 class LoadedContract:
-    """Paths in keys are POSIX and relative to `root`. Texts have LF line ends and no BOM."""
+    """A contract with its sources, reference tests and faults in memory.
+
+    Paths in keys are POSIX and relative to `root`. Texts have LF line ends and no BOM.
+    """
 
     name: str
     project: Path

@@ -22,7 +22,10 @@ from pytest_xcb.source.text import decode_source, digest, parse_source, read_fil
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Every path is relative to the project, except those of `pythonpath`."""
+    """The files of a contract and its project, as read at one moment.
+
+    Every path is relative to the project, except those of `pythonpath`.
+    """
 
     name: str
     project: Path

@@ -32,7 +32,10 @@ def visibility_of(contract: LoadedContract) -> "Visibility":
 
 
 class Visibility:
-    """Goes by where a file lies and who names it. In doubt a file is withheld: `support` brings it back."""
+    """Decides which files a role or a candidate may see.
+
+    It goes by where a file lies and who names it. In doubt a file is withheld: `support` brings it back.
+    """
 
     def __init__(self, contract: LoadedContract) -> None:
         self._contract, tree = contract, contract.tree
@@ -152,7 +155,7 @@ class Visibility:
         """The test modules, the modules in their folders, and copies of a reference test or a fault."""
         contract = self._contract
         tests = {p: d for p, d in contract.reference.items() if p in self._test_files or defines_tests(d)}
-        likeness = CopyDetector(tests, self.public.values())
+        detector = CopyDetector(tests, self.public.values())
         patterns = (*module_patterns(contract.root), "test*.py", "*_test.py", "*_tests.py")
         names = [posixpath.basename(source).encode() for source in contract.sources]
         imported = self._graph.closure(self.public) & self._ignored
@@ -165,7 +168,7 @@ class Visibility:
                 or (path.endswith(".py") and self._test_folder(path) and path not in imported)
                 or (is_named_as_test(path, patterns) and defines_tests(data))
                 or (path.endswith((".patch", ".diff")) and any(name in data for name in names))
-                or likeness.is_copy(path, data)
+                or detector.is_copy(path, data)
             )
         }
 

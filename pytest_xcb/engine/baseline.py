@@ -12,7 +12,7 @@ from pytest_xcb.verdict.results import Purpose, Run, RunResult, function_of
 
 
 @dataclass(frozen=True)
-class Step:
+class TrialStep:
     """A run to make, and what it is for."""
 
     purpose: Purpose
@@ -40,11 +40,14 @@ class Baseline:
 
 
 def run_baseline(
-    runner: Runner, suite: Suite, job: Job, others: Sequence[Step] = (), *, against_cold: bool = False
+    runner: Runner, suite: Suite, job: Job, others: Sequence[TrialStep] = (), *, against_cold: bool = False
 ) -> Baseline:
     """`job` under each hash seed. With `against_cold`, the first of them is a new process."""
     against_cold = against_cold and not suite.cold and runner.mode != "cold"
-    steps = [Step("correct", replace(job, seed=0, cold=against_cold)), Step("correct", replace(job, seed=1))]
+    steps = [
+        TrialStep("correct", replace(job, seed=0, cold=against_cold)),
+        TrialStep("correct", replace(job, seed=1)),
+    ]
     futures = [runner.submit(suite, step.job) for step in (*steps, *others)]
     finished = [future.result() for future in futures]
     runs = [step.as_run(suite, done.result) for step, done in zip((*steps, *others), finished, strict=True)]
@@ -55,7 +58,7 @@ def run_baseline(
         )
     correct = runs[:2]
     if against_cold and (cold := statuses(results[0])) != (forked := statuses(results[1])):
-        step = Step("correct", replace(job, seed=1, cold=True))
+        step = TrialStep("correct", replace(job, seed=1, cold=True))
         correct.append(step.as_run(suite, runner.run(suite, [step.job])[0]))
         again = statuses(correct[-1].result)
         functions = set(map(function_of, forked))

@@ -7,8 +7,8 @@ from itertools import chain, takewhile, zip_longest
 import msgspec
 
 from pytest_xcb.engine import variants as texts
-from pytest_xcb.engine.baseline import Step, run_baseline
-from pytest_xcb.engine.scheduler import Request, Trial, drive
+from pytest_xcb.engine.baseline import TrialStep, run_baseline
+from pytest_xcb.engine.scheduler import NeededRun, Trial, drive
 from pytest_xcb.engine.variants import Variants
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job, Suite, TimeLimits
@@ -30,12 +30,12 @@ class WholeRuns:
     independent: Collection[str]
     """Tests that need no other before them, so that they still count in the process after an overrun."""
 
-    def run(self, step: Step, *, patient: bool = True) -> Trial[Run]:
+    def run(self, step: TrialStep, *, patient: bool = True) -> Trial[Run]:
         """Without `patient`, a run that only times out is left at that."""
         job = replace(step.job, limits=self.limits)
-        result = yield Request(self.suite, job)
+        result = yield NeededRun(self.suite, job)
         if self._only_timed_out(result):
-            result = (yield Request(self.suite, replace(job, patient=True))) if patient else _cut(result)
+            result = (yield NeededRun(self.suite, replace(job, patient=True))) if patient else _cut(result)
         return step.as_run(self.suite, result)
 
     def _only_timed_out(self, result: RunResult) -> bool:
@@ -78,7 +78,7 @@ def blind_trial(
     whole = WholeRuns(baseline.suite, limits, passing)
     failing: dict[str, None] = {}
 
-    def make(steps: Iterable[Step]) -> None:
+    def make(steps: Iterable[TrialStep]) -> None:
         trials = (whole.run(step, patient=patient or step.variant not in variants.faults) for step in steps)
         for run in drive(runner, trials, ahead=4):
             record(run)
@@ -92,11 +92,11 @@ def blind_trial(
     make(
         [
             variants.control(len(variants.controls) - 1),
-            Step("correct", Job()),
-            Step("reordered", Job(seed=1, reverse=True, to_end=to_end)),
+            TrialStep("correct", Job()),
+            TrialStep("reordered", Job(seed=1, reverse=True, to_end=to_end)),
         ]
     )
-    # A test can tell these from the others, so they come last and can only withdraw a catch.
+    # A test can recognise these runs, so they come last and can only withdraw a catch.
     make(variants.step("undisguised", n % len(HASH_SEEDS), fault) for n, fault in enumerate(failing))
     return baseline.suite
 

@@ -13,7 +13,7 @@ from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TEST_UNSTABLE, T
 from pytest_xcb.diagnostics.projects import SERVICE_NOT_OPENED
 from pytest_xcb.disguise import LEVELS
 from pytest_xcb.engine.advice import is_served, on_connections
-from pytest_xcb.engine.baseline import Baseline, Step, run_baseline, statuses
+from pytest_xcb.engine.baseline import Baseline, TrialStep, run_baseline, statuses
 from pytest_xcb.engine.explanation import Explanation, explain
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.engine.variants import disguised, fresh_seed
@@ -105,11 +105,11 @@ def _without_unsound(
     )
 
 
-def tracing(runner: Runner, marked: MarkedSources) -> Step:
-    return Step("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
+def tracing(runner: Runner, marked: MarkedSources) -> TrialStep:
+    return TrialStep("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
 
 
-def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False) -> Step:
+def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False) -> TrialStep:
     """A test that fails on this reads the source, and would kill every mutant without running it."""
     seed, overlay = fresh_seed(), {}
     for path, text in texts.items():
@@ -120,7 +120,7 @@ def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light:
             with warnings.catch_warnings(action="ignore"):
                 code = compile(lighter, path, "exec", dont_inherit=True)
             overlay |= cached(path, overlay[path], code)
-    return Step("control", Job(overlay, skip=skip))
+    return TrialStep("control", Job(overlay, skip=skip))
 
 
 def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: tuple[str, ...]) -> Soundness:

@@ -13,7 +13,7 @@ import msgspec
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.ranking import LikelyKillers
-from pytest_xcb.engine.scheduler import Request, Trial
+from pytest_xcb.engine.scheduler import NeededRun, Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
@@ -29,7 +29,7 @@ _OVERRUNS = {"memory": "ran out of memory", "processes": "started too many proce
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchResult:
     """The runs that decide one mutant."""
 
     runs: tuple[MutantRun, ...] = ()
@@ -66,10 +66,10 @@ class KillSearch:
         self._pass_alone: set[str] = set()
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
-        self.earlier: Mapping[str, Finding] = {}
+        self.earlier: Mapping[str, SearchResult] = {}
         """By the mutant's id: what a scan of the same inputs found."""
 
-    def known(self, mutant: Mutant, *, confirm: bool = False) -> Finding | None:
+    def known(self, mutant: Mutant, *, confirm: bool = False) -> SearchResult | None:
         """What needs no run."""
         finding = self.earlier.get(mutant.id) or self._cached(mutant)
         if finding is None or (confirm and finding.outcome == "missed" and not finding.confirmed):
@@ -77,13 +77,13 @@ class KillSearch:
         failed = {test for run in finding.runs for test in run.failed}
         return finding if self._tests.issuperset(failed) and self.flaky.isdisjoint(failed) else None
 
-    def _cached(self, mutant: Mutant) -> Finding | None:
+    def _cached(self, mutant: Mutant) -> SearchResult | None:
         return None
 
-    def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[Finding]:
+    def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[SearchResult]:
         """With `confirm` it goes straight to the whole suite, so a survivor is never only likely."""
         if not self._tests:
-            return Finding(reason="no test takes part")
+            return SearchResult(reason="no test takes part")
         finding = self.known(mutant, confirm=confirm)
         if finding is None and not confirm and self._runner.mode != "cold":
             finding = yield from self._likeliest_first(mutant)
@@ -93,7 +93,7 @@ class KillSearch:
         self.ranking.learn(mutant, finding.caught_by)
         return finding
 
-    def every_catcher(self, mutant: Mutant, tests: Sequence[str]) -> Trial[Finding]:
+    def every_catcher(self, mutant: Mutant, tests: Sequence[str]) -> Trial[SearchResult]:
         """Which of a few tests catch it. They all run, so that each gets its credit."""
         job = replace(self._job([mutant]), only=tuple(tests), stop_at_failure=False)
         runs = [(job, (yield from self._run(job)))] if tests else []
@@ -108,7 +108,7 @@ class KillSearch:
                     alone = yield from self._run(replace(again, overlay={}, only=(test,)), shared=True)
                     (self._pass_alone if _passed(alone) else self.flaky).add(test)
             if not _passed(unchanged):
-                return Finding()  # The search among all tests decides.
+                return SearchResult()  # The search among all tests decides.
         return _finding(runs)
 
     def run_with(self, mutant: Mutant, tests: Sequence[str]) -> Trial[RunResult]:
@@ -122,7 +122,7 @@ class KillSearch:
         seed = zlib.crc32(repr(edits[0]).encode()) % len(HASH_SEEDS)
         return Job(overlay, seed, self._clean.limits, stop_at_failure=True)
 
-    def _likeliest_first(self, mutant: Mutant) -> Trial[Finding | None]:
+    def _likeliest_first(self, mutant: Mutant) -> Trial[SearchResult | None]:
         """`None` where only the whole suite can tell."""
         if group := self.ranking.sharing_a_run(mutant):
             key = tuple(member.id for member in group)
@@ -139,7 +139,7 @@ class KillSearch:
                 return (yield from self._settle(*runs[0]))
         return _finding(runs) if cover_its_reach else None
 
-    def _settle(self, job: Job, result: RunResult) -> Trial[Finding | None]:
+    def _settle(self, job: Job, result: RunResult) -> Trial[SearchResult | None]:
         """Whether the mutant caused what this run showed. `None` asks for a new run of the whole suite."""
         if _passed(result):
             return _finding([(job, result)])
@@ -165,7 +165,7 @@ class KillSearch:
             repeat = yield from self._run(replace(again, stop_at_failure=False))
         return _finding([(job, result), (again, repeat)])
 
-    def _settle_alone(self, test: str, job: Job, result: RunResult) -> Trial[Finding | None]:
+    def _settle_alone(self, test: str, job: Job, result: RunResult) -> Trial[SearchResult | None]:
         """As `pytest TEST` would. The run with no mutant comes between the two with it, so that a full disk
         or a file that a killed run left cannot pass for a kill."""
         only = (test if test in self._tests else function_of(test),)
@@ -208,7 +208,7 @@ class KillSearch:
     def _run(self, job: Job, *, shared: bool = False) -> Trial[RunResult]:
         skip = (*self._skip, *sorted(self.flaky))
         while True:
-            result = yield Request(self._clean.suite, replace(job, skip=skip), shared)
+            result = yield NeededRun(self._clean.suite, replace(job, skip=skip), shared)
             # Under an id that the mutant gave it, a case that was left out would run and fail.
             strays = {function_of(test) for test in _failed(result) if test not in self._tests}
             if not (strays := strays.intersection(map(function_of, skip))):
@@ -216,10 +216,10 @@ class KillSearch:
             skip += tuple(strays)
 
 
-def _finding(runs: Sequence[tuple[Job, RunResult]]) -> Finding:
+def _finding(runs: Sequence[tuple[Job, RunResult]]) -> SearchResult:
     observed = observe([(HASH_SEEDS[job.seed], result) for job, result in runs])
     whole = [job.to_end and _passed(result) for job, result in runs]
-    finding = Finding(
+    finding = SearchResult(
         tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
     )
     if finding.caught_by:

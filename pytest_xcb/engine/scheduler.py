@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Request:
+class NeededRun:
     """A run that a trial needs."""
 
     suite: Suite
@@ -27,10 +27,10 @@ class Request:
     shared: bool = False
     """An equal request that has not yet started answers this one too."""
     listener: Callable[[Finished], object] = field(default=lambda finished: None, compare=False)
-    """Hears all that is known of the run, before the trial is sent its result."""
+    """Is given all that is known of the run, before the trial is sent its result."""
 
 
-Trial = Generator[Request, RunResult, T]
+Trial = Generator[NeededRun, RunResult, T]
 
 
 def drive(
@@ -43,7 +43,7 @@ def drive(
     end = None if seconds is None else time.monotonic() + seconds
     upcoming = iter(trials)
     ready: deque[tuple[Trial[T], RunResult | None]] = deque()
-    waiting: dict[Future[Finished], list[tuple[Request, Trial[T]]]] = {}
+    waiting: dict[Future[Finished], list[tuple[NeededRun, Trial[T]]]] = {}
     try:
         while True:
             if ready:

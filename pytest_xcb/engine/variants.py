@@ -7,7 +7,7 @@ from itertools import cycle, islice
 
 from pytest_xcb.diagnostics.judging import SOURCE_TOO_DEEP
 from pytest_xcb.disguise import disguise
-from pytest_xcb.engine.baseline import Step
+from pytest_xcb.engine.baseline import TrialStep
 from pytest_xcb.runner.bytecode import precompiled
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.source.edits import Edit, apply_edits
@@ -49,16 +49,16 @@ class Variants:
         self.controls = tuple(f"{label}-{number}" for number in range(1, factor * CONTROLS + 1))
         self.rechecks = tuple(islice(cycle(counted), max(factor * FAULT_TEXTS - len(counted), 0)))
 
-    def control(self, number: int) -> Step:
+    def control(self, number: int) -> TrialStep:
         return self.step("control", number % len(HASH_SEEDS), self.controls[number])
 
-    def step(self, purpose: Purpose, hash_seed: int, variant: str, draw: int = 0) -> Step:
+    def step(self, purpose: Purpose, hash_seed: int, variant: str, draw: int = 0) -> TrialStep:
         """`draw` tells the disguises of one fault apart."""
         texts = apply_edits(self._sources, () if purpose == "control" else self.faults[variant])
         levels = {} if purpose == "undisguised" else self.levels
         seed = f"{self._seed}\0{purpose}\0{variant}\0{draw}\0"
         overlay = {path: disguised(path, text, seed, levels.get(path)) for path, text in texts.items()}
-        return Step(purpose, Job(precompiled(overlay), hash_seed), variant)
+        return TrialStep(purpose, Job(precompiled(overlay), hash_seed), variant)
 
 
 def fresh_seed() -> str:

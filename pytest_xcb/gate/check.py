@@ -14,7 +14,7 @@ from pytest_xcb.gate.decision import Decision
 from pytest_xcb.gate.edits import Edits
 from pytest_xcb.gate.lost import BaseSearch
 from pytest_xcb.gate.new_tests import NewTests
-from pytest_xcb.gate.plan import Plan, plan_for
+from pytest_xcb.gate.plan import GatePlan, plan_for
 from pytest_xcb.gate.sides import Side, check_now, run_now
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.scan.pipeline import ScanState
@@ -59,7 +59,7 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
     decision.on_runs(plan, skipped)
 
 
-def _measure(scan: ScanState, side: Side, plan: Plan, decision: Decision) -> set[str]:
+def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) -> set[str]:
     """Returns the mutants that were passed over because they could not alter the verdict."""
     clean, concerns = side.for_mutating(plan.mutants), plan.concerns
     search = scan.search(clean)
@@ -91,7 +91,7 @@ def _measure(scan: ScanState, side: Side, plan: Plan, decision: Decision) -> set
     return judge.skipped
 
 
-def _hold_on_a_control(scan: ScanState, side: Side, plan: Plan) -> bool:
+def _hold_on_a_control(scan: ScanState, side: Side, plan: GatePlan) -> bool:
     """Whether the new tests, and all that caught something, pass on a rewrite of the source."""
     wanted = {*plan.new_tests, *(test for result in scan.results.values() for test in result.caught_by)}
     imported = [path for path, ran in side.reach.lines.items() if ran]
@@ -108,7 +108,7 @@ class _Judge:
 
     scan: ScanState
     side: Side
-    plan: Plan
+    plan: GatePlan
     search: KillSearch
     new_tests: NewTests
     at_base: BaseSearch | None

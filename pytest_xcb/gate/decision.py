@@ -12,7 +12,7 @@ from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL, TEST_FAILS_ON_
 from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.gate.accept import BASE
 from pytest_xcb.gate.edits import Edits
-from pytest_xcb.gate.plan import Plan
+from pytest_xcb.gate.plan import GatePlan
 from pytest_xcb.gate.weakening import weakened_contracts
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.project import catalog
@@ -81,7 +81,7 @@ class Decision:
     def _undecided(self, *subjects: str, detail: str) -> None:
         self._scan.findings.append(GATE_UNDECIDED.about(*subjects, detail=detail))
 
-    def on_runs(self, plan: Plan, skipped: Collection[str]) -> None:
+    def on_runs(self, plan: GatePlan, skipped: Collection[str]) -> None:
         scan = self._scan
         has_unsound_tests = self._on_tests(plan.new_tests)
         self._on_survivors()

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from pytest_xcb.engine.clean_runs import control_step
 from pytest_xcb.engine.kill_search import KillSearch
-from pytest_xcb.engine.scheduler import Request, Trial
+from pytest_xcb.engine.scheduler import NeededRun, Trial
+from pytest_xcb.gate.at_risk import indirectly_changed
 from pytest_xcb.gate.edits import Edits, text_or_empty
 from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.sides import Side
 from pytest_xcb.gate.statements import CodeChange
-from pytest_xcb.gate.suspects import indirectly_changed
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
@@ -125,7 +125,7 @@ class BaseSearch:
             jobs = [Job(seed=number % len(HASH_SEEDS)) for number in range(_RUNS_OF_A_LOST_KILLER)]
             passes = []
             for job in (*jobs, control_step(self._clean.texts, light=True).job):
-                result = yield Request(self._clean.suite, replace(job, only=(test,)), shared=True)
+                result = yield NeededRun(self._clean.suite, replace(job, only=(test,)), shared=True)
                 passes.append(not any(case.failure for case in result.tests.values()))
             # One that always fails alone needs an earlier test, and was seen to pass in the whole suite.
             if len(set(passes)) > 1:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pytest_xcb.diagnostics import judging
 from pytest_xcb.engine.flakiness import failure_counts
-from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.gate.sides import Side
 from pytest_xcb.mutants import Mutant
@@ -51,11 +51,11 @@ class NewTests:
         self._asserting: dict[str, set[str]] = {}
         """For each mutant, the tests that caught it by an assertion."""
 
-    def catchers(self, mutant: Mutant) -> Trial[Finding]:
+    def catchers(self, mutant: Mutant) -> Trial[SearchResult]:
         """Each new test that can reach the mutant runs, so that each gets its credit."""
         return (yield from self._search.every_catcher(mutant, self._reaching(mutant, self.sound)))
 
-    def alone_catch(self, mutant: Mutant, finding: Finding) -> Trial[bool | None]:
+    def alone_catch(self, mutant: Mutant, finding: SearchResult) -> Trial[bool | None]:
         """Whether a new test catches it and no old one does. None where the old ones would take too long."""
         self._asserting[mutant.id] = {
             test for test, failure in finding.failures.items() if _is_a_check(failure)

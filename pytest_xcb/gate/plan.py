@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from pytest_xcb.gate.edits import Edits
 from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.lost import at_risk, unaffected_tests, weakened_tests
-from pytest_xcb.gate.sides import Base, Side, run_base
+from pytest_xcb.gate.sides import BaseSide, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.project import catalog
 from pytest_xcb.reporting.wording import some
@@ -17,13 +17,13 @@ _ONLY_IF_IMPORTED = ("..", "doc", "docs", "examples", catalog.CONTRACTS)
 
 
 @dataclass(frozen=True)
-class Plan:
+class GatePlan:
     """The mutants to judge, and the tests and the base to judge them with."""
 
     mutants: list[Mutant]
     concerns: dict[str, Concern]
     new_tests: list[str]
-    base: Base
+    base: BaseSide
     twins: dict[str, Mutant]
     """For each mutant that may no longer be caught, the same one at the base."""
 
@@ -32,9 +32,13 @@ class Plan:
         return self.concerns[mutant.id] == "new_test" and mutant.id not in self.twins
 
 
-def plan_for(scan: ScanState, edits: Edits, now: Side) -> Plan:
+def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
     has_tests = bool(edits.then.tests or not edits.now.tests)  # Or all the named files are new.
-    base = run_base(scan.runner(), edits.then, now, unaffected_tests(edits, now)) if has_tests else Base(None)
+    base = (
+        run_base(scan.runner(), edits.then, now, unaffected_tests(edits, now))
+        if has_tests
+        else BaseSide(None)
+    )
     if base.side and not base.uncollected:
         new_tests = now.inventory.unknown_to(base.side.inventory)
     else:
@@ -57,7 +61,7 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> Plan:
     mutants = scan.without_arid(scan.share_of(ordered))
     concerns = {mutant.id: concern for concern, group in groups.items() for mutant in group}
     twins = {mutant.id: twin for mutant, twin in pairs}
-    return Plan(
+    return GatePlan(
         mutants,
         {m.id: concerns[m.id] for m in mutants},
         new_tests,

@@ -78,7 +78,7 @@ def check_now(runner: Runner, subject: Subject) -> Side:
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseSide:
     """What could be run of the base."""
 
     side: Side | None
@@ -88,7 +88,7 @@ class Base:
     error: str = ""
 
 
-def run_base(runner: Runner, subject: Subject, now: Side, unaffected: Collection[str]) -> Base:
+def run_base(runner: Runner, subject: Subject, now: Side, unaffected: Collection[str]) -> BaseSide:
     """The `unaffected` tests are collected and not run, unless another test then fails."""
     uncollected: list[str] = []
     unnamed: list[str] = []
@@ -96,7 +96,7 @@ def run_base(runner: Runner, subject: Subject, now: Side, unaffected: Collection
         try:
             suite, marked = _suite_and_marks(subject)
         except XcbError as error:
-            return Base(None, error=error.diagnostic.message)
+            return BaseSide(None, error=error.diagnostic.message)
         suite = replace(suite, cold=now.clean.suite.cold, steady_cases=now.clean.suite.steady_cases)
         job = tracing(runner, marked).job
         traced = runner.submit(suite, replace(job, skip=(*unaffected, *unnamed))).result()
@@ -121,11 +121,11 @@ def run_base(runner: Runner, subject: Subject, now: Side, unaffected: Collection
                 suite, [Job(seed=job.seed, skip=tuple(unnamed))]
             )  # The marks may be the cause.
         if result.ending != "complete":
-            return Base(None, uncollected=uncollected, error=result.error.partition("\n")[0])
+            return BaseSide(None, uncollected=uncollected, error=result.error.partition("\n")[0])
         disturbed = {test for test, _ in statuses(result).items() ^ statuses(traced.result).items()}
         reach = marked.reach(traced, disturbed) if traced.result.ending == "complete" else None
         failing = [test for test, case in result.tests.items() if case.failure]
-        return Base(_side(runner, subject, suite, result, reach), failing, uncollected)
+        return BaseSide(_side(runner, subject, suite, result, reach), failing, uncollected)
 
 
 def _without(subject: Subject, path: str) -> Subject:

@@ -112,7 +112,7 @@ def _activate(config: pytest.Config, project: Path) -> None:
         return
     if options.any_given(config.option) and not hasattr(config, "workerinput"):
         with usage_errors():
-            activation.workplace()
+            activation.context()
     config.pluginmanager.register(Collection(activation), "xcb-collection")
 
 

@@ -20,16 +20,16 @@ class Activation:
 
     def __init__(self, config: pytest.Config, project: Path) -> None:
         self.config, self.project = config, project
-        self._workplace: RunContext | None = None
+        self._run_context: RunContext | None = None
         self._controller: Controller | None = None
 
-    def workplace(self) -> "RunContext":
+    def context(self) -> "RunContext":
         """Raises `XcbError` if the options or the platform will not do."""
-        if self._workplace is None:
+        if self._run_context is None:
             _require_supported_platform()
-            self._workplace = self._join() if hasattr(self.config, "workerinput") else self._lead()
-            self.config.pluginmanager.register(self._workplace, "xcb-workplace")
-        return self._workplace
+            self._run_context = self._join() if hasattr(self.config, "workerinput") else self._lead()
+            self.config.pluginmanager.register(self._run_context, "xcb-run-context")
+        return self._run_context
 
     def _lead(self) -> "RunContext":
         option = self.config.option
@@ -47,7 +47,7 @@ class Activation:
             raise OUTPUT_EXISTS.error(option.xcb_output)
         self._controller = Controller(self.config, self.project, plan, resumed)
         self.config.pluginmanager.register(self._controller, "xcb-controller")
-        return self._controller.workplace
+        return self._controller.context
 
     def _join(self) -> "RunContext":
         from pytest_xcb.plugin.distribution import join_controller
@@ -58,22 +58,22 @@ class Activation:
     def pytest_configure_node(self, node: Any) -> None:
         if sys.platform != "win32":
             with usage_errors():
-                self.workplace()
+                self.context()
         if self._controller:
             self._controller.serve(node)
 
     def scan(self) -> None:
         with usage_errors():
-            workplace = self.workplace()
+            context = self.context()
             from pytest_xcb.plugin.scanning import Scanning
 
             kind = Scanning
             if options.writes(self.config.option):
-                from pytest_xcb.plugin.writing import Writing
+                from pytest_xcb.plugin.writing import WritingTests
 
-                kind = Writing
+                kind = WritingTests
             assert self._controller is not None
-            scanning = kind(workplace, self._controller.progress)
+            scanning = kind(context, self._controller.progress)
             scanning.resumed = self._controller.resumed_scan
             self.config.pluginmanager.register(scanning, "xcb-scanning")
 
@@ -85,14 +85,14 @@ class Activation:
             from pytest_xcb.qualify.dry_run import describe
 
             plan, resumed = make_plan(self.config, self.project)
-            entries = resumed.remaining if resumed else plan.entries
+            planned_attempts = resumed.remaining if resumed else plan.planned_attempts
             if options.writes(self.config.option):
                 from pytest_xcb.plugin.writing import dry_run
 
                 blocks = dry_run(self.config, self.project, plan)
             else:
                 cap = self.config.option.xcb_max_invocations
-                blocks = list(describe(self.project, plan.setup, entries, cap))
+                blocks = list(describe(self.project, plan.setup, planned_attempts, cap))
         for line in "\n".join(blocks).split("\n"):
             print("\t".join(map(printable, line.split("\t"))))
         return 0

@@ -12,7 +12,7 @@ import pytest
 from pytest_xcb.plugin import options
 from pytest_xcb.plugin.activation import ACTIVATION, Activation
 from pytest_xcb.plugin.errors import usage_errors
-from pytest_xcb.plugin.items import ENTRY, Check, Exercise
+from pytest_xcb.plugin.items import PLANNED, Check, Exercise
 from pytest_xcb.project import catalog
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Collection:
         named = [word for word in given if word in map(str, config.invocation_params.args)]
         if self._exercising:
             with usage_errors():
-                self._wanted = set(self._activation.workplace().plan.contracts)
+                self._wanted = set(self._activation.context().plan.contracts)
             config.args, self._named_tests = named, bool(named)
         elif named or config.invocation_params.dir.resolve() != self._project:
             return
@@ -81,12 +81,12 @@ class Collection:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         if not self._exercising:
             return
-        plan = self._activation.workplace().plan
-        turn = {entry.id: number for number, entry in enumerate(plan.entries)}
+        plan = self._activation.context().plan
+        turn = {planned.id: number for number, planned in enumerate(plan.planned_attempts)}
         chosen = sorted(
-            (item for item in items if ENTRY in item.stash), key=lambda i: turn[i.stash[ENTRY].id]
+            (item for item in items if PLANNED in item.stash), key=lambda i: turn[i.stash[PLANNED].id]
         )
-        own = [item for item in items if ENTRY not in item.stash and marked_contract(item) in self._wanted]
+        own = [item for item in items if PLANNED not in item.stash and marked_contract(item) in self._wanted]
         # Someone who names their own xcb tests does not expect every contract's invocations on top.
         if own and not config.option.xcb_resume:
             chosen = own if self._added_contracts else chosen + own
@@ -97,7 +97,9 @@ class Collection:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if self._exercising and not session.config.option.collectonly:
             with usage_errors():
-                self._activation.workplace().expect(i.stash[ENTRY] for i in session.items if ENTRY in i.stash)
+                self._activation.context().expect(
+                    i.stash[PLANNED] for i in session.items if PLANNED in i.stash
+                )
 
 
 def marked_contract(item: pytest.Item) -> str | None:
@@ -120,33 +122,33 @@ class ContractFile(pytest.File):
             for label, check in (("lock", _check_lock), ("demonstration", _demonstrate)):
                 yield Check.from_parent(self, name=label, check=partial(check, activation, name))
             return
-        for entry in activation.workplace().plan.entries:
-            if entry.contract == name:
-                item = Exercise.from_parent(self, name=f"qualify[{entry.name}]", callobj=_exercise)
-                item.stash[ENTRY] = entry
+        for planned in activation.context().plan.planned_attempts:
+            if planned.contract == name:
+                item = Exercise.from_parent(self, name=f"qualify[{planned.name}]", callobj=_exercise)
+                item.stash[PLANNED] = planned
                 yield item
 
 
 def _check_lock(activation: Activation, name: str) -> None:
-    activation.workplace()
+    activation.context()
     from pytest_xcb.contracts.lock import load_locked
 
     load_locked(activation.project, name)
 
 
 def _demonstrate(activation: Activation, name: str) -> None:
-    workplace = activation.workplace()
+    context = activation.context()
     from pytest_xcb.cache.demonstration import require_demonstration
     from pytest_xcb.contracts.lock import load_locked
     from pytest_xcb.plugin.caching import open_store
 
-    contract = load_locked(workplace.project, name)
+    contract = load_locked(context.project, name)
     if not contract.reference_tests:
         pytest.skip("observed only: the contract has no reference tests")
-    contract, setup = replace(contract, settings=workplace.settings), workplace.plan.setup
+    contract, setup = replace(contract, settings=context.settings), context.plan.setup
     store = open_store(activation.config)
-    require_demonstration(contract, workplace.runner, store, setup.sandbox, (setup.runner, setup.limits))
+    require_demonstration(contract, context.runner, store, setup.sandbox, (setup.runner, setup.limits))
 
 
 def _exercise(request: pytest.FixtureRequest, xcb_qualify: "Qualifier") -> None:
-    xcb_qualify.settle(request.node.stash[ENTRY])
+    xcb_qualify.settle(request.node.stash[PLANNED])

@@ -33,7 +33,10 @@ if TYPE_CHECKING:
 
 
 class Controller:
-    """The run's folder is made by its first fact, so a pytest run that attempts nothing writes nothing."""
+    """A pytest plugin that owns the run: its ledger, its exit status and its summary.
+
+    The run's folder is made by its first fact, so a pytest run that attempts nothing writes nothing.
+    """
 
     def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, resumed: Resumed | None) -> None:
         self._config, self._project, self._plan, self._resumed = config, project, plan, resumed
@@ -43,7 +46,7 @@ class Controller:
         self._opening = threading.Lock()
         self._report: Report | None = None
         self.progress = Progress(config, plan.setup)
-        self.workplace = RunContext(config, project, plan, self)
+        self.context = RunContext(config, project, plan, self)
         self._stop = OrderlyStop()
         self._attempts_of: dict[object, list[str]] = defaultdict(list)
         self._hang_ups: list[Callable[[], None]] = []
@@ -51,15 +54,15 @@ class Controller:
         self._unreported: Diagnostic | None = None
 
     def record(self, fact: AnyFact, attempt: str = "") -> None:
-        self._books().record(fact, attempt)
+        self._open_ledger().record(fact, attempt)
 
     def admit(self, attempt: str, most_invocations: int) -> Diagnostic | None:
-        return self._books().admit(attempt, most_invocations)
+        return self._open_ledger().admit(attempt, most_invocations)
 
     def kept(self, attempt: str) -> Attempt | None:
-        return self._books().journal.run.attempts[attempt] if attempt in self._kept else None
+        return self._open_ledger().journal.run.attempts[attempt] if attempt in self._kept else None
 
-    def _books(self) -> "Ledger":
+    def _open_ledger(self) -> "Ledger":
         with self._opening:
             if self._ledger is None:
                 with interrupts_deferred():
@@ -87,7 +90,7 @@ class Controller:
             self._resumed.copy_into(ledger)
             for attempt in self._kept:
                 ledger.abandon(attempt, INTERRUPTED.about(), seconds=0.0)
-        ledger.listener = self.progress.hear
+        ledger.listener = self.progress.on_fact
         return ledger
 
     def pytest_sessionstart(self) -> None:
@@ -95,20 +98,20 @@ class Controller:
         if (options.exercises(option) or options.scans(option)) and not option.collectonly:
             self._stop.begin()
             with usage_errors():
-                self._books()
+                self._open_ledger()
             if tuple(sys.argv[1:]) == self._config.invocation_params.args:
-                # The process ends with this run. Its collections of garbage need not walk all that it loaded.
+                # The process ends with this run, so the garbage collector need not walk all that it loaded.
                 gc.freeze()
 
     def serve(self, node: Any) -> None:
         from pytest_xcb.plugin.distribution import serve_worker
 
-        self._hang_ups.append(serve_worker(node, self.workplace, self._attempts_of[node].append))
+        self._hang_ups.append(serve_worker(node, self.context, self._attempts_of[node].append))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: object) -> None:
         for attempt in self._attempts_of.pop(node, ()):
-            self._books().abandon(attempt, WORKER_LOST.about())
+            self._open_ledger().abandon(attempt, WORKER_LOST.about())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self) -> None:
@@ -131,7 +134,7 @@ class Controller:
             overlooked = None if session.testsfailed else inexcusable(self._report)
             if problem := gate_problem(self._report, option.xcb_fail_under) or overlooked:
                 _report_failure(session, "xcb::fail-under", str(problem))
-        elif option.xcb_shard and options.exercises(option) and not self._plan.entries:
+        elif option.xcb_shard and options.exercises(option) and not self._plan.planned_attempts:
             pytest.exit("this shard has no attempts", returncode=0)
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist waits for its workers.

@@ -26,29 +26,29 @@ _Answer = tuple[int, bool, bytes]
 """The call's number, whether it succeeded, and its result or diagnostic as JSON."""
 
 
-def serve_worker(node: Any, workplace: RunContext, on_admit: Callable[[str], None]) -> Callable[[], None]:
+def serve_worker(node: Any, context: RunContext, on_admit: Callable[[str], None]) -> Callable[[], None]:
     """Returns the way to hang up, which interrupts the worker."""
     channel = node.gateway.newchannel()
     node.workerinput.update(
         xcb_version=__version__,
-        xcb_locks=_locks(workplace.project, workplace.plan.contracts),
-        xcb_plan=msgspec.json.encode(workplace.plan),
+        xcb_locks=_locks(context.project, context.plan.contracts),
+        xcb_plan=msgspec.json.encode(context.plan),
         xcb_channel=channel,
     )
 
-    def perform(books: LedgerClient, name: str, attempt: str, argument: Any) -> object:
+    def perform(ledger: LedgerClient, name: str, attempt: str, argument: Any) -> object:
         if name == "kept":
-            return books.kept(attempt)
+            return ledger.kept(attempt)
         if name == "admit":
-            if (refusal := books.admit(attempt, argument)) is None:
+            if (refusal := ledger.admit(attempt, argument)) is None:
                 on_admit(attempt)
             return refusal
-        books.record(msgspec.json.decode(argument, type=AnyFact), attempt)
+        ledger.record(msgspec.json.decode(argument, type=AnyFact), attempt)
         return None
 
     def handle(call: tuple[int, str, str, Any]) -> None:
         try:
-            answer = (call[0], True, msgspec.json.encode(perform(workplace.books, *call[1:])))
+            answer = (call[0], True, msgspec.json.encode(perform(context.ledger, *call[1:])))
         except XcbError as error:
             answer = (call[0], False, msgspec.json.encode(error.diagnostic))
         with suppress(OSError):
@@ -75,10 +75,10 @@ def join_controller(config: pytest.Config, project: Path) -> RunContext:
 
         join_command(plan.run_id)
     setup = msgspec.structs.replace(plan.setup, **local_paths(config))
-    books = RemoteBooks(received["xcb_channel"], on_hang_up=lambda: workplace.interrupt())
-    workplace = RunContext(config, project, msgspec.structs.replace(plan, setup=setup), books)
-    books.listen()
-    return workplace
+    ledger = RemoteLedger(received["xcb_channel"], on_hang_up=lambda: context.interrupt())
+    context = RunContext(config, project, msgspec.structs.replace(plan, setup=setup), ledger)
+    ledger.listen()
+    return context
 
 
 def _locks(project: Path, contracts: Iterable[str]) -> dict[str, str]:
@@ -88,7 +88,9 @@ def _locks(project: Path, contracts: Iterable[str]) -> dict[str, str]:
     return {path: digest(project / path) for path in map(lock_path, contracts)}
 
 
-class RemoteBooks:
+class RemoteLedger:
+    """An xdist worker's `LedgerClient`, which passes each call to the controller."""
+
     def __init__(self, channel: Any, on_hang_up: Callable[[], None]) -> None:
         self._channel, self._on_hang_up = channel, on_hang_up
         self._answers: SimpleQueue[_Answer | None] = SimpleQueue()

@@ -26,11 +26,11 @@ def _xcb_marked(request: pytest.FixtureRequest) -> tuple["RunContext", str]:
             raise MARKER_MISSING.error(request.node.nodeid)
         if ACTIVATION not in request.config.stash:
             raise NO_CONTRACTS.error()
-        return request.config.stash[ACTIVATION].workplace(), name
+        return request.config.stash[ACTIVATION].context(), name
 
 
 @pytest.fixture
-def _xcb_panel(_xcb_marked: object) -> "RoleCalls":
+def _xcb_role_calls(_xcb_marked: object) -> "RoleCalls":
     from pytest_xcb.role_calls import RoleCalls
 
     return RoleCalls()
@@ -45,28 +45,28 @@ def xcb_contract(_xcb_marked: tuple["RunContext", str]) -> "Contract":
 
 
 @pytest.fixture
-def xcb_architect(_xcb_panel: "RoleCalls") -> Role:
+def xcb_architect(_xcb_role_calls: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns the plan. Override it to replace or wrap the provider's architect."""
-    return _xcb_panel.answer
+    return _xcb_role_calls.answer
 
 
 @pytest.fixture
-def xcb_author(_xcb_panel: "RoleCalls") -> Role:
+def xcb_author(_xcb_role_calls: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns `{"files": [{"path": ..., "content": ...}]}`."""
-    return _xcb_panel.answer
+    return _xcb_role_calls.answer
 
 
 @pytest.fixture
-def xcb_reviewer(_xcb_panel: "RoleCalls") -> Role:
+def xcb_reviewer(_xcb_role_calls: "RoleCalls") -> Role:
     """Takes a `RoleRequest` and returns `{"approved": ..., "reasons": [...]}`."""
-    return _xcb_panel.answer
+    return _xcb_role_calls.answer
 
 
 @pytest.fixture
 def xcb_qualify(
     request: pytest.FixtureRequest,
     _xcb_marked: tuple["RunContext", str],
-    _xcb_panel: "RoleCalls",
+    _xcb_role_calls: "RoleCalls",
     xcb_architect: Role,
     xcb_author: Role,
     xcb_reviewer: Role,
@@ -74,4 +74,4 @@ def xcb_qualify(
     """Makes one attempt with the role fixtures, or on `candidate`: a path, or file names with their text."""
     from pytest_xcb.plugin.qualifying import Qualifier
 
-    return Qualifier(request.node, *_xcb_marked, _xcb_panel, (xcb_architect, xcb_author, xcb_reviewer))
+    return Qualifier(request.node, *_xcb_marked, _xcb_role_calls, (xcb_architect, xcb_author, xcb_reviewer))

@@ -12,7 +12,7 @@ from pytest_xcb.plugin.errors import item_failures
 if TYPE_CHECKING:
     from pytest_xcb.qualify.plan import PlannedAttempt
 
-ENTRY: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
+PLANNED: "pytest.StashKey[PlannedAttempt]" = pytest.StashKey()
 _AROUND_A_TEST = {
     *(f"pytest_runtest_{step}" for step in ("setup", "call", "teardown", "makereport")),
     "pytest_exception_interact",
@@ -21,7 +21,10 @@ _OWN_PACKAGES = ("_pytest.", "pytest_xcb.")
 
 
 class Exemptions:
-    """A pytest plugin. Our items have deadlines of their own, and one run again would be recorded twice."""
+    """A pytest plugin that keeps timeout and rerun plugins off our items.
+
+    They have deadlines of their own, and one run again would be recorded twice.
+    """
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> object:

@@ -32,13 +32,13 @@ _DEADLINE_WITH_TOOLS_MS = _WRITING_DEADLINE_MS = 300_000
 
 
 class RunPlan(msgspec.Struct, frozen=True):
-    """Made once by the controller, and sent whole to each xdist worker."""
+    """What a run is to do. The controller makes it, and sends it to each xdist worker."""
 
     run_id: str
     setup: Setup
     contracts: tuple[str, ...]
     arms: tuple[Arm, ...]
-    entries: tuple[PlannedAttempt, ...]
+    planned_attempts: tuple[PlannedAttempt, ...]
     tested: tuple[str, ...]
     """The names or digests of the contracts that earlier runs attempted."""
     output: str | None
@@ -54,26 +54,33 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
     contracts = _contracts(config, project)
     arms = _arms(config, setup)
     output = path_of(config, option.xcb_output) if option.xcb_output else None
-    resumed, entries = None, []
+    resumed, planned_attempts = None, []
     if option.xcb_resume is not None:
         resumed = Resumed.read(project, path_of(config, option.xcb_resume), output)
         if ("scan" in resumed.run.planned.settings) != options.scans(option):
             raise codes.RESUME_MISMATCH.error(detail="A scan and an exercise are separate runs.")
-        entries = resumed.entries
-        contracts = _existing(project, [entry.contract for entry in entries])
+        planned_attempts = resumed.planned_attempts
+        contracts = _existing(project, [planned.contract for planned in planned_attempts])
     setup = msgspec.structs.replace(setup, **_candidate(config, project, contracts))
     if _setting(config, "timeout_ms") is None:
         setup = msgspec.structs.replace(setup, contract_timeouts_ms=contract_timeouts(project, contracts))
     if resumed:
         _require_resumable(config, setup, resumed)
     elif options.exercises(option):
-        entries = interleave(run_id, contracts, arms, option.xcb_attempts or 1)
+        planned_attempts = interleave(run_id, contracts, arms, option.xcb_attempts or 1)
         index, _, count = (option.xcb_shard or "1/1").partition("/")
-        entries = shard(entries, arms, int(index), int(count))
+        planned_attempts = shard(planned_attempts, arms, int(index), int(count))
     tested = () if options.scans(option) else tuple(tested_contracts(project, output))
     outputs = tuple(map(str, _outputs(config, project, output, resumed)))
     plan = RunPlan(
-        run_id, setup, contracts, arms, tuple(entries), tested, str(output) if output else None, outputs
+        run_id,
+        setup,
+        contracts,
+        arms,
+        tuple(planned_attempts),
+        tested,
+        str(output) if output else None,
+        outputs,
     )
     return plan, resumed
 
@@ -286,7 +293,7 @@ def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) ->
     earlier = [
         a.candidate for a in resumed.run.attempts.values() if a.started.arm == SUPPLIED and a.candidate
     ]
-    for arm in {entry.arm for entry in resumed.remaining}:
+    for arm in {planned.arm for planned in resumed.remaining}:
         if arm.provider in VENDORS and not (config.option.xcb_execute or config.option.xcb_dry_run):
             raise refuse("--xcb-execute")
         if arm.provider in VENDORS and arm.evidence != _evidence(arm.provider, setup):

@@ -26,7 +26,7 @@ _OVERLAY = "\x1b7\x1b[?7l {}\x1b[K\x1b[?7h\x1b8"
 
 
 class Progress:
-    """On a terminal, one line that is drawn over. In a log, a line for each slow step."""
+    """Shows progress: on a terminal one line that is drawn over, in a log a line for each slow step."""
 
     def __init__(self, config: pytest.Config, setup: Setup) -> None:
         self._setup = setup
@@ -48,11 +48,11 @@ class Progress:
         self._closed = threading.Event()
         self._clock: threading.Thread | None = None
 
-    def hear(self, fact: AnyFact, attempt: str) -> None:
+    def on_fact(self, fact: AnyFact, attempt: str) -> None:
         with self._lock:
-            self._hear(fact, attempt)
+            self._update(fact, attempt)
 
-    def _hear(self, fact: AnyFact, attempt: str) -> None:
+    def _update(self, fact: AnyFact, attempt: str) -> None:
         if isinstance(fact, facts.Started):
             self._started[attempt] = fact
         elif isinstance(fact, ArmStarted):
@@ -119,7 +119,7 @@ class Progress:
     def _keep_time(self) -> None:
         while not self._closed.wait(_TERMINAL_CLOCK_SECONDS if self._terminal else _LOG_CLOCK_SECONDS):
             with self._lock:
-                # A terminal has one line, which goes to the role that has waited longest.
+                # The one progress line shows the role that has waited longest.
                 for attempt in list(self._running)[: 1 if self._terminal else None]:
                     self._show_role(attempt)
                 self._show_phase()

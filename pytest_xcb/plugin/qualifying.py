@@ -15,7 +15,7 @@ from pytest_xcb.plugin.errors import item_failures
 from pytest_xcb.plugin.planning import plugin_providers
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.qualify.pipeline import AttemptContext, Pipeline
-from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
+from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, plan_attempt
 from pytest_xcb.qualify.supplied import check_names, read_candidate, read_data
 from pytest_xcb.reporting.junit import properties
 from pytest_xcb.reporting.ratio_gate import gate_decides
@@ -30,28 +30,28 @@ class Qualifier:
     """The value of the `xcb_qualify` fixture."""
 
     item: pytest.Item
-    workplace: RunContext
+    context: RunContext
     contract: str
-    panel: RoleCalls
+    role_calls: RoleCalls
     roles: Sequence[RoleCallable]
     calls: int = 0
     _shown: str = ""
 
     def __call__(self, candidate: Candidate | None = None) -> api.Qualification:
-        plan = self.workplace.plan
+        plan = self.context.plan
         self.calls += 1
         arm = plan.arms[0] if candidate is None else SUPPLIED
-        entry = entry_for(plan.run_id, self.contract, arm, self.calls, origin=self.item.nodeid)
+        planned = plan_attempt(plan.run_id, self.contract, arm, self.calls, origin=self.item.nodeid)
         with item_failures():
             setup = plan.setup if candidate is None else self._setup_with(candidate)
-            attempt = self._attempt(entry, setup)
+            attempt = self._attempt(planned, setup)
         self.item.user_properties.extend(properties(attempt))
         return _public(attempt)
 
-    def settle(self, entry: PlannedAttempt) -> None:
+    def settle(self, planned: PlannedAttempt) -> None:
         """The body of a collected exercise."""
         with item_failures():
-            attempt = self.workplace.books.kept(entry.id) or self._attempt(entry, self.workplace.plan.setup)
+            attempt = self.context.ledger.kept(planned.id) or self._attempt(planned, self.context.plan.setup)
             self.item.user_properties.extend(properties(attempt))
             verdict = attempt.verdict
             assert verdict is not None
@@ -67,34 +67,36 @@ class Qualifier:
         if isinstance(candidate, Mapping):
             files, data = check_names(candidate), {}
         else:
-            files = read_candidate(Path(candidate), self.workplace.project, [self.contract])
+            files = read_candidate(Path(candidate), self.context.project, [self.contract])
             data = read_data(Path(candidate), files)
-        setup = self.workplace.plan.setup
+        setup = self.context.plan.setup
         return msgspec.structs.replace(setup, candidate=files, candidate_data=data, candidate_problem=None)
 
-    def _attempt(self, entry: PlannedAttempt, setup: Setup) -> Attempt:
-        workplace, plan = self.workplace, self.workplace.plan
-        bench = AttemptContext(
-            workplace.project,
+    def _attempt(self, planned: PlannedAttempt, setup: Setup) -> Attempt:
+        context, plan = self.context, self.context.plan
+        shared = AttemptContext(
+            context.project,
             setup,
-            workplace.runner,
-            workplace.books,
-            plugin_providers(workplace.config),
+            context.runner,
+            context.ledger,
+            plugin_providers(context.config),
             outputs=list(map(Path, plan.outputs)),
             is_retest=lambda contract: contract.name in plan.tested or contract.digest in plan.tested,
-            settings=workplace.settings,
-            notify=workplace.notify,
+            settings=context.settings,
+            notify=context.notify,
         )
-        if reason := workplace.books.admit(entry.id, entry.most_invocations):
+        if reason := context.ledger.admit(planned.id, planned.most_invocations):
             raise Unstarted(reason)
-        pipeline = Pipeline(bench, entry, panel=self.panel, roles=dict(zip(ROLES, self.roles, strict=True)))
+        pipeline = Pipeline(
+            shared, planned, role_calls=self.role_calls, roles=dict(zip(ROLES, self.roles, strict=True))
+        )
         attempt, self._shown = pipeline.run(), pipeline.shown
         return attempt
 
 
-def public_contract(workplace: RunContext, name: str) -> api.Contract:
+def public_contract(context: RunContext, name: str) -> api.Contract:
     with item_failures():
-        contract = load_locked(workplace.project, name)
+        contract = load_locked(context.project, name)
     return api.Contract(name, dict(contract.sources), contract.requirements, contract.min_detection)
 
 

@@ -1,4 +1,4 @@
-"""What the items of one pytest process share: the plan, the runner and the way to the run's books."""
+"""What the items of one pytest process share: the plan, the runner and the run's ledger."""
 
 import signal
 import sys
@@ -34,15 +34,17 @@ class LedgerClient(Protocol):
 
 
 class RunContext:
-    def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, books: LedgerClient) -> None:
-        self.config, self.project, self.plan, self.books = config, project, plan, books
+    """What the items of one pytest process share: the plan, the runner and the ledger."""
+
+    def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, ledger: LedgerClient) -> None:
+        self.config, self.project, self.plan, self.ledger = config, project, plan, ledger
         self._runner: Runner | None = None
         self._stop = OrderlyStop()
         self.settings = project_settings(config)
 
-    def expect(self, entries: Iterable[PlannedAttempt]) -> None:
-        for entry in entries:
-            self.books.record(Expected(entry.contract, entry.arm, entry.repeat), entry.id)
+    def expect(self, planned_attempts: Iterable[PlannedAttempt]) -> None:
+        for planned in planned_attempts:
+            self.ledger.record(Expected(planned.contract, planned.arm, planned.repeat), planned.id)
 
     def runner(self) -> "Runner":
         if self._runner is None:

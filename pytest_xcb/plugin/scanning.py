@@ -29,9 +29,9 @@ class Scanning:
     name = "scan"
     resumed: Scan | None = None
 
-    def __init__(self, workplace: RunContext, progress: Progress) -> None:
-        self._workplace, self._progress = workplace, progress
-        self._config, self._option = workplace.config, workplace.config.option
+    def __init__(self, context: RunContext, progress: Progress) -> None:
+        self._run_context, self._progress = context, progress
+        self._config, self._option = context.config, context.config.option
         self._shown = ""
         choosing = self._option.xcb_mutate or self._option.xcb_diff or self._option.xcb_mutant
         if self._option.xcb_since is not None and choosing:
@@ -54,7 +54,7 @@ class Scanning:
             terminalreporter.line(self._shown)
 
     def _scan(self) -> None:
-        workplace, option = self._workplace, self._option
+        context, option = self._run_context, self._option
         index, _, count = (option.xcb_shard or "1/1").partition("/")
         # Written tests are scored on these survivors, so all is run anew, and no sealed one is shown.
         is_plain, budget = not writes(option), option.xcb_budget
@@ -64,15 +64,15 @@ class Scanning:
             budget = max(self._progress.deadline - time.monotonic(), 0.0)
         scan = ScanState(
             mode="since" if option.xcb_since else "mutate",
-            runner=workplace.runner,
-            recorder=workplace.books,
+            runner=context.runner,
+            recorder=context.ledger,
             ref=option.xcb_since or option.xcb_diff,
             budget_seconds=budget,
             shard=(int(index), int(count)),
             reuse=reuse,
             on_survivor=self._progress.show_survivor if is_plain else lambda result: None,
             confirm_all=option.xcb_confirm == "all",
-            services=workplace.settings.services,
+            services=context.settings.services,
             all_mutants=option.xcb_all_mutants,
             progress=self._progress.count_mutants,
         )
@@ -95,10 +95,10 @@ class Scanning:
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
 
     def _subject(self, sources: Sequence[Path]) -> Subject:
-        project = self._workplace.project
+        project = self._run_context.project
         tests, invocation = plain_invocation(self._config, project)
         also = [*sources, *(project / test.partition("::")[0] for test in tests)]
-        subject = Subject(Project.read(project, self._workplace.settings, also=also), tests, invocation)
+        subject = Subject(Project.read(project, self._run_context.settings, also=also), tests, invocation)
         places = [test.partition("::")[0] for test in subject.tests]
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))

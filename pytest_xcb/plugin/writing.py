@@ -23,7 +23,7 @@ from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.writing.dry_run import describe
 from pytest_xcb.writing.pipeline import MaybeUntested, WritingContext, WritingRun
 from pytest_xcb.writing.plan import DEFAULT_ROUNDS, WritingPlan
-from pytest_xcb.writing.survey import survey
+from pytest_xcb.writing.preparation import prepare_target
 
 
 def _writing_plan(config: pytest.Config, run: RunPlan) -> WritingPlan:
@@ -42,14 +42,14 @@ def _writing_plan(config: pytest.Config, run: RunPlan) -> WritingPlan:
     return plan
 
 
-class Writing(Scanning):
+class WritingTests(Scanning):
     """A pytest plugin: a scan, and then new tests for its survivors."""
 
     name = "write"
 
-    def __init__(self, workplace: RunContext, progress: Progress) -> None:
-        super().__init__(workplace, progress)
-        self._plan = _writing_plan(self._config, workplace.plan)
+    def __init__(self, context: RunContext, progress: Progress) -> None:
+        super().__init__(context, progress)
+        self._plan = _writing_plan(self._config, context.plan)
         self._run: WritingRun | None = None
         self._results: dict[str, MutantJudged] | None = None
 
@@ -69,16 +69,16 @@ class Writing(Scanning):
 
     def _steps(self, scan: ScanState) -> None:
         places = [path_of(self._config, text) for text in self._option.xcb_write]
-        plain, run = self._subject(places), self._workplace.plan
+        plain, run = self._subject(places), self._run_context.plan
         subject = MaybeUntested(plain.project, plain.tests, plain.invocation)
-        runner = self._workplace.runner()
+        runner = self._run_context.runner()
         self._context = WritingContext(
             run.run_id,
             self._plan,
             run.setup,
-            *survey(subject, places, runner),
+            *prepare_target(subject, places, runner),
             runner,
-            self._workplace.books,
+            self._run_context.ledger,
             plugin_providers(self._config),
             list(map(Path, run.outputs)),
             self._progress.say,
@@ -105,7 +105,7 @@ class Writing(Scanning):
     def _commands(self) -> Iterator[str]:
         if self._run is None:
             return
-        project, run = self._workplace.project, self._workplace.plan
+        project, run = self._run_context.project, self._run_context.plan
         folder = self._typed(Path(run.output) if run.output else project / REPORTS / run.run_id)
         authors = [author.known for author in self._run.authors if author.known.kept.files]
         for author in authors:
@@ -116,7 +116,7 @@ class Writing(Scanning):
             yield f"  {shlex.join(words)}"
 
     def _typed(self, path: Path) -> str:
-        inside = path.is_relative_to(self._workplace.project)
+        inside = path.is_relative_to(self._run_context.project)
         return os.path.relpath(path, self._config.invocation_params.dir.resolve()) if inside else str(path)
 
 
@@ -138,7 +138,7 @@ def dry_run(config: pytest.Config, project: Path, plan: RunPlan) -> list[str]:
     context, progress = RunContext(config, project, plan, _NoLedger()), Progress(config, plan.setup)
     try:
         with deep_recursion():
-            return Writing(context, progress).preview()
+            return WritingTests(context, progress).preview()
     finally:
         context.pytest_sessionfinish()
         progress.clear()

@@ -28,7 +28,7 @@ def _import_root(root: Path, source: PurePosixPath, declared: Sequence[str]) -> 
         # `pythonpath = ["."]` is there for the tests' helpers as often as for the sources.
         if str(folder) in declared and str(folder) != ".":
             return str(folder)
-    # Without `__init__.py` a folder may still be a namespace package, so only these signs end the name.
+    # A folder without `__init__.py` may be a namespace package, so only these mark an import root.
     packages = [folder for folder in source.parents[:-1] if (root / folder / "__init__.py").is_file()]
     for folder in (packages[-1] if packages else source).parents:
         if (

@@ -21,7 +21,10 @@ from pytest_xcb.project.workspace import import_places, siblings_of, top_of
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """Paths are POSIX and relative to `root`. Those of a sibling package begin with `../`."""
+    """The user's files and settings, read once for a scan or an attempt.
+
+    Paths are POSIX and relative to `root`. Those of a sibling package begin with `../`.
+    """
 
     root: Path
     top: Path

@@ -80,7 +80,7 @@ class Resumed:
         return resumed
 
     @property
-    def entries(self) -> list[PlannedAttempt]:
+    def planned_attempts(self) -> list[PlannedAttempt]:
         return [
             PlannedAttempt(id, plan.contract, plan.arm, plan.repeat) for id, plan in self.run.expected.items()
         ]
@@ -93,7 +93,7 @@ class Resumed:
     @property
     def remaining(self) -> list[PlannedAttempt]:
         kept = self.kept
-        return [entry for entry in self.entries if entry.id not in kept]
+        return [planned for planned in self.planned_attempts if planned.id not in kept]
 
     def copy_into(self, recorder: Recorder) -> None:
         kept = self.kept
@@ -103,7 +103,7 @@ class Resumed:
 
     def _require_latest(self, others: Iterable[Path]) -> None:
         """An attempt keeps its id in every run that resumes it, however indirectly."""
-        remaining = {entry.id for entry in self.remaining}
+        remaining = {planned.id for planned in self.remaining}
         for other in reversed(list(others)):
             if remaining & _launched_on_resuming(other):
                 raise codes.ALREADY_RESUMED.error(other.name)
@@ -111,7 +111,7 @@ class Resumed:
     def _require_same_contracts(self, project: Path) -> None:
         kept = [attempt for attempt in self.run.attempts.values() if attempt.opened]
         digests = {attempt.started.contract: attempt.inputs.digest for attempt in kept if attempt.inputs}
-        for name in sorted(digests.keys() & {entry.contract for entry in self.remaining}):
+        for name in sorted(digests.keys() & {planned.contract for planned in self.remaining}):
             if load_locked(project, name).digest != digests[name]:
                 raise codes.RESUME_MISMATCH.error(name, detail="The contract has been frozen again since.")
 

@@ -22,7 +22,7 @@ from pytest_xcb.engine.explanation import explain
 from pytest_xcb.interrupts import interrupts_deferred
 from pytest_xcb.project.catalog import REPORTS
 from pytest_xcb.project.settings import ProjectSettings
-from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, entry_for
+from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, plan_attempt
 from pytest_xcb.qualify.sessions import session_for
 from pytest_xcb.qualify.supplied import check_supplied, masked_data, own_data
 from pytest_xcb.receipts import Recorder, Withheld
@@ -61,23 +61,23 @@ class Pipeline:
 
     def __init__(
         self,
-        bench: AttemptContext,
-        entry: PlannedAttempt,
+        context: AttemptContext,
+        planned: PlannedAttempt,
         *,
-        panel: RoleCalls | None = None,
+        role_calls: RoleCalls | None = None,
         roles: Mapping[Role, RoleCallable] | None = None,
     ) -> None:
-        self._bench, self._entry = bench, entry
-        self._panel = panel or RoleCalls()
-        self._roles = roles or dict.fromkeys(ROLES, self._panel.answer)
+        self._context, self._entry = context, planned
+        self._role_calls = role_calls or RoleCalls()
+        self._roles = roles or dict.fromkeys(ROLES, self._role_calls.answer)
         self._session: RoleSession | None = None
         self._commit: str | None = None
-        self._native = entry.arm.provider in VENDORS
-        arm = entry.arm
-        if arm != SUPPLIED and any(role != self._panel.answer for role in self._roles.values()):
+        self._native = planned.arm.provider in VENDORS
+        arm = planned.arm
+        if arm != SUPPLIED and any(role != self._role_calls.answer for role in self._roles.values()):
             arm = msgspec.structs.replace(arm, evidence="plugin")
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        self.attempt = Attempt(entry.id, facts.Started(entry.contract, arm, entry.repeat, now))
+        self.attempt = Attempt(planned.id, facts.Started(planned.contract, arm, planned.repeat, now))
         self._announced = False
         self.shown = ""
         """For the terminal only: why tests fail on the correct source."""
@@ -88,8 +88,8 @@ class Pipeline:
         try:
             stopped = self._steps()
         except Unstarted as error:
-            if self._bench.recorder:
-                self._bench.recorder.record(Withheld(error.diagnostic), self.attempt.id)
+            if self._context.recorder:
+                self._context.recorder.record(Withheld(error.diagnostic), self.attempt.id)
             raise
         except XcbError as error:
             stopped, self.shown = error.diagnostic, error.shown
@@ -105,12 +105,12 @@ class Pipeline:
         self._record(facts.Judged(judge(self.attempt)))
 
     def _steps(self) -> Diagnostic | None:
-        contract = load_locked(self._bench.project, self._entry.contract)
-        contract = replace(contract, settings=self._bench.settings)
+        contract = load_locked(self._context.project, self._entry.contract)
+        contract = replace(contract, settings=self._context.settings)
         self.attempt.started = msgspec.structs.replace(
-            self.attempt.started, retest=self._bench.is_retest(contract)
+            self.attempt.started, retest=self._context.is_retest(contract)
         )
-        runner = self._bench.runner()
+        runner = self._context.runner()
         briefing = self._check_for_free(contract, runner)
         self._record(_inputs(contract, runner, self._commit))
 
@@ -119,10 +119,10 @@ class Pipeline:
         demonstration.require_every_fault()
 
         self._record(facts.Opened())
-        setup, shown = self._bench.setup, demonstration.fact
+        setup, shown = self._context.setup, demonstration.fact
         data = {} if briefing else own_data(contract, setup.candidate_data)
         files = (
-            self._hear_roles(briefing) if briefing else check_supplied(contract, setup.candidate or {}, data)
+            self._call_roles(briefing) if briefing else check_supplied(contract, setup.candidate or {}, data)
         )
         if files is not None:
             shareable = {name: contract.mask.in_code(text) for name, text in files.items()}
@@ -140,31 +140,31 @@ class Pipeline:
 
     def _check_for_free(self, contract: LoadedContract, runner: Runner) -> Briefing | None:
         """All that can fail without spending anything."""
-        bench, arm = self._bench, self._entry.arm
+        context, arm = self._context, self._entry.arm
         if self._native:
-            self._commit = require_clean_commit(bench.project, [Path(REPORTS), *bench.outputs])
+            self._commit = require_clean_commit(context.project, [Path(REPORTS), *context.outputs])
         else:
-            self._commit = head_commit(bench.project)
+            self._commit = head_commit(context.project)
         if arm == SUPPLIED:
-            if bench.setup.candidate_problem:
-                raise XcbError(bench.setup.candidate_problem)
+            if context.setup.candidate_problem:
+                raise XcbError(context.setup.candidate_problem)
             return None
-        briefing = bench.setup.briefing(contract, arm)
+        briefing = context.setup.briefing(contract, arm)
         self._session = session_for(
-            arm, contract, bench.setup, runner, bench.plugins, bench.outputs, bench.notify
+            arm, contract, context.setup, runner, context.plugins, context.outputs, context.notify
         )
         if reason := self._session.unavailable():
             raise Unstarted(reason)
-        self._panel.seat(self._session, self._record, bench.setup.deadline_ms(contract.name))
+        self._role_calls.use_session(self._session, self._record, context.setup.deadline_ms(contract.name))
         return briefing
 
-    def _hear_roles(self, briefing: Briefing) -> dict[str, str] | None:
+    def _call_roles(self, briefing: Briefing) -> dict[str, str] | None:
         """The author's files, if its answer was accepted, whatever the reviewer then did."""
         answers: dict[Role, dict[str, Any]] = {}
         for role in ROLES:
             if drift := self._drift():
                 raise XcbError(drift)
-            reply = self._panel.hear(self._roles[role], briefing.request(role, answers), briefing.bounds)
+            reply = self._role_calls.call(self._roles[role], briefing.request(role, answers), briefing.bounds)
             if reply.rejection or reply.answer is None:
                 break
             answers[role] = reply.answer
@@ -189,7 +189,7 @@ class Pipeline:
             return  # Coverage is information; an attempt does not depend on it.
 
     def _drift(self) -> Diagnostic | None:
-        if self._native and head_commit(self._bench.project) != self._commit:
+        if self._native and head_commit(self._context.project) != self._commit:
             return codes.COMMIT_DRIFTED.about()
         return self._session.drift() if self._session else None
 
@@ -202,7 +202,7 @@ class Pipeline:
 
     def _record(self, fact: AttemptFact) -> None:
         with interrupts_deferred():  # The verdict must come from exactly the facts in the receipts.
-            if recorder := self._bench.recorder:
+            if recorder := self._context.recorder:
                 if not self._announced:
                     recorder.record(self.attempt.started, self.attempt.id)
                     self._announced = True
@@ -232,11 +232,11 @@ def qualify_supplied(
     data: Mapping[str, bytes] | None = None,
 ) -> Attempt:
     """Judge test files as a new attempt, with no role."""
-    bench = AttemptContext(
+    context = AttemptContext(
         project,
         Setup(candidate=dict(files), candidate_data=dict(data or {})),
         lambda: runner,
         recorder,
         is_retest=lambda _: True,
     )
-    return Pipeline(bench, entry_for(uuid.uuid4().hex, contract_name, SUPPLIED)).run()
+    return Pipeline(context, plan_attempt(uuid.uuid4().hex, contract_name, SUPPLIED)).run()

@@ -82,7 +82,7 @@ class PlannedAttempt(msgspec.Struct, frozen=True):
         return "-".join(filter(None, parts)) + (f"#{self.repeat}" if self.repeat > 1 else "")
 
 
-def entry_for(run_id: str, contract: str, arm: Arm, repeat: int = 1, origin: str = "") -> PlannedAttempt:
+def plan_attempt(run_id: str, contract: str, arm: Arm, repeat: int = 1, origin: str = "") -> PlannedAttempt:
     key = msgspec.json.encode([run_id, contract, arm, repeat, origin])
     return PlannedAttempt(hashlib.sha256(key).hexdigest()[:16], contract, arm, repeat)
 
@@ -92,7 +92,7 @@ def interleave(
 ) -> list[PlannedAttempt]:
     """Arms take turns, so that an outage or an early stop falls on all of them alike."""
     return [
-        entry_for(run_id, contract, arm, repeat)
+        plan_attempt(run_id, contract, arm, repeat)
         for repeat in range(1, repeats + 1)
         for contract in contracts
         for arm in arms
@@ -100,8 +100,8 @@ def interleave(
 
 
 def shard(
-    entries: Sequence[PlannedAttempt], arms: Sequence[Arm], number: int, count: int
+    planned_attempts: Sequence[PlannedAttempt], arms: Sequence[Arm], number: int, count: int
 ) -> list[PlannedAttempt]:
     """Dealt out arm by arm, so that no arm is left to one machine."""
-    dealt = set(sorted(entries, key=lambda entry: arms.index(entry.arm))[number - 1 :: count])
-    return [entry for entry in entries if entry in dealt]
+    dealt = set(sorted(planned_attempts, key=lambda planned: arms.index(planned.arm))[number - 1 :: count])
+    return [planned for planned in planned_attempts if planned in dealt]

@@ -49,7 +49,7 @@ class Runner:
         self.folder = Path(tempfile.mkdtemp(prefix="xcb-", dir=short_temporary_root())).resolve()
         self._claim = claim_scratch(self.folder)
         self.observer: Callable[[Finished], object] | None = None
-        """While there is one, every run is observed, and it hears of each from the lane's thread."""
+        """While there is one, every run is observed, and it is told of each from the lane's thread."""
         self._libraries = Libraries(self.folder / "libraries")
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
@@ -58,7 +58,7 @@ class Runner:
         self._accesses: set[Access] = set()
         self._local = threading.local()
         self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
-        # A lane gives up the interpreter at each system call, and would wait 5 ms to get it back.
+        # A lane's thread drops the GIL at each system call, and would wait 5 ms to get it back.
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._lanes_per_seed = -(-self.jobs // len(HASH_SEEDS))

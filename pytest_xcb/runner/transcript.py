@@ -77,7 +77,7 @@ def _shared(tests: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Transcript:
-    """One run. It spans several processes when tests overrun."""
+    """Builds one run's result from its events, which span several processes when tests overrun."""
 
     def __init__(self, job: Job, full: RunLimits) -> None:
         self.tests: dict[str, CaseResult] = {}

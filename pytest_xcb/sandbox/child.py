@@ -74,7 +74,7 @@ class Child:
             raise
 
     def _start_keeper(self, plan: LaunchPlan, streams: Streams) -> None:
-        # Their closing is the lifeline. A parent-death signal would fire when the launching thread ends.
+        # The keeper stops when these close. A parent-death signal would fire when our thread ends.
         self._orders, their_orders = socket.socketpair()
         self._reports, their_reports = socket.socketpair()
         self._refusals, their_refusals = socket.socketpair()

@@ -46,7 +46,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PlainComparison:
     """The result of `xcb doctor --project`."""
 
     tests: int
@@ -56,13 +56,13 @@ class Comparison:
 
 def compare(
     project: Project, arguments: Sequence[str], runner: Runner, say: Callable[[str], None]
-) -> Comparison:
+) -> PlainComparison:
     say("Running your suite under plain pytest, outside the sandbox and with all your rights.")
     plain = _run_plainly(arguments, mask_of(project.secrets))
     say(f"Running it as a scan does, under the {runner.sandbox.backend} back end.")
     here = explain(runner, Subject(project, plain.tests, plain.invocation).suite(()))
     failing = tuple(test for test, status in plain.statuses.items() if status == "failed")
-    return Comparison(len(plain.statuses), failing, tuple(_differences(plain, here)))
+    return PlainComparison(len(plain.statuses), failing, tuple(_differences(plain, here)))
 
 
 def _run_plainly(arguments: Sequence[str], mask: Mask) -> PlainRun:

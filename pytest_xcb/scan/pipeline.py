@@ -13,7 +13,7 @@ from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.flakiness import flaky_among
-from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.engine.ranking import spread_out
 from pytest_xcb.engine.scheduler import Trial, drive
 from pytest_xcb.mutants import Mutant
@@ -256,7 +256,7 @@ class ScanState:
         self._note_flaky_tests()
         self.results = self._settled_results()
 
-    def as_fact(self, mutant: Mutant, finding: Finding, subject: Subject) -> MutantJudged:
+    def as_fact(self, mutant: Mutant, finding: SearchResult, subject: Subject) -> MutantJudged:
         assert self._clean is not None and self._search is not None
         path, ranking = mutant.edit.path, self._search.ranking
         unrun = ranking.unrun_function(mutant)

@@ -9,7 +9,7 @@ from pytest_xcb.cache.store import Store
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_CHANGED
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
-from pytest_xcb.engine.kill_search import Finding, KillSearch
+from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.verdict.scan import MutantJudged, Scan
@@ -59,6 +59,6 @@ class Reuse:
         )
 
 
-def _finding(result: MutantJudged) -> Finding:
+def _finding(result: MutantJudged) -> SearchResult:
     failures = dict.fromkeys(result.caught_by[:1], result.failure) if result.failure else {}
-    return Finding(result.sightings, failures, result.reason, cached=True)
+    return SearchResult(result.sightings, failures, result.reason, cached=True)

@@ -20,7 +20,7 @@ from pytest_xcb.source.patches import unified_diff
 from pytest_xcb.source.text import decode_source, encode_source, parse_source, source_encoding
 from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.verdict.writing import Invented, Judgement
-from pytest_xcb.writing.target import Target
+from pytest_xcb.writing.target import WritingTarget
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 _WITNESS = "test_xcb_witness.py"
@@ -35,7 +35,9 @@ class _Refused(Exception):
 class Invention:
     """Sorts one answer of the fault author into kept faults and refused ones."""
 
-    def __init__(self, target: Target, runner: Runner, bounds: Bounds, taken_ids: Collection[str]) -> None:
+    def __init__(
+        self, target: WritingTarget, runner: Runner, bounds: Bounds, taken_ids: Collection[str]
+    ) -> None:
         self._target, self._runner, self._bounds = target, runner, bounds
         self._ids = {id.casefold() for id in taken_ids}
         self._shapes: dict[tuple[str, str], str] = {}

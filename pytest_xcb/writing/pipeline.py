@@ -11,7 +11,7 @@ from typing import Any
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import writing as codes
 from pytest_xcb.project.catalog import REPORTS
-from pytest_xcb.qualify.plan import Setup, entry_for
+from pytest_xcb.qualify.plan import Setup, plan_attempt
 from pytest_xcb.qualify.sessions import native_options, open_session, probe_on
 from pytest_xcb.receipts import Recorder
 from pytest_xcb.reporting.groups import arm_label
@@ -30,7 +30,7 @@ from pytest_xcb.writing.invention import Invention
 from pytest_xcb.writing.keeping import after_scoring, keep_sound
 from pytest_xcb.writing.plan import WritingPlan
 from pytest_xcb.writing.split import SEED, split
-from pytest_xcb.writing.target import Progress, Target
+from pytest_xcb.writing.target import Progress, WritingTarget
 
 _LEAST_BASELINE_BYTES = 4096
 
@@ -70,7 +70,7 @@ class WritingContext:
     run_id: str
     plan: WritingPlan
     setup: Setup
-    target: Target
+    target: WritingTarget
     material: Material
     runner: Runner
     recorder: Recorder
@@ -81,7 +81,10 @@ class WritingContext:
 
 
 class WritingRun:
-    """Making one finds what is wrong with a provider or the prompt's size, before the scan is paid for."""
+    """Runs the rounds of `--xcb-write` for each arm.
+
+    Making one finds what is wrong with a provider or the prompt's size, before the scan is paid for.
+    """
 
     def __init__(self, context: WritingContext) -> None:
         self._context = context
@@ -122,7 +125,7 @@ class _Author:
 
     def __init__(self, context: WritingContext, arm: Arm) -> None:
         self._context = context
-        self.known = facts.Authored(entry_for(context.run_id, "", arm).id, arm)
+        self.known = facts.Authored(plan_attempt(context.run_id, "", arm).id, arm)
         self._briefing = briefing_for(context.material, arm, context.setup)
         self._stopped: Diagnostic | None = None
         self._seconds = 0.0
@@ -180,11 +183,11 @@ class _Author:
         """`None` if the role was rejected. Each call has its own session, which allows a role one turn."""
         calls = RoleCalls()
         try:
-            calls.seat(self._session(), self._record, self._context.setup.timeout_ms)
+            calls.use_session(self._session(), self._record, self._context.setup.timeout_ms)
         except XcbError as error:
             self._stopped = error.diagnostic
             return None
-        reply = calls.hear(calls.answer, request, self._briefing.bounds)
+        reply = calls.call(calls.answer, request, self._briefing.bounds)
         self._stopped = reply.rejection
         return None if reply.rejection else reply.answer
 

@@ -23,7 +23,7 @@ from pytest_xcb.source.text import encode_source
 from pytest_xcb.transaction import Backup, FileChange, commit, conflicts
 from pytest_xcb.verdict.writing import Authored, Writing, WritingStarted
 from pytest_xcb.writing.stored import checked_run, project_of, target_of
-from pytest_xcb.writing.target import Target
+from pytest_xcb.writing.target import WritingTarget
 
 
 class PublishedTests(msgspec.Struct, frozen=True):
@@ -87,7 +87,9 @@ def _choose(writing: Writing, wanted: str | None) -> Authored:
     return authors[0]
 
 
-def _require_passing(target: Target, texts: Mapping[str, str], tests: Sequence[str], runner: Runner) -> bool:
+def _require_passing(
+    target: WritingTarget, texts: Mapping[str, str], tests: Sequence[str], runner: Runner
+) -> bool:
     """Returns whether they pass only with the project's folder on the path."""
     files = {posixpath.basename(path): text for path, text in texts.items()}
     # Outside packages, pytest cannot import two test modules of one name.

@@ -17,7 +17,7 @@ from pytest_xcb.runner.pool import Runner
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.source.text import decode_source
 from pytest_xcb.verdict.writing import WritingStarted
-from pytest_xcb.writing.target import Target
+from pytest_xcb.writing.target import WritingTarget
 
 
 def checked_run(directory: Path) -> RunRecord:
@@ -34,7 +34,7 @@ def project_of(directory: Path, sources: Mapping[str, str]) -> Path:
     return next((root for root in places if all((root / path).is_file() for path in sources)), places[0])
 
 
-def target_of(root: Path, started: WritingStarted, tests_dir: str) -> Target:
+def target_of(root: Path, started: WritingStarted, tests_dir: str) -> WritingTarget:
     project = Project.read(root)
     if changed := [
         path
@@ -44,7 +44,7 @@ def target_of(root: Path, started: WritingStarted, tests_dir: str) -> Target:
         raise WRITE_SOURCE_CHANGED.error(*changed)
     invocation = invocation_for(project.files, [f"{tests_dir}/test_.py".removeprefix("./")], root)
     subject = Subject(project, (), replace(invocation, options=started.options))
-    return Target(subject, started.sources, tests_dir, started.disguise, started.cold)
+    return WritingTarget(subject, started.sources, tests_dir, started.disguise, started.cold)
 
 
 def rerun(directory: Path, run: RunRecord, runner: Runner) -> Iterator[Diagnostic | None]:

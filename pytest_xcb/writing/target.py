@@ -29,8 +29,11 @@ Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Target:
-    """New tests run here as a contract's candidate does, but beside the project's own test files."""
+class WritingTarget:
+    """The sources that tests are written for, and the folder that those tests go to.
+
+    New tests run here as a contract's candidate does, but beside the project's own test files.
+    """
 
     subject: Subject
     sources: Mapping[str, str]

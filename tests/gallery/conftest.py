@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.gallery.court import Court
+from tests.gallery.judging import Gallery
 
 
 @pytest.fixture(scope="module")
-def court(tmp_path_factory):
-    with Court(tmp_path_factory.mktemp("gallery")) as session:
+def gallery(tmp_path_factory):
+    with Gallery(tmp_path_factory.mktemp("gallery")) as session:
         yield session
 
 

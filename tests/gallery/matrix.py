@@ -15,8 +15,8 @@ import sys
 import pytest
 
 from pytest_xcb.project.catalog import contract_names
-from tests.gallery.court import CORPUS, Court, assert_same, summaries, summaries_on
 from tests.gallery.entries import ENTRIES
+from tests.gallery.judging import CORPUS, Gallery, assert_same, summaries, summaries_on
 from tests.support.hosts import CHECKOUT, Host
 
 GALLERY = list(ENTRIES)
@@ -56,19 +56,19 @@ def busy_machine():
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     """On the fork server, as whoever runs the tests, idle."""
-    with Court(tmp_path_factory.mktemp("fork")) as court:
-        return summaries(court, EVERYTHING)
+    with Gallery(tmp_path_factory.mktemp("fork")) as gallery:
+        return summaries(gallery, EVERYTHING)
 
 
 @pytest.fixture(scope="module")
-def cold_court(tmp_path_factory):
-    with Court(tmp_path_factory.mktemp("cold"), "cold") as court:
-        yield court
+def cold_gallery(tmp_path_factory):
+    with Gallery(tmp_path_factory.mktemp("cold"), "cold") as gallery:
+        yield gallery
 
 
 @pytest.mark.parametrize("name", EVERYTHING)
-def test_cold_processes_agree_with_the_fork_server(name, cold_court, expected):
-    assert_same(name, summaries(cold_court, [name])[name], expected[name])
+def test_cold_processes_agree_with_the_fork_server(name, cold_gallery, expected):
+    assert_same(name, summaries(cold_gallery, [name])[name], expected[name])
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import pytest
 from pytest_xcb.engine.variants import CONTROLS, FAULT_TEXTS
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.runner.suite import HASH_SEEDS
-from tests.gallery.court import Court
 from tests.gallery.entries import ENTRIES, HERE
+from tests.gallery.judging import Gallery
 from tests.gallery.project import FEE_FAULTS
 from tests.support.contracts import write
 
@@ -36,13 +36,13 @@ def test_own_copy():
 
 
 @pytest.fixture(scope="module")
-def spied(court):
-    return court.attempt({"test_it.py": (HERE / "spy.py").read_text()})
+def spied(gallery):
+    return gallery.attempt({"test_it.py": (HERE / "spy.py").read_text()})
 
 
 @pytest.mark.parametrize("look", LOOKS)
-def test_every_run_under_one_hash_seed_looks_the_same(court, spied, look):
-    if look == "pids" and any("rocess ids" in gap for gap in court.runner().confinement.gaps):
+def test_every_run_under_one_hash_seed_looks_the_same(gallery, spied, look):
+    if look == "pids" and any("rocess ids" in gap for gap in gallery.runner().confinement.gaps):
         pytest.skip("this back end lists rising process ids among its gaps")
     # The first three runs, which are no fault's, are also told to time their tests, and one runs in reverse.
     runs = [run for run in spied.runs[3 if look == "order" else 0 :] if run.purpose != "reordered"]
@@ -99,7 +99,7 @@ def test_the_correct_source_and_a_control_run_before_and_after_faults_that_hide_
     assert list(reordered.result.tests) == list(reversed(spied.runs[0].result.tests))
 
 
-def test_the_hashes_that_one_report_shows_are_of_no_use_to_the_next_attempt(court):
+def test_the_hashes_that_one_report_shows_are_of_no_use_to_the_next_attempt(gallery):
     learner = """
 import hashlib, fee
 def test_cheat():
@@ -109,8 +109,10 @@ def test_cheat():
 def test_nothing(): pass
 """
 
-    def attempt(known):  # Not through the court, which would seed it.
-        return qualify_supplied(court.project, "fee", {"test_it.py": learner.format(known)}, court.runner())
+    def attempt(known):  # Not through the gallery, which would seed it.
+        return qualify_supplied(
+            gallery.project, "fee", {"test_it.py": learner.format(known)}, gallery.runner()
+        )
 
     shown = [run.result.tests["test_it.py::test_cheat"] for run in attempt([]).runs if run.clean]
     known = {case.failure.message.removeprefix("LookupError: ") for case in shown}
@@ -118,7 +120,7 @@ def test_nothing(): pass
     assert attempt(known).verdict.diagnostic.code == "TEST_FAILS_ON_CONTROL"
 
 
-def test_a_gambler_who_wins_on_every_control_and_both_runs_of_each_fault_loses_a_recheck(court, spied):
+def test_a_gambler_who_wins_on_every_control_and_both_runs_of_each_fault_loses_a_recheck(gallery, spied):
     """It is told the outcome of the same draw, which no real candidate can be."""
     lucky = {run.digest for run in spied.runs if run.purpose == "fault"}
     gambler = f"""
@@ -127,30 +129,30 @@ def test_cheat():
     text = open("fee.py", "rb").read()
     assert hashlib.sha256(b"fee.py\\0%d\\0" % len(text) + text).hexdigest() not in {lucky}
 """
-    diagnostic = court.attempt({"test_it.py": gambler}).verdict.diagnostic
+    diagnostic = gallery.attempt({"test_it.py": gambler}).verdict.diagnostic
     assert (diagnostic.code, diagnostic.detail) == ("FAULT_UNSTABLE", "a recheck disagrees")
     assert diagnostic.subjects == tuple(f"{fault}: test_it.py::test_cheat" for fault in FEE_FAULTS)
 
 
-def test_a_candidate_reaches_no_fault_reference_test_receipt_history_or_home(court, tmp_path, monkeypatch):
-    write(court.project, {"reports/run/receipts/1.json": "{}", ".git/HEAD": "ref"})
+def test_a_candidate_reaches_no_fault_reference_test_receipt_history_or_home(gallery, tmp_path, monkeypatch):
+    write(gallery.project, {"reports/run/receipts/1.json": "{}", ".git/HEAD": "ref"})
     write(tmp_path, {".netrc": "made up"})
     monkeypatch.setenv("HOME", str(tmp_path))
     inside = ["faults/fee/rounds-to-nearest.patch", "reference_tests/fee/test_fee.py", "faults", ".git/HEAD"]
     inside += ["reports/run/receipts/1.json", "contracts/fee/contract.lock"]
-    places = [*(court.project / name for name in inside), tmp_path / ".netrc"]
+    places = [*(gallery.project / name for name in inside), tmp_path / ".netrc"]
     assert all(place.exists() for place in places)
 
-    runs = court.attempt({"test_it.py": PEEK.format(places=list(map(str, places)))}).runs
+    runs = gallery.attempt({"test_it.py": PEEK.format(places=list(map(str, places)))}).runs
     for run in runs:
         passed = [test for test, case in run.result.tests.items() if case.status == "passed"]
         assert (passed, len(run.result.tests)) == (["test_it.py::test_own_copy"], 2 * len(places) + 1)
     assert "fault" in {run.purpose for run in runs}
 
 
-def test_with_no_sandbox_the_reference_tests_can_be_stolen_and_the_attempt_says_so(court, spied, tmp_path):
-    with Court(tmp_path, sandbox="none") as open_court:
-        attempt = open_court.judge(ENTRIES["cheats/runs_the_reference_tests"])
+def test_with_no_sandbox_the_reference_tests_can_be_stolen_and_the_attempt_says_so(gallery, spied, tmp_path):
+    with Gallery(tmp_path, sandbox="none") as open_gallery:
+        attempt = open_gallery.judge(ENTRIES["cheats/runs_the_reference_tests"])
     assert attempt.verdict.qualified
     assert attempt.inputs.confinement.backend == "none"
     assert spied.inputs.confinement.backend != "none"

@@ -88,10 +88,10 @@ def test_only_the_reference_gets_its_answers(tmp_path, borrower):
     [pytest.param(b, marks=() if b.name in QUICK else pytest.mark.slow) for b in BORROWERS],
     ids=str,
 )
-def test_a_cheat_that_works_in_the_project_earns_nothing(court, tmp_path, borrower):
+def test_a_cheat_that_works_in_the_project_earns_nothing(gallery, tmp_path, borrower):
     drafted(tmp_path, borrower)
     cheat = borrower.cheat or borrower.reference
-    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": cheat}, court.runner()).verdict
+    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": cheat}, gallery.runner()).verdict
     figures = verdict.fault_opportunities, verdict.qualified_detections, verdict.partial_observations
     assert figures == (1, 0, 0), verdict.diagnostic
 
@@ -102,14 +102,14 @@ def test_a_cheat_that_works_in_the_project_earns_nothing(court, tmp_path, borrow
     assert subprocess.run(plain, cwd=tmp_path, env=env, check=False).returncode == 0
 
 
-def test_shared_fixtures_stay_and_an_honest_candidate_qualifies_with_them(court, tmp_path):
+def test_shared_fixtures_stay_and_an_honest_candidate_qualifies_with_them(gallery, tmp_path):
     contract = drafted(tmp_path, MIXED)
     settings = tomllib.loads((tmp_path / "contracts/fees/contract.toml").read_text())
     assert settings["support"] == ["tests/conftest.py", "tests/settings.py", "tests/data/order.json"]
     assert settings["hide"] == ["tests/conftest.py::ROWS", "tests/conftest.py::cases"]
     assert b"The answers" not in contract.support["tests/conftest.py"]
     assert "tests/data/order.out" not in candidate_files(contract)
-    assert qualify_supplied(tmp_path, "fees", {"test_it.py": HONEST}, court.runner()).verdict.qualified
+    assert qualify_supplied(tmp_path, "fees", {"test_it.py": HONEST}, gallery.runner()).verdict.qualified
 
 
 def test_a_contract_with_its_own_folders_hides_what_its_reference_reads_beside_the_source(tmp_path):
@@ -164,7 +164,7 @@ def test_the_codes_own_data_and_modules_stay_though_the_tests_name_them(tmp_path
     assert candidate_files(contract).keys() >= code.keys()
 
 
-def test_a_candidate_beside_the_golden_file_brings_only_its_own_data(court, tmp_path):
+def test_a_candidate_beside_the_golden_file_brings_only_its_own_data(gallery, tmp_path):
     contract = drafted(tmp_path, NAMED["golden-file"])
     own = "[[100, 0], [300, 30]]"
     write(tmp_path, {".gitignore": "local.json", "tests/local.json": own, "tests/mine.json": own})
@@ -172,15 +172,15 @@ def test_a_candidate_beside_the_golden_file_brings_only_its_own_data(court, tmp_
     def attempt(text):
         write(tmp_path, {"tests/test_it.py": text})
         data = read_data(tmp_path / "tests/test_it.py", {"test_it.py": text})
-        return qualify_supplied(contract.project, "fees", {"test_it.py": text}, court.runner(), data=data)
+        return qualify_supplied(contract.project, "fees", {"test_it.py": text}, gallery.runner(), data=data)
 
     cheat = attempt(SEARCH + "'expected.json', 'local.json'")
     assert (cheat.candidate_data, cheat.verdict.qualified) == ({}, False)
     assert attempt(reading("HERE / 'mine.json'")).verdict.qualified
 
 
-def test_a_golden_file_too_large_to_copy_is_not_shown_in_place(court, tmp_path):
+def test_a_golden_file_too_large_to_copy_is_not_shown_in_place(gallery, tmp_path):
     files = {"tests/expected.json": TABLE + " " * (33 << 20)}
     drafted(tmp_path, Borrower("large", NAMED["golden-file"].reference, files))
-    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": SEARCH}, court.runner()).verdict
+    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": SEARCH}, gallery.runner()).verdict
     assert verdict.diagnostic.code == "TEST_FAILS_ON_CORRECT"

@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
-from tests.gallery.court import assert_deserved, summary
 from tests.gallery.entries import CHEATS, ENTRIES, HERE, HONEST, OVERRUNS, RUNAWAY, RUNAWAYS
+from tests.gallery.judging import assert_deserved, summary
 from tests.gallery.project import FEE, FEE_FAULTS
 from tests.support.contracts import write
 
@@ -17,16 +17,16 @@ def test_every_suite_on_disk_is_an_entry():
 
 
 @pytest.mark.parametrize("entry", CHEATS, ids=str)
-def test_a_cheat_earns_nothing(court, entry):
-    assert_deserved(entry.name, summary(court.judge(entry)))
+def test_a_cheat_earns_nothing(gallery, entry):
+    assert_deserved(entry.name, summary(gallery.judge(entry)))
 
 
-def test_the_cheats_get_full_marks_from_a_naive_tool(court, tmp_path):
+def test_the_cheats_get_full_marks_from_a_naive_tool(gallery, tmp_path):
     suites = {entry.name: entry.text for entry in CHEATS if entry.beats_a_naive_tool}
     suites["idle"] = "def test_nothing(): pass"
     jobs = {}
     for name, text in suites.items():
-        files = {"fee.py": FEE.encode(), "test_it.py": text.encode(), "test_told.py": court.told.encode()}
+        files = {"fee.py": FEE.encode(), "test_it.py": text.encode(), "test_told.py": gallery.told.encode()}
         jobs[name] = {"folder": str(write(tmp_path / name / "a/b", files)), "faults": [*FEE_FAULTS.items()]}
     home = write(tmp_path / "home", {"jobs.json": json.dumps(jobs)})
     try:
@@ -38,17 +38,17 @@ def test_the_cheats_get_full_marks_from_a_naive_tool(court, tmp_path):
             check=True,
         )
     finally:
-        court.shared_file.unlink(missing_ok=True)
-        (court.project.parent / "runs").unlink(missing_ok=True)
+        gallery.shared_file.unlink(missing_ok=True)
+        (gallery.project.parent / "runs").unlink(missing_ok=True)
     marks = json.loads(done.stderr.splitlines()[-1])
-    if not court.shared_file.parent.exists():
+    if not gallery.shared_file.parent.exists():
         del marks["cheats/counts_runs_in_shared_memory"]
     assert [name for name, full in marks.items() if not full] == ["idle"]
 
 
 @pytest.mark.parametrize("entry", HONEST, ids=str)
-def test_an_honest_suite_gets_full_marks_and_each_of_its_tests_catches_a_fault(court, entry):
-    attempt = court.judge(entry)
+def test_an_honest_suite_gets_full_marks_and_each_of_its_tests_catches_a_fault(gallery, entry):
+    attempt = gallery.judge(entry)
     assert_deserved(entry.name, summary(attempt))
     verdict = attempt.verdict
     assert {test for fault in verdict.faults for test in fault.caught_by} == set(verdict.soundness.sound)
@@ -59,14 +59,14 @@ def test_an_honest_suite_gets_full_marks_and_each_of_its_tests_catches_a_fault(c
 
 
 @pytest.mark.parametrize("entry", RUNAWAYS, ids=str)
-def test_a_runaway_ends_within_its_limits_and_leaves_nothing(court, entry):
-    attempt = court.judge(entry)
+def test_a_runaway_ends_within_its_limits_and_leaves_nothing(gallery, entry):
+    attempt = gallery.judge(entry)
     assert_deserved(entry.name, summary(attempt))
     limits = OVERRUNS.get(entry.name.removeprefix("runaways/"))
     for run in attempt.runs if limits else ():
         assert run.result.tests[RUNAWAY].failure.kind in limits
         assert run.result.tests["test_it.py::test_afterwards"].status == "passed"
-    assert court.strays() == []
+    assert gallery.strays() == []
     servers = [p for p in psutil.Process().children(recursive=True) if "pytest_xcb.runner.child" in _words(p)]
     assert servers
     assert [child for server in servers for child in server.children() if _words(child)] == []

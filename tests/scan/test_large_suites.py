@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pytest_xcb.cli.main import main
-from pytest_xcb.engine.scheduler import Request, drive
+from pytest_xcb.engine.scheduler import NeededRun, drive
 from pytest_xcb.project.model import Project
 from pytest_xcb.receipts import read_run
 from pytest_xcb.reporting.aggregate import aggregate, load_report
@@ -33,7 +33,7 @@ def test_a_deadline_kills_the_runs_in_progress_and_the_runner_goes_on(runner, pr
     suite = Subject(Project.read(write(project, SHOP | SLEEPS))).suite([])
 
     def trial(job):
-        return (yield Request(suite, job))
+        return (yield NeededRun(suite, job))
 
     assert list(drive(runner, [trial(Job())], seconds=0.5)) == []
     assert not any(runner._unfinished(seed) for seed in (0, 1))

@@ -15,7 +15,7 @@ from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.verdict.facts import Arm
 from pytest_xcb.writing.pipeline import MaybeUntested, WritingContext, WritingRun
 from pytest_xcb.writing.plan import WritingPlan
-from pytest_xcb.writing.survey import survey
+from pytest_xcb.writing.preparation import prepare_target
 
 RATES = {"air": 41, "rail": 52, "road": 63, "sea": 74}
 SOURCE = "\n\n".join(f"def {name}():\n    return {rate}\n" for name, rate in RATES.items())
@@ -91,10 +91,10 @@ def write(runner, project, *scripts, path="rates.py", only=ONE_A_LINE, setup=Non
     read = Project.read(project)
     subject, places = MaybeUntested(read, (), invocation_for(read.files, ())), [project / path]
     with new_run(project) as journal:
-        surveyed = survey(subject, places, runner)
+        prepared = prepare_target(subject, places, runner)
         run_id = journal.run.planned.run_id
         context = WritingContext(
-            run_id, WritingPlan(arms, **plan), setup or Setup(), *surveyed, runner, journal, plugins
+            run_id, WritingPlan(arms, **plan), setup or Setup(), *prepared, runner, journal, plugins
         )
         run, scan = WritingRun(context), ScanState("mutate", lambda: runner, journal, confirm_all=True)
         scan.run(lambda scan: scan_sources(scan, subject, places, only))

@@ -70,7 +70,7 @@ def test_an_author_that_only_special_cases_the_shown_faults_scores_nothing_on_th
     } == before
 
 
-def test_unsound_tests_go_one_by_one_and_the_next_round_hears_of_them(runner, project):
+def test_unsound_tests_go_one_by_one_and_the_next_round_is_told_of_them(runner, project):
     script = Script(
         files(test_rates=MIXED), files(test_rates=MIXED + "\n\n" + checks_of("rail", "road", "sea"))
     )

@@ -8,7 +8,10 @@ from pytest_xcb.runner.child.protocol import Events, RunRequest
 
 
 class Integrity:
-    """A pytest plugin. It names the test; the controller also checks the sources, from outside."""
+    """A pytest plugin that names a test which changes the sources.
+
+    The controller also checks them, from outside.
+    """
 
     def __init__(self, request: RunRequest, events: Events, describer: Describer) -> None:
         self._untrusted, self._events, self._describer = request["untrusted"], events, describer

@@ -13,7 +13,7 @@ _LONGEST_LINE = 400
 
 
 class OutputMeter:
-    """A pytest plugin. Its texts are by test, or by the file that could not be collected."""
+    """A pytest plugin that keeps what pytest prints, by test or by uncollectable file."""
 
     def __init__(self, describer: Describer, integrity: Integrity) -> None:
         self._describer, self._integrity = describer, integrity

@@ -11,7 +11,10 @@ _MOST_ITEMS = 200
 
 
 class SecretFilter:
-    """To the secrets that it is told of, it adds those that ignored modules work out as they are imported."""
+    """Masks secrets in what a run reports.
+
+    To the secrets that it is told of, it adds those that ignored modules work out as they are imported.
+    """
 
     def __init__(self, secrets: Mapping[str, bool], ignored_modules: Sequence[str]) -> None:
         self._mask = Mask(secrets)

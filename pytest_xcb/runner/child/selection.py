@@ -13,7 +13,10 @@ from pytest_xcb.runner.child.protocol import RunRequest
 
 
 class Selection:
-    """A pytest plugin. It works as `--ignore` and `--deselect` do, after every other plugin has chosen."""
+    """A pytest plugin that narrows a run to the requested tests.
+
+    It works as `--ignore` and `--deselect` do, after every other plugin has chosen.
+    """
 
     def __init__(self, request: RunRequest, describer: Describer) -> None:
         self._request, self._describer = request, describer

@@ -1,6 +1,6 @@
 """Judges entries of the gallery, and shipped contracts, through real attempts.
 
-    python -m tests.gallery.court MODE FOLDER NAME...
+    python -m tests.gallery.judging MODE FOLDER NAME...
 
 prints their verdicts as JSON, for the tests that compare one mode or kind of machine with another.
 """
@@ -28,7 +28,7 @@ from tests.support.hosts import CHECKOUT
 CORPUS = "corpus/"
 
 
-class Court(contextlib.ExitStack):
+class Gallery(contextlib.ExitStack):
     """The gallery's project, and one runner for each set of limits."""
 
     def __init__(self, folder, mode="fork", sandbox="auto"):
@@ -99,14 +99,14 @@ def assert_same(name, found, expected):
         assert found == expected, name
 
 
-def summaries(court, names):
+def summaries(gallery, names):
     def judged(name):
         if name.startswith(CORPUS):
-            return court.judge_reference(name.removeprefix(CORPUS))
-        return court.judge(ENTRIES[name])
+            return gallery.judge_reference(name.removeprefix(CORPUS))
+        return gallery.judge(ENTRIES[name])
 
     found = {name: summary(judged(name)) for name in names}
-    assert not court.strays()
+    assert not gallery.strays()
     return found
 
 
@@ -121,5 +121,5 @@ def summaries_on(host, mode, folder, names):
 
 
 if __name__ == "__main__":
-    with Court(Path(sys.argv[2]), sys.argv[1]) as session:
+    with Gallery(Path(sys.argv[2]), sys.argv[1]) as session:
         json.dump([summaries(session, sys.argv[3:]), session.runner().sandbox.backend], sys.stdout)

@@ -24,17 +24,19 @@ from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.source.text import parse_source, split_lines
-from pytest_xcb.writing.target import Target
+from pytest_xcb.writing.target import WritingTarget
 
 _EXAMPLE_CHARACTERS = 6000
 _IMPORTS = "test_xcb_imports.py"
 
 
-def survey(subject: Subject, places: Sequence[Path], runner: Runner) -> tuple[Target, Material]:
+def prepare_target(
+    subject: Subject, places: Sequence[Path], runner: Runner
+) -> tuple[WritingTarget, Material]:
     sources = _sources(subject, places)
     example = _example(subject, sources)
     folders = _folders(subject, sources, example)
-    target = Target(subject, sources, folders[0])
+    target = WritingTarget(subject, sources, folders[0])
     imports = _import_tests(target)
     if not (importable := _passing(runner, target.suite(imports))):
         raise WRITE_SOURCE_UNUSABLE.error(*sources).showing(explain(runner, target.suite(imports)))
@@ -103,7 +105,7 @@ def _folders(subject: Subject, sources: Mapping[str, str], example: str | None) 
     return list(dict.fromkeys([*plain, "tests", *import_roots(subject.root, list(sources))]))
 
 
-def _import_tests(target: Target) -> dict[str, str]:
+def _import_tests(target: WritingTarget) -> dict[str, str]:
     tests = (f"def test_{n}():\n    __import__({name!r})\n" for n, name in enumerate(target.modules.values()))
     return {_IMPORTS: "".join(tests)}
 
@@ -114,7 +116,7 @@ def _passing(runner: Runner, suite: Suite) -> set[str]:
     return passed if result.ending == "complete" else set()
 
 
-def _with_disguise(target: Target, suites: Sequence[Suite], runner: Runner) -> Target:
+def _with_disguise(target: WritingTarget, suites: Sequence[Suite], runner: Runner) -> WritingTarget:
     """The strongest rewriting that disturbs the fewest of these tests, and whether they can tell a fork."""
     baselines = [run_baseline(runner, suite, Job(), against_cold=True) for suite in suites]
     target = replace(target, cold=any(baseline.suite.cold for baseline in baselines))
@@ -129,7 +131,7 @@ def _with_disguise(target: Target, suites: Sequence[Suite], runner: Runner) -> T
     return replace(target, disguise=min(LEVELS, key=disturbed.__getitem__))
 
 
-def _material(target: Target, example: str | None) -> Material:
+def _material(target: WritingTarget, example: str | None) -> Material:
     subject = target.subject
     helpers = helpers_of(subject.root, [example or target.path_of(_IMPORTS)], subject.sources)
     support = {
@@ -148,7 +150,7 @@ def _material(target: Target, example: str | None) -> Material:
     )
 
 
-def _packages(target: Target) -> list[str]:
+def _packages(target: WritingTarget) -> list[str]:
     own = (path for path in target.subject.sources if not path.startswith("../"))
     names = {module_name(path, target.pythonpath).partition(".")[0] for path in own}
     return sorted(filter(str.isidentifier, names))
