@@ -264,7 +264,7 @@ def _run_problem(clean: Sequence[Run]) -> Diagnostic | None:
             return _DISCREDITED[result.ending].about(*subjects)
         if result.ending == "crashed":
             return codes.TEST_ENDED_RUN.about(*subjects)
-        if result.ending == "session_failed":
+        if result.ending == "session_failed" and expected:  # With no test, pytest exits with 5.
             return codes.SESSION_FAILS.about(detail=result.error)
         if result.ending == "collection_failed":
             return (codes.CANDIDATE_NOT_COLLECTED if run is clean[0] else codes.TESTS_VARY).about(*subjects)
