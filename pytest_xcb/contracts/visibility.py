@@ -82,8 +82,15 @@ class Visibility:
         )
 
     @cached_property
+    def _reference_conftests(self) -> set[str]:
+        """Those that apply to the reference and are not support. `reference_tests/NAME/` lists none."""
+        above = {folder for test in self._test_files for folder in PurePosixPath(test).parents}
+        return {str(folder / "conftest.py") for folder in above} & self._files.keys() - self.public.keys()
+
+    @cached_property
     def _imported_by_reference(self) -> set[str]:
-        return self._graph_with(self._contract.reference).closure(self._contract.reference)
+        reference = self._contract.reference
+        return self._graph_with(reference).closure([*reference, *self._reference_conftests])
 
     def is_test_data(self, path: str) -> bool:
         if path in self._contract.reference:
@@ -165,6 +172,7 @@ class Visibility:
             if path not in self.public
             and (
                 path in contract.reference
+                or path in self._reference_conftests
                 or (path.endswith(".py") and self._test_folder(path) and path not in imported)
                 or (is_named_as_test(path, patterns) and defines_tests(data))
                 or (path.endswith((".patch", ".diff")) and any(name in data for name in names))

@@ -211,6 +211,18 @@ def test_reference_tests_are_staged_where_the_supports_conftest_applies(tmp_path
     assert load(tmp_path, "fees").reference_tests == ("tests/xcb_tests/test_fees.py",)
 
 
+@pytest.mark.parametrize("is_support", [False, True])
+def test_a_root_conftest_reaches_a_candidate_only_as_support(tmp_path, is_support):
+    support = ["conftest.py"] * is_support
+    settings = f'root = "../.."\nsources = ["fees.py"]\nsupport = {support}'
+    answers = {"conftest.py": "from table import CASES\nMORE = open('more.csv')", "more.csv": "100,0"}
+    answers["table.py"] = "CASES = [(100, 0)]"
+    write(tmp_path, FEES | answers | {"contracts/fees/contract.toml": settings, "fees.py": SOURCE})
+    contract = load(tmp_path, "fees")
+    assert candidate_files(contract).keys() == {"fees.py", *(answers if is_support else ())}
+    assert reference_files(contract).keys() >= answers.keys()
+
+
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     monkeypatch.setattr(site, "getsitepackages", lambda: [str(tmp_path / "site")])
