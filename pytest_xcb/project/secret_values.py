@@ -22,7 +22,7 @@ _LARGEST_DATA_FILE = 64 * 1024
 _MOST_DATA_BYTES = 4 * 1024 * 1024
 _MOST_GUESSES = 500
 _PUBLIC_TEXT = (".py", ".toml", ".ini", ".cfg", ".yml", ".yaml", ".json", ".html")
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z_]{1,15}")
+PLAIN_WORD = re.compile(r"[A-Z]?[a-z_]{1,15}")
 _IN_URL = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*"""
@@ -83,7 +83,7 @@ def find_secrets(
     def is_public(secret: Secret) -> bool:
         """A password such as `postgres` is no secret where the project has the word. Nor is a default."""
         data = secret.value.encode(errors="backslashreplace")
-        if _PLAIN_WORD.fullmatch(secret.value):
+        if PLAIN_WORD.fullmatch(secret.value):
             return data in code or data in tests or any(secret.value in path for path in shared)
         return not secret.certain and not secret.origin.startswith("$") and data in code
 
@@ -168,13 +168,17 @@ def _of(value: str, origin: str, certain: bool) -> Iterator[Secret]:
 
 
 def _in_url(value: str, origin: str) -> Iterator[Secret]:
+    return (Secret(form, origin, True) for form in url_credentials(value) if len(form) >= SHORTEST_SECRET)
+
+
+def url_credentials(value: str) -> Iterator[str]:
+    """A URL's password and the secrets in its query, as written and unquoted."""
     if "://" in value:
         in_query = (
             rest[-1] for key, *rest in _SETTING.findall(value.partition("?")[2]) if is_secret_name(key)
         )
-        for part in (*_IN_URL.findall(value), *in_query):
-            forms = {part, unquote(part)}
-            yield from (Secret(form, origin, True) for form in forms if len(form) >= SHORTEST_SECRET)
+        for part in filter(None, (*_IN_URL.findall(value), *in_query)):
+            yield from {part, unquote(part)}
 
 
 def _strings(node: ast.AST, *, certain: bool) -> Iterator[tuple[ast.Constant, bool]]:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb.project.invocation import Invocation, invocation_for
 from pytest_xcb.project.model import Project
+from pytest_xcb.project.secret_options import secrets_in_options
 from pytest_xcb.runner.suite import Suite
 
 
@@ -52,7 +53,10 @@ def build_suite(
         strict=strict,
         invocation=invocation,
         surroundings=surroundings,
-        secrets=tuple(secret for secret in project.secrets if secret.origin in origins),
+        secrets=(
+            *(secret for secret in project.secrets if secret.origin in origins),
+            *secrets_in_options(invocation.options, project.files),
+        ),
         ignored_modules=tuple(
             path for path in files if path.endswith(".py") and path in project.ignored and path not in sources
         ),

@@ -11,6 +11,8 @@ from pytest_xcb.project.classify import defines_tests, folder_of_tests, is_named
 from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.layout import import_roots
 from pytest_xcb.project.model import Project
+from pytest_xcb.project.secret_options import secrets_in_options
+from pytest_xcb.project.secret_values import Secret
 from pytest_xcb.project.walk import is_within
 from pytest_xcb.project.workspace import built_by_install
 from pytest_xcb.runner.building import build_suite
@@ -39,6 +41,11 @@ class Subject:
 
     def with_files(self, files: Mapping[str, bytes]) -> "Subject":
         return replace(self, project=replace(self.project, files=files))
+
+    @cached_property
+    def secrets(self) -> tuple[Secret, ...]:
+        """The project's, and those on the command line."""
+        return (*self.project.secrets, *secrets_in_options(self.invocation.options, self.files))
 
     @cached_property
     def test_side(self) -> frozenset[str]:

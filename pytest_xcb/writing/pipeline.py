@@ -11,6 +11,7 @@ from typing import Any
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import writing as codes
 from pytest_xcb.project.catalog import REPORTS
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.qualify.plan import Setup, plan_attempt
 from pytest_xcb.qualify.sessions import native_options, open_session, probe_on
 from pytest_xcb.receipts import Recorder
@@ -93,7 +94,9 @@ class WritingRun:
     def write(self, scanned: Sequence[MutantJudged]) -> None:
         context, target = self._context, self._context.target
         invocation = target.subject.invocation
-        options = invocation.options if invocation.folder == "." else ()
+        # Only credentials: later commands run with these options, and need the other values.
+        mask = mask_of(secret for secret in target.subject.secrets if secret.certain)
+        options = tuple(map(mask.in_code, invocation.options)) if invocation.folder == "." else ()
         record = context.recorder.record
         record(
             facts.WritingStarted(

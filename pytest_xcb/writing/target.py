@@ -53,7 +53,7 @@ class WritingTarget:
     @cached_property
     def mask(self) -> Mask:
         """For all the project's secrets but the strings of a source, which is there to be shown."""
-        return mask_of(secret for secret in self.subject.project.secrets if secret.origin not in self.sources)
+        return mask_of(secret for secret in self.subject.secrets if secret.origin not in self.sources)
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
