@@ -14,8 +14,8 @@ RESET_FAILED = Code(
 )
 SERVICE_NOT_OPENED = Code(
     "SERVICE_NOT_OPENED",
-    "Tests were refused a server on this machine and some were skipped, so survivors could be false.",
-    "Open it with `--xcb-service ADDRESS` or `xcb_services`, or deselect the tests that use it.",
+    "Tests were refused a server and some were skipped, so survivors could be false.",
+    "Open it with `--xcb-service ADDRESS` or `xcb_services`, or deselect the tests that are skipped.",
 )
 PLAIN_RUN_FAILED = Code(
     "PLAIN_RUN_FAILED",

@@ -57,6 +57,13 @@ def is_served(address: str) -> bool:
     return True
 
 
+def has_network() -> bool:
+    """Without one, plain pytest reaches no other host either."""
+    import psutil
+
+    return any(link.isup and name not in ("lo", "lo0") for name, link in psutil.net_if_stats().items())
+
+
 def on_variables(text: str, suite: Suite) -> list[Advice]:
     """Those withheld that the text names; failing that, those that the project's code spells out."""
     withheld = suite.surroundings.withheld

@@ -12,7 +12,7 @@ from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import SOURCE_NOT_IMPORTED, TEST_UNSTABLE, TESTS_VARY
 from pytest_xcb.diagnostics.projects import SERVICE_NOT_OPENED
 from pytest_xcb.disguise import LEVELS
-from pytest_xcb.engine.advice import is_served, on_connections
+from pytest_xcb.engine.advice import has_network, is_served, on_connections
 from pytest_xcb.engine.baseline import Baseline, TrialStep, run_baseline, statuses
 from pytest_xcb.engine.explanation import Explanation, explain
 from pytest_xcb.engine.reach import MarkedSources, Reach
@@ -59,13 +59,32 @@ def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanR
         clean = _without_unsound(runner, baseline, texts, marked)
     except XcbError as error:
         raise error.showing(explain(runner, baseline.suite, earlier)) from None
-    if not clean.unsound and not on_connections(baseline.finished[0].refused):
+    if not (clean.unsound or any(finished.refused for finished in baseline.finished)):
         return clean
     explanation = explain(runner, baseline.suite, earlier)
-    served = [advice.value for advice in explanation.connections if is_served(advice.value)]
-    if served and explanation.skipped:
-        raise SERVICE_NOT_OPENED.error(*served).showing(explanation)
-    return replace(clean, explanation=explanation)
+    not_run = [*explanation.skipped, *clean.ignored]
+    if not_run and (needed := _servers_needed(runner, clean, explanation)):
+        raise SERVICE_NOT_OPENED.error(*needed).showing(explanation)
+    # A baseline with an explanation is not cached. A server that is down today may be up for the next scan.
+    return (
+        replace(clean, explanation=explanation)
+        if clean.unsound or explanation.connections or not_run
+        else clean
+    )
+
+
+def _servers_needed(runner: Runner, clean: CleanRuns, explanation: Explanation) -> list[str]:
+    """The refused addresses with which skipped and xfailed tests might run under plain pytest."""
+    refused = [advice.value for advice in explanation.connections]
+    if explanation.skipped and (served := list(filter(is_served, refused))):
+        return served
+    if not refused:
+        return []
+    # Many a test passes without the host that it calls, so only what the others and the imports call counts.
+    rest = runner.submit(clean.suite, Job(skip=(*clean.sound, *clean.unsound))).result()
+    return [
+        advice.value for advice in on_connections(rest.refused) if is_served(advice.value) or has_network()
+    ]
 
 
 def _without_unsound(

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import textwrap
 import zipfile
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from pytest_xcb.diagnostics import XcbError
@@ -188,6 +190,50 @@ def test_a_service_that_cannot_be_used_stops_the_scan(tmp_path, setting, code):
     write(tmp_path, {"fees.py": FEES, "test_fees.py": module_that(), "pytest.ini": f"[pytest]\n{setting}"})
     with pytest.raises(XcbError, match=code), Runner() as runner:
         runner.run(Subject(Project.read(tmp_path)).suite(["fees.py"]), [Job()])
+
+
+def clean_runs_of(folder, tests):
+    write(folder, {"fees.py": FEES, "test_fees.py": tests})
+    with Runner() as runner:
+        return clean_runs(runner, Subject(Project.read(folder)).suite(["fees.py"]), {"fees.py": FEES})
+
+
+@pytest.fixture
+def is_refused(monkeypatch):
+    """An expression that calls a server of ours which is not on `localhost`, with a network up."""
+    monkeypatch.setattr(psutil, "net_if_stats", lambda: {"eth0": SimpleNamespace(isup=True)})
+    with socket.create_server(("127.0.0.2", 0)) as server:
+        yield f"socket.socket().connect_ex({server.getsockname()})"
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("", "if {}: pytest.skip()"),
+        ("", "if {}: pytest.xfail()"),
+        ("needs = pytest.mark.skipif({} != 0, reason='')", "pass"),
+    ],
+)
+def test_a_test_that_gives_up_on_another_host_stops_the_scan(tmp_path, is_refused, head, line):
+    tests = module_that(line.format(is_refused), head=head.format(is_refused))
+    with pytest.raises(XcbError, match=r"SERVICE_NOT_OPENED.*\n  127\.0\.0\.2:"):
+        clean_runs_of(tmp_path, tests.replace("def test_fee", "@needs\ndef test_fee") if head else tests)
+
+
+def test_a_skip_that_has_another_cause_than_the_refused_host_does_not(tmp_path, is_refused):
+    clean = clean_runs_of(tmp_path, module_that(is_refused, head="def test_later(): pytest.skip()"))
+    assert clean.ignored == ("test_fees.py::test_later",)
+
+
+def test_a_server_that_was_down_in_the_last_scan_stops_the_next(tmp_path):
+    app = Application(tmp_path)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        tests = module_that(f"if socket.socket().connect_ex({server.getsockname()}): pytest.skip()")
+        write(app.root, {"fees.py": FEES, "test_fees.py": tests})
+        assert ("fees.py", "missed") in app.pytest("--xcb-mutate=fees.py").verdicts
+        server.listen()
+        assert "SERVICE_NOT_OPENED" in app.pytest("--xcb-mutate=fees.py").output
 
 
 def test_coverage_leaves_out_what_the_project_excludes():
