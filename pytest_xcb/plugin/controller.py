@@ -80,7 +80,9 @@ class Controller:
             "max_invocations": option.xcb_max_invocations,
             "resumes": self._resumed.run.planned.run_id if self._resumed else None,
         }
-        if options.scans(option) and not options.writes(option):
+        if options.writes(option):
+            settings["write"] = True
+        elif options.scans(option):
             settings["scan"] = request_of(self._config, self._project)
         output = Path(plan.output) if plan.output else None
         ledger = Ledger(

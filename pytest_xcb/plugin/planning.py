@@ -57,6 +57,8 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
     resumed, planned_attempts = None, []
     if option.xcb_resume is not None:
         resumed = Resumed.read(project, path_of(config, option.xcb_resume), output)
+        if "write" in resumed.run.planned.settings:
+            raise codes.OPTIONS_INVALID.error("--xcb-resume", detail="Run `--xcb-write` again instead.")
         if ("scan" in resumed.run.planned.settings) != options.scans(option):
             raise codes.RESUME_MISMATCH.error(detail="A scan and an exercise are separate runs.")
         planned_attempts = resumed.planned_attempts

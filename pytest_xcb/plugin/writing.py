@@ -21,7 +21,13 @@ from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.source.recursion import deep_recursion
 from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.writing.dry_run import describe
-from pytest_xcb.writing.pipeline import MaybeUntested, WritingContext, WritingRun
+from pytest_xcb.writing.pipeline import (
+    MaybeUntested,
+    WritingContext,
+    WritingRun,
+    is_only_likely,
+    survivors_of,
+)
 from pytest_xcb.writing.plan import DEFAULT_ROUNDS, WritingPlan
 from pytest_xcb.writing.preparation import prepare_target
 
@@ -51,7 +57,8 @@ class WritingTests(Scanning):
         super().__init__(context, progress)
         self._plan = _writing_plan(self._config, context.plan)
         self._run: WritingRun | None = None
-        self._results: dict[str, MutantJudged] | None = None
+        self._results: list[MutantJudged] | None = None
+        """`None` where the budget left it open whether there is anything to write."""
 
     def _scan(self) -> None:
         results = self._scanned()
@@ -64,8 +71,9 @@ class WritingTests(Scanning):
     def _scanned(self) -> list[MutantJudged]:
         super()._scan()
         if self._results is None:
-            raise codes.OPTIONS_INVALID.error("--xcb-budget", detail="It ran out before the scan had ended.")
-        return list(self._results.values())
+            detail = "It ran out too early in the scan, so no role was called. Raise it, or name fewer tests."
+            raise codes.OPTIONS_INVALID.error("--xcb-budget", detail=detail)
+        return self._results
 
     def _steps(self, scan: ScanState) -> None:
         places = [path_of(self._config, text) for text in self._option.xcb_write]
@@ -82,12 +90,15 @@ class WritingTests(Scanning):
             plugin_providers(self._config),
             list(map(Path, run.outputs)),
             self._progress.say,
+            self._run_context.notify,
         )
         if not self._option.xcb_dry_run:
             self._run = WritingRun(self._context)
         scan.confirm_all = True  # "Not caught before" must be true of the whole suite.
         scan_sources(scan, subject, places, self._option.xcb_mutant or ())
-        self._results = scan.results
+        results = list(scan.results.values())
+        if survivors_of(results) or not (scan.sampled or any(map(is_only_likely, results))):
+            self._results = results
 
     def preview(self) -> list[str]:
         results = self._scanned()

@@ -26,7 +26,7 @@ from pytest_xcb.reporting.model import (
 )
 from pytest_xcb.reporting.scores import package_scores, sample_interval
 from pytest_xcb.reporting.trend import trend_of
-from pytest_xcb.reporting.writing import writing_entries
+from pytest_xcb.reporting.writing import with_advice_for, writing_entries
 from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Answered, Attempt, Role, Verdict
 from pytest_xcb.verdict.results import Failure, RunResult
@@ -50,7 +50,7 @@ def build_report(run: RunRecord) -> Report:
         runs=[_run_entry(run)],
         attempts=map(attempt_entry, run.attempts.values()),
         unstarted=unstarted,
-        scans=[_scan_entry(run_id, run.scan, mutants)] if run.scan else [],
+        scans=[with_advice_for(run, _scan_entry(run_id, run.scan, mutants))] if run.scan else [],
         mutants=_mutant_entries(run),
         writing=writing_entries(run, _role_entry),
     )

@@ -5,12 +5,21 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CORRECT
+from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
 from pytest_xcb.diagnostics.writing import WRITE_INTERRUPTED
 from pytest_xcb.receipts import RunRecord
-from pytest_xcb.reporting.model import FaultEntry, Gain, RefusedFault, RoleEntry, SuspectedBug, WritingEntry
+from pytest_xcb.reporting.model import (
+    FaultEntry,
+    Gain,
+    RefusedFault,
+    RoleEntry,
+    ScanEntry,
+    SuspectedBug,
+    WritingEntry,
+)
 from pytest_xcb.verdict.facts import Answered, Role
 from pytest_xcb.verdict.rules import FaultVerdict
 from pytest_xcb.verdict.scan import MutantJudged
@@ -29,6 +38,14 @@ def writing_entries(
         roles = [role_entry(launch.role, arm.answers[n : n + 1]) for n, launch in enumerate(arm.launches)]
         entries.append(_entry(run.planned.run_id, writing, scanned, arm, roles))
     return entries
+
+
+def with_advice_for(run: RunRecord, scan: ScanEntry) -> ScanEntry:
+    """Unlike other scans, the one before writing cannot be resumed."""
+    interrupted = scan.diagnostic and scan.diagnostic.code == SCAN_INTERRUPTED.name
+    if interrupted and "write" in run.planned.settings:
+        return replace(scan, diagnostic=WRITE_INTERRUPTED.about())
+    return scan
 
 
 def _entry(

@@ -43,9 +43,14 @@ class MaybeUntested(Subject):
         return replace(super().suite(sources, imported), may_be_empty=True)
 
 
+def is_only_likely(mutant: MutantJudged) -> bool:
+    """A survivor that a budget kept from meeting the whole suite. With no test to meet, it has a `reason`."""
+    return mutant.outcome == "missed" and not (mutant.confirmed or mutant.reason)
+
+
 def survivors_of(mutants: Sequence[MutantJudged]) -> list[MutantJudged]:
-    """In the order of the source."""
-    missed = [mutant for mutant in mutants if mutant.outcome == "missed" and not mutant.accepted]
+    """Those that the project's own tests are known to miss, in the order of the source."""
+    missed = [m for m in mutants if m.outcome == "missed" and not (m.accepted or is_only_likely(m))]
     return sorted(missed, key=lambda mutant: (mutant.path, mutant.line, mutant.column, mutant.id))
 
 
@@ -79,6 +84,8 @@ class WritingContext:
     outputs: Sequence[Path] = ()
     """What this run and earlier ones wrote outside `reports/`. A provider may not read it."""
     progress: Progress = lambda text: None
+    notify: Callable[[str], None] = lambda text: None
+    """For a line that must stay, such as the start of a CLI's self-test."""
 
 
 class WritingRun:
@@ -117,9 +124,10 @@ class WritingRun:
         record(facts.Split(SEED, groups))
         shown = [fault for fault in survivors if groups[fault.id] == "shown"]
         sealed = [fault for fault in (*survivors, *invented) if groups[fault.id] == "sealed"]
+        for author in self.authors if groups else ():
+            author.write(shown)
+        # After every arm's rounds: a test that meets a sealed fault could leave it for a later author.
         for author in self.authors:
-            if groups:
-                author.write(shown)
             author.score(sealed)
 
 
@@ -200,7 +208,7 @@ class _Author:
         hidden = [path for path in (root / REPORTS, runner.folder, *context.outputs) if path.exists()]
         native = partial(native_options, arm, context.setup, root, hidden)
         probe = probe_on(context.target.suite, runner)
-        return open_session(arm, context.plugins, context.setup.timeout_ms, probe, native)
+        return open_session(arm, context.plugins, context.setup.timeout_ms, probe, native, context.notify)
 
     def _judge(self, stage: str) -> Callable[[Mapping[str, str], Sequence[MutantJudged]], facts.Judgement]:
         context, label = self._context, arm_label(self.known.arm)

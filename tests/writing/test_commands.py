@@ -13,7 +13,10 @@ from pytest_xcb.cli.main import main
 from pytest_xcb.ledger import new_run
 from pytest_xcb.receipts import read_receipts
 from pytest_xcb.reporting.integrity import inspect_run
+from pytest_xcb.verdict.rules import MutantRun
+from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.verdict.writing import ArmEnded, Scored
+from pytest_xcb.writing.pipeline import survivors_of
 from tests.support import contracts
 from tests.support.projects import Project
 from tests.support.writing import (
@@ -27,6 +30,19 @@ from tests.support.writing import (
     files,
     write,
 )
+
+BEFORE_THE_SEARCH = """
+def pytest_configure(config):
+    if getattr(config.option, "xcb_write", None):
+        from pytest_xcb.scan.pipeline import ScanState
+
+        def judge(scan, *arguments, judge=ScanState.judge):
+            {}
+            judge(scan, *arguments)
+
+        ScanState.judge = judge
+"""
+"""A conftest.py that runs one statement between the scan's baseline and its first mutant."""
 
 
 def test_a_module_with_no_tests_and_no_commit_gets_tests_that_pass_in_place(tmp_path):
@@ -72,6 +88,56 @@ def test_options_that_do_not_fit_are_usage_errors(tmp_path, options, code, named
     run = Project(tmp_path, PROJECT, frozen=()).pytest(*options.split())
     run.require_refusal(pytest.ExitCode.USAGE_ERROR, code, named)
     assert run.folder is None
+
+
+@pytest.mark.slow
+def test_an_interrupted_scan_is_not_offered_for_resuming(tmp_path):
+    conftest = {"conftest.py": BEFORE_THE_SEARCH.format("raise KeyboardInterrupt")}
+    project = Project(tmp_path, PROJECT | conftest)
+    run = project.pytest("--xcb-write=rates.py")
+    assert run.report["scans"][0]["diagnostic"]["code"] == "WRITE_INTERRUPTED"
+    assert ("WRITE_INTERRUPTED" in run.output, "--xcb-resume" in run.output) == (True, False)
+    again = project.pytest("--xcb-resume", run.folder)
+    again.require_refusal(pytest.ExitCode.USAGE_ERROR, "OPTIONS_INVALID", "Run `--xcb-write` again")
+
+
+@pytest.mark.slow
+def test_a_budget_that_is_spent_before_the_first_mutant_does_not_pass_for_no_survivors(tmp_path):
+    conftest = {"conftest.py": BEFORE_THE_SEARCH.format("scan.clock = lambda: scan._began + 3600")}
+    run = Project(tmp_path, PROJECT | conftest, frozen=()).pytest("--xcb-write=rates.py", "--xcb-budget=600")
+    assert (run.status, run.report["writing"]) == (1, []), run.output
+    assert ("It ran out too early" in run.output, "No mutant survived" in run.output) == (True, False)
+
+
+SESSION_WITH_NOTICE = """
+def pytest_configure(config):
+    if getattr(config.option, "xcb_write", None):
+        from pytest_xcb.writing import pipeline
+
+        def open_session(arm, plugins, timeout_ms, probe, native, notify):
+            notify("Self-testing a build.")
+            raise KeyboardInterrupt
+
+        pipeline.open_session = open_session
+"""
+
+
+@pytest.mark.slow
+def test_a_notice_from_opening_a_session_reaches_the_user(tmp_path):
+    project = Project(tmp_path, {"rates.py": SOURCE, "conftest.py": SESSION_WITH_NOTICE}, frozen=())
+    assert "xcb: Self-testing a build." in project.pytest("--xcb-write=rates.py").output
+
+
+def test_a_survivor_that_has_not_met_the_whole_suite_takes_no_part():
+    def survivor(id, *runs, **more):
+        return MutantJudged(id, "rates.py", 1, 0, 1, 1, "constant", "0", "", "missed", runs, **more)
+
+    scanned = [
+        survivor("confirmed", MutantRun("complete", 0, whole=True)),
+        survivor("likely", MutantRun("complete", 0)),
+        survivor("untested", reason="no test takes part"),
+    ]
+    assert [mutant.id for mutant in survivors_of(scanned)] == ["confirmed", "untested"]
 
 
 def rewritten(project, folder, change):

@@ -55,6 +55,8 @@ def test_an_author_that_only_special_cases_the_shown_faults_scores_nothing_on_th
     assert second["sealed"] == {"before": 0, "after": sealed, "total": sealed}
     # It stops with every shown fault caught, however many sealed ones are left.
     assert (first["rounds"], first["role_invocations"], first["diagnostic"]) == (1, 1, None)
+    kinds = [path.stem.partition("-")[2] for path in sorted(run.folder.glob("receipts/*.json"))]
+    assert [kind for kind in kinds if kind in ("round", "scored")] == ["round", "round", "scored", "scored"]
     (sentence,) = comparisons(load_report(run.folder))
     assert sentence.startswith(f"script1 [plugin] against script0 [plugin], on the same {sealed} sealed")
     assert (run.report["summary"], run.report["attempts"]) == ([], [])
