@@ -23,6 +23,8 @@ _MOST_DATA_BYTES = 4 * 1024 * 1024
 _MOST_GUESSES = 500
 _PUBLIC_TEXT = (".py", ".toml", ".ini", ".cfg", ".yml", ".yaml", ".json", ".html")
 PLAIN_WORD = re.compile(r"[A-Z]?[a-z_]{1,15}")
+# Stricter than `looks_like_token`, which `xterm-256color` and `app2.settings.test` pass.
+_RANDOM_PART = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
 _IN_URL = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*"""
@@ -64,7 +66,7 @@ def find_secrets(
     names = os.fsencode("\n".join([*shared, *settings.shell.values(), *settings.env.values()]))
     modules = b"\n".join(data for path, data in unshared.items() if path.endswith(".py"))
 
-    found = list(_in_variables(settings))
+    found = list(_in_variables(settings, (code, tests, modules)))
     guesses = data_bytes = 0
     # The smallest first: a settings file has few strings, and generated code has thousands.
     for path in sorted(unshared, key=lambda path: len(unshared[path])):
@@ -146,7 +148,8 @@ def with_secrets_replaced(
     return changed
 
 
-def _in_variables(settings: ProjectSettings) -> Iterator[Secret]:
+def _in_variables(settings: ProjectSettings, texts: Collection[bytes]) -> Iterator[Secret]:
+    """A value that looks random counts under any name, if the project's `texts` have that name."""
     named = settings.env
     for name, value in {**settings.shell, **named}.items():
         certain = is_secret_name(name) and name not in ("PWD", "OLDPWD")
@@ -157,6 +160,12 @@ def _in_variables(settings: ProjectSettings) -> Iterator[Secret]:
                     yield from (Secret(secret.value, f"${name}", secret.certain) for secret in inside)
         elif certain or name in named:
             yield from _of(value, f"${name}", certain)
+        elif (
+            looks_like_token(value)
+            and _RANDOM_PART.search(value)
+            and any(os.fsencode(name) in text for text in texts)
+        ):
+            yield Secret(value, f"${name}", False)
         else:
             yield from _in_url(value, f"${name}")
 

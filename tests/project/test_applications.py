@@ -103,6 +103,17 @@ def test_a_withheld_variable_is_named_and_its_value_is_never_stored(tmp_path):
     assert [p for p in run.folder.rglob("*") if p.is_file() and b"made-up-value" in p.read_bytes()] == []
 
 
+def test_an_inherited_key_is_masked_under_a_name_that_does_not_say_so(tmp_path, monkeypatch):
+    shell = {"STRIPE_SK": "sk_made_up4eC39HqLyjWDarjt", "TERM": "xterm-256color"}
+    for name, value in shell.items():
+        monkeypatch.setenv(name, value)
+    tests = module_that("raise ValueError(os.environ['STRIPE_SK'] + ' on ' + os.environ['TERM'])")
+    write(tmp_path, {"fees.py": FEES, "test_fees.py": tests})
+    with Runner() as runner:
+        (result,) = runner.run(Subject(Project.read(tmp_path)).suite(["fees.py"]), [Job()])
+    assert "<xcb:masked> on xterm-256color" in result.tests["test_fees.py::test_fee"].failure.message
+
+
 DATABASE = """
 def connect():
     import psycopg
