@@ -36,9 +36,10 @@ test-matrix:
 test-slow: .venv/.test
 	$(BIN)/pytest -m slow $(PYTEST_ARGS)
 
-# Fuzzes the parsers with 50 times the examples, and kills each writing command at every one of its writes.
+# Fuzzes the parsers with 50 times the examples, kills each writing command at every one of its writes,
+# and tries the cache on every kind of edit.
 test-thorough: .venv/.test
-	XCB_TEST_THOROUGH=1 $(BIN)/pytest tests/fuzz tests/transaction $(PYTEST_ARGS)
+	XCB_TEST_THOROUGH=1 $(BIN)/pytest tests/fuzz tests/transaction tests/cache $(PYTEST_ARGS)
 
 # The tests that drive the vendors' CLIs, on the newest ones that npm has in place of the pinned ones.
 test-newest-clis: .venv/.test newest-clis

@@ -26,7 +26,8 @@ def require_demonstration(
     """Raises unless every fault is caught. `settings` are those that the runner will have."""
     suite = reference_suite(contract)
     if store and can_be_cached(suite, sandbox):
-        results, subject = Results(store, SuiteInputs(suite, settings)), ("demonstration", contract.digest)
+        results = Results(store, SuiteInputs(suite, (settings, sandbox)))
+        subject = "demonstration", contract.digest
         if results.get(subject, bool):
             store.save()  # As recently used.
             return

@@ -7,7 +7,7 @@ import platform
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +36,15 @@ def digest(*parts: object) -> str:
 def is_data(path: str) -> bool:
     """Whether a C library may look for it or measure it, which nothing reports."""
     return not path.endswith(_NOT_DATA)
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(".py")
+
+
+def today() -> tuple[str, str]:
+    """Here and in UTC. Any library can read the clock unseen, so no result outlives its day."""
+    return time.strftime("%F"), time.strftime("%F", time.gmtime())
 
 
 class Host:
@@ -84,17 +93,27 @@ class Host:
     def listing(self, folder: str, *, read: bool = False) -> list[tuple[str, object]]:
         return [(name, self._state(f"{folder}/{name}", read=read)) for name in _names(folder)]
 
-    def trees(self, places: Iterable[str], *, only_data: bool) -> str:
+    def trees(self, places: Iterable[str], only: Callable[[str], bool] | None = None) -> str:
         """By content, which a new checkout keeps, unless there are too many files to read."""
-        paths = [path for place in places for path in _below(place, set(), only_data=only_data)]
-        read = only_data and len(paths) <= _FILES_READ
+        paths = [path for place in places for path in _below(place, set(), only)]
+        read = only is not None and len(paths) <= _FILES_READ
         return digest(sorted((self.portable(path), repr(self._state(path, read=read))) for path in paths))
+
+    @cached_property
+    def _import_folders(self) -> list[str]:
+        sites = site_folders()
+        return [f for f in import_folders() if f in sites or not Path(f).is_relative_to(self._top)]
+
+    @cached_property
+    def supplied(self) -> list[str]:
+        """The folders outside the project that an editable install or `PYTHONPATH` leads to."""
+        sites = site_folders()
+        return [folder for folder in self._import_folders if folder not in sites]
 
     @cached_property
     def packages(self) -> str:
         """Python, the system's libraries, what is installed, and our own code."""
-        sites = site_folders()
-        folders = [f for f in import_folders() if f in sites or not Path(f).is_relative_to(self._top)]
+        sites, folders = site_folders(), self._import_folders
         records = [
             (os.path.basename(os.path.dirname(record)), _installed_files(record))
             for folder in sites
@@ -108,7 +127,7 @@ class Host:
         ]
         ours = sorted(glob.glob(f"{glob.escape(_PACKAGE)}/**/*.py", recursive=True))
         system = sys.version, sys.platform, platform.machine(), list(map(self.file, _SYSTEM))
-        supplied = self.trees((folder for folder in folders if folder not in sites), only_data=True)
+        supplied = self.trees(self.supplied, is_data)
         return digest(
             system, list(map(_names, folders)), records, texts, supplied, list(map(self.file, ours))
         )
@@ -116,10 +135,8 @@ class Host:
     def programs(self, search_path: str, shown: Iterable[str]) -> str:
         """All that another process could run or import."""
         folders = [*search_path.split(os.pathsep), "/usr/bin", "/bin"]
-        sites = site_folders()
-        imported = [f for f in import_folders() if f in sites or not Path(f).is_relative_to(self._top)]
         listings = [self.listing(folder) for folder in folders if not Path(folder).is_relative_to(self._top)]
-        return digest(listings, self.trees({*imported, *shown}, only_data=False))
+        return digest(listings, self.trees({*self._import_folders, *shown}))
 
     @cached_property
     def git(self) -> str:
@@ -134,17 +151,17 @@ def _names(folder: str) -> list[str]:
         return []
 
 
-def _below(place: str, seen: set[str], *, only_data: bool) -> Iterator[str]:
+def _below(place: str, seen: set[str], only: Callable[[str], bool] | None) -> Iterator[str]:
     if not os.path.isdir(place):
-        yield from [place] if is_data(place) or not only_data else []
+        yield from [place] if only is None or only(place) else []
         return
     names, real = _names(place), os.path.realpath(place)
     is_tool = os.path.basename(place) in _TOOLS or "pyvenv.cfg" in names or "conda-meta" in names
-    if real in seen or (only_data and is_tool) or holds_our_files(Path(place)):
+    if real in seen or (only and is_tool) or holds_our_files(Path(place)):
         return
     seen.add(real)
     for name in names:
-        yield from _below(f"{place}/{name}", seen, only_data=only_data)
+        yield from _below(f"{place}/{name}", seen, only)
 
 
 def _installed_files(record: str) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from pytest_xcb.cache.host import Host, digest, is_data
+from pytest_xcb.cache.host import Host, digest, is_code, is_data, today
 from pytest_xcb.project.surroundings import Link
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.runner.suite import Suite
@@ -38,8 +38,8 @@ class SuiteInputs:
         self._host = Host([root, *root.parents][len(PurePosixPath(suite.invocation.nesting).parts)])
         self._variables = {name: self._host.portable(value) for name, value in access.variables}
         entries = {**suite.surroundings.entries, **suite.files}
-        self._entries = {path: entry for path, entry in entries.items() if ".git/" not in path}
-        self._of_git = {path: entry for path, entry in entries.items() if ".git/" in path}
+        self._entries = {path: entry for path, entry in entries.items() if "/.git/" not in f"/{path}"}
+        self._of_git = {path: entry for path, entry in entries.items() if path not in self._entries}
         self._states: dict[str, object] = {}
 
     @cached_property
@@ -53,7 +53,7 @@ class SuiteInputs:
             "arguments": digest(command, self._settings, suite.strict, suite.only_pythonpath),
             "variables": digest(steady),
             "packages": self._host.packages,
-            "files shown in place": self._host.trees(self._shown, only_data=True),
+            "files shown in place": self._host.trees(self._shown, is_data),
         }
 
     @cached_property
@@ -70,20 +70,25 @@ class SuiteInputs:
         home = self._host.portable(repr(sorted(suite.surroundings.home.items())))
         configuration = self._state(suite.invocation.config or "")
         options = [word for word in suite.invocation.options if word != "--cache-clear"]
-        return digest(
-            self.parts, options, layout, sorted(self._children), configuration, home, bool(self._of_git)
-        )
+        folders = sorted(self._children)
+        return digest(self.parts, options, layout, folders, configuration, home, bool(self._of_git), today())
 
     @cached_property
     def all_files(self) -> str:
         return digest([(path, self._state(path)) for path in sorted(self._entries)])
 
+    @cached_property
     def of_whole_project(self) -> dict[str, str]:
         """For results whose runs nothing observed. A session's variable counts if the project names it."""
         texts = [data for data in self._entries.values() if isinstance(data, bytes)]
         of_session = filter(_OF_A_SESSION.match, self._variables)
         named = {n: self._variables[n] for n in of_session if any(os.fsencode(n) in text for text in texts)}
-        return self.parts | {"variables": digest(self.parts["variables"], named), "files": self.all_files}
+        code_outside = self._host.trees({*self._host.supplied, *self._shown}, is_code)
+        return self.parts | {
+            "variables": digest(self.parts["variables"], named),
+            "packages": digest(self.parts["packages"], code_outside),
+            "files": self.all_files,
+        }
 
     def portable(self, used: Dependences) -> Dependences:
         """In the form that is stored, without what `common` stands for."""

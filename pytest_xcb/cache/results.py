@@ -44,6 +44,11 @@ class Results:
         entry = _Entry(msgspec.Raw(msgspec.json.encode(value)), states)
         self.store.put(digest(self.inputs.common, subject), entry)
 
+    def clear(self) -> None:
+        """Call it before the first `put`."""
+        self.store.clear()
+        self._holds.clear()
+
     @cached_property
     def _preloaded(self) -> str:
         return self._keep(self.inputs.loaded_before_forks())

@@ -24,8 +24,6 @@ from pytest_xcb.runner.suite import Job, Suite, TimeLimits
 from pytest_xcb.verdict.results import Failure
 from pytest_xcb.verdict.rules import MutantRun
 
-_WHOLE_PROJECT = Dependences(all_files=True)
-
 
 class _Baseline(msgspec.Struct, frozen=True):
     """Of a suite in which every test is sound."""
@@ -59,11 +57,12 @@ def cached_clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str], re
             return CleanRuns(
                 known, texts, run.collected, kept.sound, kept.ignored, {}, limits, run, kept.reach
             )
+        results.clear()  # A test is flaky, or reads what no digest covers.
     clean = clean_runs(runner, suite, texts)
     if not (clean.unsound or clean.explanation):
         how = clean.suite.cold, dict(clean.suite.steady_cases)
         kept = _Baseline(statuses(clean.timed), clean.sound, clean.ignored, clean.reach, *how)
-        results.put(subject, kept, _WHOLE_PROJECT)
+        results.put(subject, kept, UNKNOWN)  # Its runs are not observed.
     return clean
 
 
@@ -75,7 +74,9 @@ class CachedSearch(KillSearch):
     ) -> None:
         super().__init__(clean, runner, among)
         self._results = results
-        self._among = digest([test for test in clean.collected if test in self._tests], sorted(self._skip))
+        taking_part = [test for test in clean.collected if test in self._tests]
+        self._among = digest(taking_part, sorted(self._skip), sorted(clean.ignored))
+        self._ignored = frozenset(clean.ignored)
         self._observing = True
         self._read: dict[str, _Found | None] = {}
 
@@ -107,6 +108,8 @@ class CachedSearch(KillSearch):
             self._read[mutant.id] = self._results.get(self._subject(mutant), _Found)
         if (found := self._read[mutant.id]) is None or found.among not in ("", self._among):
             return None
+        if not found.among and not self._ignored.isdisjoint(found.failures):
+            return None  # A file that its own runs never load can make the suite skip the killer.
         return SearchResult(found.runs, found.failures, found.reason, cached=True)
 
     def _subject(self, mutant: Mutant) -> object:
@@ -119,7 +122,7 @@ class CachedSearch(KillSearch):
         stands_alone = bool(finding.caught_by) and last.only == finding.caught_by and not last.collect_less
         used = reduce(or_, (used for _, used in (runs[-2:] if stands_alone else runs)))
         if finding.outcome == "missed" and not finding.confirmed:
-            used |= _WHOLE_PROJECT  # The tests that were not run were chosen by what they reach.
+            used |= UNKNOWN  # The tests that were not run were chosen by what they reach.
         failures = {test: Failure(f.kind, path=f.path, line=f.line) for test, f in finding.failures.items()}
         found = _Found(finding.runs, failures, finding.reason, "" if stands_alone else self._among)
         self._results.put(self._subject(mutant), found, used)

@@ -52,6 +52,12 @@ class Store:
         """Forgets what has been put since the last `save`."""
         self._new.clear()
 
+    def clear(self) -> None:
+        """Forgets everything, at once."""
+        self.discard()
+        with self._connection() as database, database:
+            database.execute("DELETE FROM entries")
+
     def save(self) -> None:
         now = time.time()
         with self._connection() as database:

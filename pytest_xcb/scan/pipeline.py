@@ -10,7 +10,7 @@ from pytest_xcb.cache.host import digest
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
-from pytest_xcb.diagnostics.scans import SCAN_INTERRUPTED
+from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED, SCAN_INTERRUPTED
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.flakiness import flaky_among
 from pytest_xcb.engine.kill_search import KillSearch, SearchResult
@@ -26,7 +26,7 @@ from pytest_xcb.scan.patching import patch_of
 from pytest_xcb.scan.recording import ResultLog
 from pytest_xcb.scan.reproducing import command_for
 from pytest_xcb.scan.reuse import Reuse
-from pytest_xcb.scan.selection import share_of, shuffled
+from pytest_xcb.scan.selection import checkout_digest, share_of, shuffled
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.unsound import rests_on, withheld
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Waiver
@@ -121,7 +121,7 @@ class ScanState:
 
     def begin(self, subject: Subject) -> None:
         """Reads what the project has accepted, and where in its repository it lies."""
-        self._selection = digest(subject.tests)
+        self._selection = digest(subject.tests, self.shard[1] > 1 and checkout_digest(subject))
         self.progress("running the unchanged tests", 0, 0)
         self.acceptances = Acceptances(read_acceptances(subject.root), subject.text)
         top = next(
@@ -314,8 +314,11 @@ class ScanState:
             self._record_start(len(self._mutants) if stopped else len(self.results))
         self._log.replace_all(self.results.values())
         # Beside a flaky test, or once conditions have changed, a result may have been luck.
-        was_steady = stopped is None or stopped.code == SCAN_INTERRUPTED.name
-        self.reuse.save(trusted=was_steady and TEST_UNSTABLE.name not in self.unsound.values())
+        code = stopped.code if stopped else None
+        if code == SCAN_CONDITIONS_CHANGED.name or TEST_UNSTABLE.name in self.unsound.values():
+            self.reuse.distrust()
+        elif code in (None, SCAN_INTERRUPTED.name):
+            self.reuse.save()
         seconds, note = round(self.elapsed, 3), " ".join(self.notes)
         self.recorder.record(
             ScanEnded(

@@ -39,15 +39,23 @@ class Reuse:
             search.flaky.update(test for test, code in unsound.items() if code == TEST_UNSTABLE.name)
         return search
 
-    def save(self, *, trusted: bool) -> None:
-        if self._store and trusted:
+    def save(self) -> None:
+        if self._store:
             self._store.save()
+
+    def distrust(self) -> None:
+        """What earlier scans kept may rest on the same luck, and their baseline would hide it."""
+        if self._store:
+            self._store.clear()
 
     def _results(self, runner: Runner, suite: Suite) -> Results | None:
         if self._inputs is None or self._inputs[0] is not suite.files:
-            self._inputs = suite.files, SuiteInputs(suite, (runner.mode, runner.limits))
+            self._inputs = (
+                suite.files,
+                SuiteInputs(suite, (runner.mode, runner.limits, runner.sandbox.backend)),
+            )
         inputs = self._inputs[1]
-        self.digests = inputs.of_whole_project()
+        self.digests = inputs.of_whole_project
         if self._resumed and self._resumed.started and self._resumed.results:
             before = self._resumed.started.inputs
             if changed := [name for name, digest in self.digests.items() if before.get(name) != digest]:

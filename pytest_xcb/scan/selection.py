@@ -1,9 +1,13 @@
 """Which of the mutants a shard or a sample gets. Each choice is the same on every machine."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 
+from pytest_xcb.cache.host import digest, is_code
 from pytest_xcb.mutants import Mutant
+from pytest_xcb.sandbox.git import git
+from pytest_xcb.scan.subject import Subject
 
 
 def shuffled(mutants: Sequence[Mutant]) -> list[Mutant]:
@@ -20,3 +24,15 @@ def share_of(mutants: Sequence[Mutant], shard: tuple[int, int], *, by_line: bool
 
 def _number(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8])
+
+
+def checkout_digest(subject: Subject) -> str:
+    """What shards must share to be joined: not the untracked data, such as logs, that each job has."""
+    project, named = subject.project, {subject.invocation.config}
+    if project.repository:
+        listed = git(project.root, "ls-files", "-z", "--", ":/", check=False).stdout
+        named.update(os.fsdecode(listed).split("\0"))
+    paths = (
+        path for path in project.files if path in named or (is_code(path) and path not in project.ignored)
+    )
+    return digest([(path, hashlib.sha256(project.files[path]).digest()) for path in sorted(paths)])

@@ -9,6 +9,7 @@ import pytest
 from pytest_xcb.cache.store import Store
 from pytest_xcb.scan.reuse import Reuse
 from tests.support.contracts import git, write
+from tests.support.fuzzing import THOROUGH
 from tests.support.scans import mutant_id, mutate
 
 # Each switch is an input that makes one test strict or lax, and so decides whether one mutant is caught.
@@ -108,8 +109,10 @@ def switched(project, tmp_path_factory, monkeypatch):
 
 
 def groups(seed):
+    """Three switches, or all of them for `make test-thorough`."""
     names = random.Random(seed).sample(sorted(SWITCHES), len(SWITCHES))
-    return [pytest.param(names[n::4], marks=pytest.mark.slow, id="-".join(names[n::4])) for n in range(4)]
+    chosen = [names[n::4] for n in range(4)] if THOROUGH else [names[:3]]
+    return [pytest.param(group, marks=pytest.mark.slow, id="-".join(group)) for group in chosen]
 
 
 @pytest.mark.parametrize("names", groups(int(os.environ.get("XCB_TEST_SEED", 1))))
@@ -117,7 +120,7 @@ def test_after_each_random_edit_the_cached_scan_equals_a_fresh_one(runner, switc
     project, chance = switched(names), random.Random(" ".join(names))
     project.scan(runner, tmp_path)
     assert project.scan(runner, tmp_path) == (project.expected, set(names))
-    for name in [*chance.sample(names, len(names)), *chance.sample(names, len(names))]:
+    for name in [name for _ in range(2 if THOROUGH else 1) for name in chance.sample(names, len(names))]:
         project.set(name, not project.on[name])
         assert project.scan(runner, tmp_path)[0] == project.scan(runner)[0] == project.expected, name
 

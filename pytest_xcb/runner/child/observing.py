@@ -49,7 +49,8 @@ class Observer:
         for name in ("stat", "lstat", "access"):
             real = getattr(os, name)
             setattr(os, name, noting := _Noting(real, self._measured))
-            for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            for ability in ("fd", "dir_fd", "follow_symlinks", "effective_ids"):
+                able = getattr(os, f"supports_{ability}")
                 able.update([noting] if real in able else [])
         sys.meta_path.append(self)
         sys.addaudithook(self._audit)
