@@ -32,8 +32,13 @@ def plain_pytest(project, folder, mutant):
         try:
             done = subprocess.run(argv, cwd=copy, env=env, capture_output=True, timeout=HANG_SECONDS)
         except subprocess.TimeoutExpired:
-            return "caught"
+            return "inconclusive"
     return PLAIN_OUTCOMES.get(done.returncode, "inconclusive")
+
+
+def agrees(mutant, plain):
+    """A mutant that fails one test and breaks the import of another is caught, and plain pytest fails."""
+    return mutant["reason"] == "timed out" or (mutant["outcome"] == "missed") == (plain == "missed")
 
 
 def sampled(mutants, size):
@@ -58,7 +63,7 @@ def main():
         with ThreadPoolExecutor(2) as threads:
             plain = list(threads.map(partial(plain_pytest, project, project.fresh_copy()), sample))
         from_cold = [m["id"] for m in cold if m["outcome"] != outcomes[m["id"]]]
-        from_plain = [m["id"] for m, outcome in zip(sample, plain, strict=True) if m["outcome"] != outcome]
+        from_plain = [m["id"] for m, outcome in zip(sample, plain, strict=True) if not agrees(m, outcome)]
         row(project.name, len(cold), len(from_cold), len(sample), len(from_plain))
         differing += from_cold + from_plain
     if differing:

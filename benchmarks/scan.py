@@ -18,7 +18,9 @@ PARTS = ((True, "those at import alone"), (False, "the others alone"))
 
 
 def ours(project, *options):
-    cost, report = measure_run([f"--xcb-mutate={project.module}", *options], project.fresh_copy())
+    cost, report = measure_run(
+        [f"--xcb-mutate={project.module}", "--xcb-no-cache", *options], project.fresh_copy()
+    )
     return cost, report["mutants"]
 
 
@@ -60,15 +62,13 @@ def irradiate(project):
 
 def tally(mutants):
     def kind(mutant):
-        if mutant["reason"] == "no test reaches it":
-            return "unrun"
         return mutant["outcome"] if mutant["outcome"] in ("caught", "missed") else "other"
 
     return Counter(map(kind, mutants))
 
 
 def per_mutant(project, tool, cost, counts):
-    """Milliseconds for each mutant that was run. One that no test reaches is free for every tool."""
+    """Milliseconds for each mutant that was run. A peer does not run one that no test reaches."""
     run = counts.total() - counts["unrun"]
     if not run:
         row(project.name, tool, "did not run", *[""] * 6)

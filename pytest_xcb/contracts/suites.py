@@ -38,7 +38,9 @@ def candidate_suite(
     suite = _suite(contract, candidate_files(contract) | tests, tuple(tests), untrusted=True)
     beside = {prefix + name: content for name, content in (data or {}).items()}
     surroundings = _without_test_data(contract, suite.surroundings)
-    return replace(suite, files={**beside, **suite.files}, id_prefix=prefix, surroundings=surroundings)
+    # A conftest above the root may hold the reference's answers, and no lock can make it support.
+    kept = {p: d for p, d in suite.files.items() if not p.startswith("../") or p == suite.invocation.config}
+    return replace(suite, files=beside | kept, id_prefix=prefix, surroundings=surroundings)
 
 
 def _without_test_data(contract: LoadedContract, given: Surroundings) -> Surroundings:

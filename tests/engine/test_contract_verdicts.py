@@ -7,6 +7,7 @@ import pytest
 from pytest_xcb.cli.main import main
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.load import load
+from pytest_xcb.contracts.suites import candidate_suite, reference_suite
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import RunLimits
 from tests.support.contracts import write
@@ -97,6 +98,21 @@ def test_a_candidate_after_which_plain_pytest_fails_is_not_qualified(frozen):
     leaves = "import atexit, os\natexit.register(os._exit, 1)\n"
     result = run_pytest(write(frozen, {"leaves/test_l.py": leaves + EXACT}), "--xcb-candidate=leaves")
     assert result.report["attempts"][0]["diagnostic"]["code"] == "SESSION_FAILS"
+
+
+def test_a_conftest_above_the_root_serves_the_reference_and_gives_a_candidate_no_answers(tmp_path):
+    files = {
+        "pytest.ini": "[pytest]",
+        "conftest.py": "import pytest\n@pytest.fixture\ndef answers():\n    return {'eu': 5}\n",
+        "lib/m.py": RATES,
+        "lib/test_m.py": "def test_fee(answers):\n    pass\n",
+        "contracts/c/contract.toml": 'root = "../../lib"\nsources = ["m.py"]\nreference = ["test_m.py"]',
+        "contracts/c/requirements.md": "Fees.",
+    }
+    loaded = load(write(tmp_path, files), "c")
+    assert {"../conftest.py", "../pytest.ini"} <= reference_suite(loaded).files.keys()
+    staged = candidate_suite(loaded, {"test_new.py": EXACT}).files
+    assert [path for path in staged if path.startswith("../")] == ["../pytest.ini"]
 
 
 def test_a_long_elif_chain_gets_faults(tmp_path, monkeypatch):
