@@ -75,9 +75,7 @@ def test_a_demanding_project_is_scanned_and_a_survivor_is_reproduced(tmp_path):
     assert subprocess.run(["xcb", "verify", result.folder], env=environment()).returncode == 0
 
     survivor = result.mutants[-1]
-    lines = ("-    return text.upper()", "+    return text.lower()", f"$ {survivor['reproduce']}")
-    shown = "".join(f"        {line}\n" for line in lines)
-    assert shown in result.output
+    assert "src/shop/fees.py:6: no test runs shout (1 line)" in result.output
     again = run_pytest(project, *shlex.split(survivor["reproduce"])[1:])
     assert (again.status, again.outcomes) == (0, {survivor["id"]: "missed"}), again.output
 
