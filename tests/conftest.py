@@ -2,11 +2,37 @@ import pytest
 
 from tests.support.network import leave_the_network
 
+# Each of these makes many whole attempts or scans. `make test-slow` runs them.
+SLOW_FILES = (
+    "agents/test_native_exercise.py",
+    "agents/test_real_rejections.py",
+    "agents/test_selftest.py",
+    "agents/test_service_behaviour.py",
+    "authoring/test_freezing.py",
+    "gallery/test_gallery.py",
+    "gallery/test_modes.py",
+    "plugin/test_attempts.py",
+    "plugin/test_native_runs.py",
+    "plugin/test_refusals.py",
+    "plugin/test_workers.py",
+    "project/test_applications.py",
+    "publish/test_publish.py",
+    "scan/test_scan_differential.py",
+    "scan/test_scan_scores.py",
+    "sessions/test_run_command.py",
+    "writing/test_rounds.py",
+)
+
 
 def pytest_configure(config):
     # A native exercise of the shipped contracts loads this file too, and needs its network.
     if not config.getoption("xcb_execute", False):
         leave_the_network()
+
+
+def pytest_itemcollected(item):
+    if item.path.as_posix().endswith(SLOW_FILES):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -101,7 +101,7 @@ def test_an_old_test_that_reads_the_source_cannot_pass_a_change(runner, project)
     )
     commit(project, "Base", BASE | {"test_words.py": HEADER + HALF + reads})
     result = since(runner, write(project, {"words.py": SOURCE.replace("upper", "lower")}))
-    assert (result.findings, set(result.outcomes.values())) == (["CHANGE_UNTESTED"], {"missed"})
+    assert (result.findings, set(result.outcomes.values())) == (["GATE_UNDECIDED"], {"inconclusive"})
 
 
 @pytest.mark.parametrize(
