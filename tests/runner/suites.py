@@ -2,9 +2,12 @@
 
 import textwrap
 
+import pytest
+
 from pytest_xcb.project.invocation import invocation_for
 from pytest_xcb.runner.suite import Job, Suite, TimeLimit, TimeLimits
 
+NEEDS_PYTEST_9 = pytest.mark.skipif(pytest.version_tuple < (9,), reason="new in pytest 9")
 SOURCE = "def double(n):\n    return n * 2\n"
 BRIEF = TimeLimits(TimeLimit(60, 60), TimeLimit(0.2, 0.2))
 

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.verdict.results import CaseResult, Failure, RunResult
-from tests.runner.suites import BRIEF, assert_passes, finish, outcomes, suite_of
+from tests.runner.suites import BRIEF, NEEDS_PYTEST_9, assert_passes, finish, outcomes, suite_of
 
 # Each test's name ends in the outcome that it must get.
 EVERY_KIND = """
@@ -56,10 +56,6 @@ EVERY_KIND = """
             monkeypatch.setattr(name, lambda *arguments: 0)
     def test_a_fork_that_returns_passed():
         if pid := os.fork(): os.waitpid(pid, 0)
-    def test_subtest_assertion(subtests):
-        with subtests.test(): assert False
-    def test_skipped_subtest_passed(subtests):
-        with subtests.test(): pytest.skip()
 
     class TestSetUp:
         def setup_method(self): self.ready = True
@@ -82,6 +78,13 @@ EVERY_KIND = """
         def test_unit_skipped(self): pass
         @unittest.expectedFailure
         def test_unit_xfailed(self): self.fail()
+"""
+if pytest.version_tuple >= (9,):  # Its `subtests` fixture is new.
+    EVERY_KIND += """
+    def test_subtest_assertion(subtests):
+        with subtests.test(): assert False
+    def test_skipped_subtest_passed(subtests):
+        with subtests.test(): pytest.skip()
 """
 RUNAWAYS = """
     import itertools, mmap, subprocess, sys, time
@@ -182,7 +185,7 @@ def test_once_a_test_that_used_to_pass_has_hung_the_others_keep_a_fifth_of_the_f
         ("import pytest\ndef test_a(): pytest.exit('', 0)", "crashed", "test_m.py::test_a"),
         (IN_UNITTEST, "crashed", "test_m.py::Cases::test_a"),
         (IN_A_FIXTURE, "crashed", "test_m.py::test_a"),
-        (IN_A_SUBTEST, "crashed", "test_m.py::test_a"),
+        pytest.param(IN_A_SUBTEST, "crashed", "test_m.py::test_a", marks=NEEDS_PYTEST_9),
         ("def test_a(): raise KeyboardInterrupt", "crashed", "test_m.py::test_a"),
         ("def test_a(): exec('exit(1)')", "crashed", "test_m.py::test_a"),
         ("import os\ndef test_a(): os.remove('m.py')", "tampered", "test_m.py::test_a"),

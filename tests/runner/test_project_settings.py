@@ -5,7 +5,7 @@ from _pytest.config.findpaths import locate_config
 
 from pytest_xcb.project.configuration import pytest_setting
 from pytest_xcb.project.invocation import invocation_for
-from tests.runner.suites import assert_passes, finish, outcomes, suite_of
+from tests.runner.suites import NEEDS_PYTEST_9, assert_passes, finish, outcomes, suite_of
 from tests.support.contracts import refused, write
 
 
@@ -151,9 +151,11 @@ def test_reruns_and_timeouts_apply_as_in_plain_pytest_but_not_to_a_contract(runn
 @pytest.mark.parametrize(
     ("first", "expected"),
     [
-        ({"pytest.toml": "[pytest]\npython_files = ['a.py']"}, "a.py"),
+        pytest.param({"pytest.toml": "[pytest]\npython_files = ['a.py']"}, "a.py", marks=NEEDS_PYTEST_9),
         ({"pytest.ini": ""}, None),
-        ({"pyproject.toml": "[tool.pytest]\npython_files = ['a.py']"}, "a.py"),
+        pytest.param(
+            {"pyproject.toml": "[tool.pytest]\npython_files = ['a.py']"}, "a.py", marks=NEEDS_PYTEST_9
+        ),
         ({"pyproject.toml": "[tool.pytest.ini_options]"}, None),
         ({"pyproject.toml": "[tool.pytest]"}, "last.py"),
         ({"tox.ini": "[pytest]"}, None),
