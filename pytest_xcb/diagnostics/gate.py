@@ -2,6 +2,9 @@
 
 from pytest_xcb.diagnostics.core import Code
 
+FAILED_AT_BASE = "They failed before the change too."
+"""The detail of a `GATE_SUITE_FAILS` for which the change is not to blame."""
+
 CHANGE_UNTESTED = Code(
     "CHANGE_UNTESTED",
     "A changed line has a mutant that no test catches, or no test runs it.",

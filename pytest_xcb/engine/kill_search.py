@@ -93,8 +93,10 @@ class KillSearch:
         self.ranking.learn(mutant, finding.caught_by)
         return finding
 
-    def every_catcher(self, mutant: Mutant, tests: Sequence[str]) -> Trial[SearchResult]:
-        """Which of a few tests catch it. They all run, so that each gets its credit."""
+    def every_catcher(
+        self, mutant: Mutant, tests: Sequence[str], may_depend: Collection[str] = ()
+    ) -> Trial[SearchResult]:
+        """Which of a few tests catch it. Each must pass alone too, unless it `may_depend` on another."""
         job = replace(self._job([mutant]), only=tuple(tests), stop_at_failure=False)
         runs = [(job, (yield from self._run(job)))] if tests else []
         if runs and (failed := _failed(runs[0][1])):
@@ -104,7 +106,7 @@ class KillSearch:
             for test in failed:
                 if test not in _failed(runs[1][1]):
                     yield from self._doubt(test)
-                elif test in self._tests and test not in self._pass_alone:  # It must stand alone.
+                elif test in self._tests and test not in self._pass_alone and test not in may_depend:
                     alone = yield from self._run(replace(again, overlay={}, only=(test,)), shared=True)
                     (self._pass_alone if _passed(alone) else self.flaky).add(test)
             if not _passed(unchanged):

@@ -6,7 +6,6 @@ import msgspec
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
-from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.engine.clean_runs import control_step
 from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.scheduler import Trial
@@ -47,8 +46,7 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
     try:
         side = side or check_now(scan.runner(), subject)
     except XcbError:
-        failing = [test for test, case in plain.tests.items() if case.failure]
-        scan.findings += [GATE_SUITE_FAILS.about(*failing)] * bool(failing)
+        decision.on_unusable_suite(plain)
         raise
     plan = plan_for(scan, edits, side)
     skipped = _measure(scan, side, plan, decision)
@@ -60,7 +58,7 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
 
 
 def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) -> set[str]:
-    """Returns the mutants that were passed over because they could not alter the verdict."""
+    """Returns the mutants that may go without a result, because they cannot alter the verdict."""
     clean, concerns = side.for_mutating(plan.mutants), plan.concerns
     search = scan.search(clean)
     # For a change of tests alone, what they catch is all that there is to say.
@@ -87,8 +85,8 @@ def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) ->
     # Under a budget the changed lines come first, and failing those, the detections that may be lost.
     changed = {id for id, concern in concerns.items() if concern == "changed"}
     scan.judge(clean, plan.mutants, judge.trial, search, last=concerns.keys() - (changed or plan.twins))
-    scan.new_tests = judge.new_tests.summary(scan.results.values(), scan.unsound)
-    return judge.skipped
+    scan.new_tests = judge.new_tests.summary(scan.results, scan.unsound)
+    return judge.skipped | {mutant.id for mutant in plan.mutants if not thorough and plan.is_advice(mutant)}
 
 
 def _hold_on_a_control(scan: ScanState, side: Side, plan: GatePlan) -> bool:
@@ -117,10 +115,15 @@ class _Judge:
     skipped: set[str]
 
     def trial(self, mutant: Mutant, confirm: bool) -> Trial[MutantJudged | None]:
-        if self.scan.elapsed > self.seconds_for_advice and not self._is_needed(mutant, confirm):
+        is_late = self.scan.elapsed > self.seconds_for_advice
+        is_needed = not is_late or self._is_needed(mutant, confirm)
+        # Outside the change it only matters now whether any test catches the mutant, and not which ones do.
+        is_hurried = is_late and not (is_needed and self.plan.concerns[mutant.id] == "changed")
+        ask = self.new_tests.late_catchers if is_hurried else self.new_tests.catchers
+        finding = None if confirm else (yield from ask(mutant))
+        if not is_needed:
             self.skipped.add(mutant.id)
             return None
-        finding = None if confirm else (yield from self.new_tests.catchers(mutant))
         if finding is None or not finding.caught_by:
             finding = yield from self.search.search(mutant, confirm=confirm)
         lost = (
@@ -131,7 +134,7 @@ class _Judge:
         fact = msgspec.structs.replace(
             self.scan.as_fact(mutant, finding, self.side.subject),
             concern=self.plan.concerns[mutant.id],
-            newly_caught=(yield from self.new_tests.alone_catch(mutant, finding)),
+            newly_caught=(yield from self.new_tests.alone_catch(mutant, finding, is_late=is_hurried)),
             no_longer_caught=lost,
         )
         return self.decision.with_acceptance(mutant, fact)

@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_xcb.diagnostics import Code
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, GATE_UNDECIDED
+from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED
 from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL, TEST_FAILS_ON_CORRECT
 from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.gate.accept import BASE
@@ -22,7 +22,7 @@ from pytest_xcb.reporting.wording import count, some
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.acceptances import Acceptances
 from pytest_xcb.scan.pipeline import ScanState
-from pytest_xcb.verdict.results import function_of
+from pytest_xcb.verdict.results import RunResult, function_of
 from pytest_xcb.verdict.scan import MutantJudged, Waiver
 
 _OR_ACCEPT = "or run `xcb accept {} --reason TEXT`."
@@ -60,6 +60,8 @@ class Decision:
         imported, others = edits.outside()
         if others:
             scan.notes.append(f"Outside this project, and not checked: {some(others)}.")
+        if excluded := edits.excluded():
+            scan.notes.append(f"Changed, and not checked because of `xcb_exclude`: {some(excluded)}.")
         self._cannot_check(
             imported,
             "This imported code is outside the root. Run the gate from a folder that holds both,",
@@ -81,9 +83,16 @@ class Decision:
     def _undecided(self, *subjects: str, detail: str) -> None:
         self._scan.findings.append(GATE_UNDECIDED.about(*subjects, detail=detail))
 
+    def on_unusable_suite(self, plain: RunResult) -> None:
+        """Names the tests that are to blame, so that this is not taken for an error of the gate's own."""
+        if plain.ending == "collection_failed" and (file := plain.culprit or "") in self._edits.modules:
+            self._scan.findings.append(codes.NEW_TEST_UNSOUND.about(file, detail="It cannot be collected."))
+        if failing := [test for test, case in plain.tests.items() if case.failure]:
+            self._scan.findings.append(GATE_SUITE_FAILS.about(*failing))
+
     def on_runs(self, plan: GatePlan, skipped: Collection[str]) -> None:
         scan = self._scan
-        has_unsound_tests = self._on_tests(plan.new_tests)
+        has_unsound_tests = self._on_tests(plan)
         self._on_survivors()
         if (plan.base.error or plan.base.uncollected) and BASE not in self._reasons:
             detail = f"The base cannot be collected, so a lost detection may go unseen. {plan.base.error}"
@@ -121,7 +130,7 @@ class Decision:
             detail = f"The gate is {self.fail_under}."
             self._scan.findings.append(codes.GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=detail))
 
-    def _on_tests(self, new_tests: Collection[str]) -> bool:
+    def _on_tests(self, plan: GatePlan) -> bool:
         """Whether any is objected to. One that fails cannot be accepted; one that is flaky can."""
         unsound = {
             test: code
@@ -129,13 +138,14 @@ class Decision:
             if code == TEST_FAILS_ON_CORRECT.name
             or self._reasons.keys().isdisjoint((function_of(test), test.partition("::")[0]))
         }
-        new = [test for test in new_tests if test in unsound]
+        new = [test for test in plan.new_tests if test in unsound]
         old = [
             test for test, code in unsound.items() if test not in new and code != TEST_FAILS_ON_CONTROL.name
         ]
-        self._scan.findings += [
-            code.about(*tests)
-            for code, tests in ((codes.NEW_TEST_UNSOUND, new), (GATE_SUITE_FAILS, old))
-            if tests
-        ]
+        groups = (
+            (codes.NEW_TEST_UNSOUND, new, ""),
+            (GATE_SUITE_FAILS, [test for test in old if test not in plan.base.failing], ""),
+            (GATE_SUITE_FAILS, [test for test in old if test in plan.base.failing], FAILED_AT_BASE),
+        )
+        self._scan.findings += [code.about(*tests, detail=detail) for code, tests, detail in groups if tests]
         return bool(new or old)

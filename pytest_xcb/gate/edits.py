@@ -12,7 +12,7 @@ from pytest_xcb.gate.statements import CodeChange
 from pytest_xcb.mutants.generator import exempt_lines
 from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.project.surroundings import Link
-from pytest_xcb.project.walk import is_within
+from pytest_xcb.project.walk import is_within, matches_any
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
@@ -96,6 +96,17 @@ class Edits:
             if diff.existed(path) and folder_of_tests(path, ())
         )
         return [path for path in paths if any(is_within(path, link) for link in links)]
+
+    def excluded(self) -> list[str]:
+        """Changed modules that the project's settings keep from the gate."""
+        patterns = self.now.project.settings.exclude
+        return [
+            path
+            for path in sorted(self.revision.diff.paths - self.now.files.keys())
+            if path.endswith(".py")
+            and (self.now.root / path).exists()
+            and any(matches_any(str(place), patterns) for place in (path, *PurePosixPath(path).parents[:-1]))
+        ]
 
     def outside(self) -> tuple[list[str], list[str]]:
         """Changed modules beyond the project's reach: those that it imports by name, and the others."""

@@ -1,7 +1,7 @@
 """What the tests that a change adds or edits catch, and how."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pytest_xcb.diagnostics import judging
 from pytest_xcb.engine.flakiness import failure_counts
@@ -15,6 +15,7 @@ from pytest_xcb.verdict.scan import MutantJudged, NewTest, NewTestFinding
 
 _RUNS, _RUNS_IF_SLOW, _SLOW_SECONDS = 6, 2, 2
 _LEAST_SECONDS_FOR_OLD_TESTS = 5
+_LATE_CHANCES = 30
 _UNSOUND: dict[str, NewTestFinding] = {
     judging.TEST_FAILS_ON_CORRECT.name: "failing",
     judging.TEST_FAILS_ON_CONTROL.name: "fails_controls",
@@ -42,24 +43,41 @@ class NewTests:
         runs = _RUNS if side.seconds(new) < _SLOW_SECONDS else _RUNS_IF_SLOW
         failures = failure_counts(runner, side.clean, new, runs)
         # An edited test that always needs an earlier one may have done so before. The whole suite judges it.
-        dependent = {test for test, count in failures.items() if count == runs and test in at_base}
+        self._edited = new.intersection(at_base)
+        dependent = {test for test in self._edited if failures[test] == runs}
         self.sound = [test for test in self.sound if test not in dependent]
         search.flaky.update(failures.keys() - dependent)
         self._seconds_left = (
             float("inf") if thorough else max(_LEAST_SECONDS_FOR_OLD_TESTS, side.seconds(self._old) / 2)
         )
-        self._asserting: dict[str, set[str]] = {}
-        """For each mutant, the tests that caught it by an assertion."""
+        self._failures: dict[str, Mapping[str, Failure]] = {}
+        """For each mutant, even one that was then passed over, how each test that caught it failed."""
+        self._asserting: set[str] = set()
+        self._late_chances: Counter[str] = Counter()
 
     def catchers(self, mutant: Mutant) -> Trial[SearchResult]:
         """Each new test that can reach the mutant runs, so that each gets its credit."""
-        return (yield from self._search.every_catcher(mutant, self._reaching(mutant, self.sound)))
+        return (yield from self._ask(mutant, self._reaching(mutant, self.sound)))
 
-    def alone_catch(self, mutant: Mutant, finding: SearchResult) -> Trial[bool | None]:
+    def late_catchers(self, mutant: Mutant) -> Trial[SearchResult]:
+        """Asks only the tests that have proved nothing so far, so that lack of time makes none look weak."""
+        reaching, chances = self._reaching(mutant, self.sound), self._late_chances
+        chances.update(reaching)
+        unproven = [t for t in reaching if t not in self._asserting and chances[t] <= _LATE_CHANCES]
+        return (yield from self._ask(mutant, unproven))
+
+    def _ask(self, mutant: Mutant, tests: Sequence[str]) -> Trial[SearchResult]:
+        finding = yield from self._search.every_catcher(mutant, tests, may_depend=self._edited)
+        self._note(mutant, finding)
+        return finding
+
+    def _note(self, mutant: Mutant, finding: SearchResult) -> None:
+        self._failures[mutant.id] = finding.failures
+        self._asserting.update(test for test, failure in finding.failures.items() if _is_a_check(failure))
+
+    def alone_catch(self, mutant: Mutant, finding: SearchResult, *, is_late: bool) -> Trial[bool | None]:
         """Whether a new test catches it and no old one does. None where the old ones would take too long."""
-        self._asserting[mutant.id] = {
-            test for test, failure in finding.failures.items() if _is_a_check(failure)
-        }
+        self._note(mutant, finding)
         # A case whose id the mutant has changed is known by its function.
         by_new = [
             test
@@ -68,7 +86,7 @@ class NewTests:
         ]
         if not by_new or not (old := self._reaching(mutant, self._old)):
             return bool(by_new)
-        if self._side.seconds(old) > self._seconds_left:
+        if is_late or self._side.seconds(old) > self._seconds_left:
             return None
         self._seconds_left -= self._side.seconds(old)
         result = yield from self._search.run_with(mutant, old)
@@ -82,19 +100,20 @@ class NewTests:
         running = {*ranking.running(mutant), *reach.named(reach.opaque)}
         return [test for test in tests if test in running]
 
-    def summary(self, results: Iterable[MutantJudged], unsound: Mapping[str, str]) -> tuple[NewTest, ...]:
+    def summary(self, results: Mapping[str, MutantJudged], unsound: Mapping[str, str]) -> tuple[NewTest, ...]:
         known, first_cases = (
             set(self._side.clean.collected),
             {function_of(t): t for t in reversed(self.sound)},
         )
         caught, newly, asserted, undecided = (Counter[str | None]() for _ in range(4))
-        for result in results:
-            for case in result.caught_by:
+        for id, failures in self._failures.items():
+            is_new = results[id].newly_caught if id in results else None
+            for case in results[id].caught_by if id in results else failures:
                 test = case if case in known else first_cases.get(function_of(case))
                 caught[test] += 1
-                newly[test] += result.newly_caught is True
-                undecided[test] += result.newly_caught is None
-                asserted[test] += case in self._asserting.get(result.id, ())
+                newly[test] += is_new is True
+                undecided[test] += is_new is None
+                asserted[test] += case in failures and _is_a_check(failures[case])
 
         def finding(test: str) -> NewTestFinding:
             if test in unsound:
@@ -105,7 +124,9 @@ class NewTests:
                 return "asserts_nothing"
             if not asserted[test]:
                 return "only_crashes"
-            return "adds_detections" if newly[test] else "catches_faults" if undecided[test] else "redundant"
+            if newly[test]:
+                return "adds_detections"
+            return "catches_faults" if undecided[test] or self._late_chances[test] else "redundant"
 
         return tuple(
             NewTest(test, finding(test), caught[test], newly[test], asserted[test]) for test in self._all

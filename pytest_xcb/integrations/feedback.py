@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.diagnostics.exercise import DETECTION_LOST, GATE_MISSED
-from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, GATE_UNDECIDED
+from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED
 from pytest_xcb.reporting.findings import explanation, findings_of, most_important
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.reporting.wording import clip, count
@@ -14,7 +14,7 @@ _MOST_CHARACTERS = 8000
 """Claude Code cuts a hook's output at 10,000."""
 _CLOSING = (
     "Add or strengthen tests for these, then finish. Do not weaken the code or other tests to get rid of one."
-    ' If one cannot change behaviour, run `xcb accept ID --reason "why"` and tell the user.'
+    ' If no edit of a line can change behaviour, run `xcb accept ID --reason "why"` and tell the user.'
 )
 
 
@@ -31,7 +31,10 @@ def feedback(report: Report, base: str) -> str:
 def _objections(report: Report) -> Iterator[str]:
     found = {each.code for scan in report.scans for each in scan.findings}
     for diagnostic in (each for scan in report.scans for each in scan.findings):
-        if diagnostic.code not in (GATE_UNDECIDED.name, CHANGE_UNTESTED.name, DETECTION_LOST.name):
+        is_listed_below = diagnostic.code in (CHANGE_UNTESTED.name, DETECTION_LOST.name)
+        if not (
+            is_listed_below or diagnostic.code == GATE_UNDECIDED.name or diagnostic.detail == FAILED_AT_BASE
+        ):
             yield from ("", *str(diagnostic).split("\n"))
     findings = [
         finding

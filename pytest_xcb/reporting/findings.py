@@ -24,6 +24,7 @@ ADVICE: dict[Kind, str] = {
 }
 _TESTS_NAMED = 3
 _ADVICE_SHOWN = 5
+_EDITS_SHOWN = 3
 MODULE_LEVEL = "__module__"
 # A line is shown by the survivor that is least likely to behave like the original.
 _CLEAREST_FIRST = (
@@ -48,6 +49,16 @@ class Finding:
     @property
     def shown(self) -> MutantEntry:
         return self.mutants[0]
+
+    @property
+    def examples(self) -> list[MutantEntry]:
+        """The clearest survivor of each part of the line. One alone might be its only equivalent one."""
+        chosen = [self.shown]
+        for mutant in self.mutants if self.shown.reached else ():
+            is_alike = mutant.no_longer_caught == self.shown.no_longer_caught
+            if is_alike and not any(_overlap(mutant, other) for other in chosen):
+                chosen.append(mutant)
+        return chosen[:_EDITS_SHOWN]
 
     @property
     def kind(self) -> Kind:
@@ -129,8 +140,16 @@ def sections(findings: Sequence[Finding], limit: int) -> dict[str, list[Finding]
 
 
 def explanation(finding: Finding) -> list[str]:
-    """The edit that no test notices, and the finding's id."""
-    return [*([] if finding.is_function else changed_lines(finding.shown.patch)), f"id: {finding.id}"]
+    """The edits that no test notices, and the finding's id."""
+    return [*unnoticed_edits(finding), f"id: {finding.id}"]
+
+
+def unnoticed_edits(finding: Finding) -> list[str]:
+    """As the lines of a diff. None for a function that no test runs."""
+    if finding.is_function:
+        return []
+    first, *others = (changed_lines(mutant.patch) for mutant in finding.examples)
+    return [*first, *(line for other in others for line in ("or", *other) if line not in first)]
 
 
 def accept_command(finding: Finding) -> str:
@@ -152,6 +171,14 @@ def _clarity(mutant: MutantEntry) -> tuple[object, ...]:
         mutant.column,
         mutant.id,
     )
+
+
+def _overlap(one: MutantEntry, other: MutantEntry) -> bool:
+    starts, ends = (
+        ((m.line, m.column) for m in (one, other)),
+        ((m.end_line, m.end_column) for m in (one, other)),
+    )
+    return max(starts) <= min(ends)
 
 
 def _weight(finding: Finding) -> tuple[bool, bool, int]:

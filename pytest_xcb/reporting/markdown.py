@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import Diagnostic, printable
 from pytest_xcb.reporting import scan_wording, wording, writing_wording
-from pytest_xcb.reporting.findings import Finding, findings_of, sections
+from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits
 from pytest_xcb.reporting.groups import arm_label, group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry
 from pytest_xcb.reporting.trend import trend_rows
@@ -142,7 +142,7 @@ def _findings(findings: Sequence[Finding]) -> Iterator[str]:
             place = _code(f"{finding.shown.path}:{finding.line}")
             summary = _text(clip(finding.summary))
             yield f"{place} in {_code(finding.scope)}: {summary}. Id: {_code(finding.id)}"
-            yield "" if finding.is_function else _fence("diff", wording.changed_lines(finding.shown.patch))
+            yield "" if finding.is_function else _fence("diff", unnoticed_edits(finding))
             yield (
                 _fence("sh", [finding.shown.reproduce])
                 if finding.shown.reproduce and not finding.is_function

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_xcb.diagnostics.exercise import DETECTION_LOST
 from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED
 from pytest_xcb.reporting import scan_wording
-from pytest_xcb.reporting.findings import Finding, findings_of, sections
+from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.lines import BLANK, COLOURS, Line, diagnostic_lines
 from pytest_xcb.reporting.model import MutantEntry, ScanEntry
@@ -26,7 +26,7 @@ def scan_lines(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line
     unsettled = scan_wording.unsettled(mutants)
     for mutant in unsettled[:_UNSETTLED_SHOWN]:
         yield f"  {mutant.path}:{mutant.line}: {mutant.outcome} ({mutant.operator}): {mutant.reason}", "bold"
-        yield from _edit(mutant, "    ")
+        yield from _edit(changed_lines(mutant.patch), mutant.reproduce, "    ")
         yield BLANK
     for reason, apart in split_by(
         (m for m in mutants if scan_wording.standing(m) == "apart"), lambda m: m.reason
@@ -59,7 +59,7 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
                 yield from (
                     [(f"        id: {finding.id}", "")]
                     if finding.is_function
-                    else _edit(finding.shown, " " * 8)
+                    else _edit(unnoticed_edits(finding), finding.shown.reproduce, " " * 8)
                 )
         yield BLANK
     if hidden := len(findings) - sum(map(len, shown.values())):
@@ -67,11 +67,11 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
         yield BLANK
 
 
-def _edit(mutant: MutantEntry, indent: str) -> Iterator[Line]:
-    for line in changed_lines(mutant.patch):
+def _edit(diff: Sequence[str], command: str, indent: str) -> Iterator[Line]:
+    for line in diff:
         yield indent + line, _DIFF_COLOURS.get(line[0], "")
-    if mutant.reproduce:
-        yield f"{indent}$ {mutant.reproduce}", ""
+    if command:
+        yield f"{indent}$ {command}", ""
 
 
 def _new_tests(scan: ScanEntry) -> Iterator[Line]:

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.support.changes import BASE, HALF, HEADER, IDLE, SOURCE, WEAK_HALF
+from pytest_xcb.diagnostics.gate import FAILED_AT_BASE
+from tests.support.changes import BASE, HALF, HEADER, IDLE, SHOUT, SOURCE, WEAK_HALF
 from tests.support.contracts import commit, git, write
 from tests.support.scans import run_pytest, since
 
@@ -56,6 +57,18 @@ def test_a_slow_gate_passes_over_advice_and_nothing_else(runner, project, base):
     assert [(mutant["line"], mutant["outcome"]) for mutant in result.mutants] == [(12, "caught")] * 2
 
 
+def test_a_slow_gate_still_credits_a_new_test_of_unchanged_code(runner, project, base):
+    files = with_test("negate(True) is False") | {"test_words.py": HEADER + HALF + IDLE + SHOUT}
+    result = since(runner, write(project, files), clock=itertools.count(step=60).__next__)
+    assert result.new_tests == {"test_it": "adds_detections", "test_shout": "catches_faults"}
+
+
+def test_a_changed_module_that_is_excluded_is_named(runner, project, base):
+    files = {"pytest.ini": "[pytest]\nxcb_exclude = jobs", "jobs/nightly.py": "run(1)\n"}
+    result = since(runner, write(project, files))
+    assert result.findings == [] and "`xcb_exclude`: jobs/nightly.py" in result.scan["note"]
+
+
 def test_a_script_in_the_docs_needs_no_test(runner, project, base):
     result = since(runner, write(project, {"docs/plot.py": "draw(1)\n"}))
     assert result.findings == [] and "docs/plot.py" in result.scan["note"]
@@ -90,8 +103,19 @@ def test_what_the_base_branch_gained_since_is_no_part_of_the_change(runner, proj
 
 
 def test_an_old_test_that_the_change_breaks_fails_the_gate(runner, project, base):
+    commit(project, "Red", {"test_red.py": "def test_red():\n    assert False\n"})
     result = since(runner, write(project, {"words.py": SOURCE.replace("// 2", "")}))
-    assert "GATE_SUITE_FAILS" in result.findings and "test_words.py::test_half" in subjects(result)
+    assert [
+        (f["subjects"], f["detail"]) for f in result.scan["findings"] if f["code"] == "GATE_SUITE_FAILS"
+    ] == [
+        (["test_words.py::test_half"], ""),
+        (["test_red.py::test_red"], FAILED_AT_BASE),
+    ]
+
+
+def test_a_new_test_that_cannot_be_imported_is_a_finding(runner, project, base):
+    result = since(runner, write(project, {"test_new.py": "from words import misspelt\n"}))
+    assert (result.findings, subjects(result)) == (["NEW_TEST_UNSOUND"], ["test_new.py"])
 
 
 @pytest.mark.slow

@@ -126,3 +126,13 @@ def test_editing_a_test_that_always_needed_an_earlier_one_is_no_finding(runner, 
         runner, write(project, {"test_order.py": tests.replace("assert SEEN", "assert SEEN == [1]")})
     )
     assert (list(result.new_tests), result.findings, result.scan["diagnostic"]) == (["test_second"], [], None)
+
+
+@pytest.mark.slow
+def test_an_edited_test_may_need_an_earlier_one_that_is_new_too(runner, project):
+    tests = HEADER + "SEEN = []\n\ndef test_first():\n    SEEN.append(1)\n"
+    tests += "\ndef test_second():\n    assert SEEN and half(13) == 6\n"
+    commit(project, "Base", BASE | {"test_words.py": tests})
+    edited = tests.replace("append(1)", "append(2)").replace("half(13) == 6", "half(15) == 7")
+    result = since(runner, write(project, {"test_words.py": edited}))
+    assert (result.findings, result.new_tests["test_second"]) == ([], "adds_detections")

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from pytest_xcb.diagnostics.exercise import NEW_TEST_UNSOUND
-from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, GATE_UNDECIDED
+from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED
+from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.integrations import stop_hook
 from pytest_xcb.integrations.feedback import feedback
 from pytest_xcb.integrations.stop_hook import StopEvent, base_of_work, reason_to_block
@@ -28,6 +29,8 @@ def test_the_agent_is_told_only_what_fails_the_gate():
     told = feedback(report(NEW_TEST_UNSOUND.about("test_a.py::test_b"), concern="new_test"), "main")
     assert "test_a.py::test_b" in told and "Run but not checked" not in told
     assert feedback(report(), "main") == feedback(report(GATE_UNDECIDED.about()), "main") == ""
+    assert feedback(report(GATE_SUITE_FAILS.about("t.py::a", detail=FAILED_AT_BASE)), "main") == ""
+    assert "t.py::a" in feedback(report(GATE_SUITE_FAILS.about("t.py::a")), "main")
 
 
 def test_it_gives_up_after_three_blocks_until_the_next_turn_changes_something(tmp_path, monkeypatch):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from pytest_xcb.reporting.annotations import github_annotations
 from pytest_xcb.reporting.document import build_report
-from pytest_xcb.reporting.findings import findings_of
+from pytest_xcb.reporting.findings import explanation, findings_of
 from pytest_xcb.reporting.terminal import summary_lines
 from tests.support.records import HOSTILE, mutant, run_of, scan, write_run
 
@@ -51,6 +52,22 @@ def test_there_is_one_finding_for_a_line_or_an_unrun_function_in_order_of_import
         "  Run but not checked\n    f\n      m.py:4: 2 mutants survived; run by t.py::a, t.py::b\n" in shown
     )
     assert "1/8 (12.5%) caught" in shown and "1 more accepted" in shown
+
+
+def test_a_finding_shows_a_survivor_of_each_part_of_its_line():
+    def survivor(number, operator, start, end, now):
+        patch = f"--- a/m.py\n+++ b/m.py\n@@ -4 +4 @@\n-x = a < b + 1\n+{now}\n"
+        return replace(mutant(number, line=4, operator=operator), column=start, end_column=end, patch=patch)
+
+    parts = [
+        survivor(1, "number", 12, 13, "x = a < b + 2"),
+        survivor(2, "number", 12, 13, "x = a < b + 0"),
+        survivor(3, "boundary", 6, 7, "x = a <= b + 1"),
+    ]
+    (finding,) = findings_of(report_of(parts).mutants)
+    assert explanation(finding) == ["-x = a < b + 1", "+x = a <= b + 1", "or", "+x = a < b + 2", "id: m3"]
+    (finding,) = findings_of(report_of([*parts, survivor(4, "statement", 0, 13, "pass")]).mutants)
+    assert explanation(finding) == ["-x = a < b + 1", "+pass", "id: m4"]
 
 
 def test_ten_annotations_are_spread_over_functions_and_a_notice_counts_the_rest():

@@ -98,8 +98,9 @@ class Sources:
             yield shown if is_short else tag("details.gap", tag("summary", count(len(shown), "line")), shown)
 
     def _note(self, finding: Finding) -> Html:
-        first, *others = finding.mutants
-        body: list[Content] = [] if finding.is_function else [parts.edit(first.patch)]
+        first, examples = finding.shown, finding.examples
+        others = [mutant for mutant in finding.mutants if mutant not in examples]
+        body = [] if finding.is_function else [parts.edit(mutant.patch) for mutant in examples]
         more = [] if finding.is_function else [parts.edit(other.patch) for other in others]
         commands = (tag("pre.command", command) for command in (first.reproduce, accept_command(finding)))
         label = f"{count(len(more), 'more survivor')}, and commands" if more else "Commands"
