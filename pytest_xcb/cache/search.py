@@ -13,6 +13,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.baseline import statuses
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
+from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.engine.reach import Reach
 from pytest_xcb.engine.scheduler import NeededRun, Trial
@@ -51,12 +52,13 @@ def cached_clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str], re
     subject = "baseline", sorted(texts)
     if kept := results.get(subject, _Baseline):
         known = replace(suite, cold=kept.cold, steady_cases=kept.steady_cases)
-        (run,) = runner.run(known, [Job(cold=True, to_end=True)])
-        if statuses(run) == kept.statuses:
+        plain = runner.submit(known, Job(cold=True, to_end=True, lookups=True)).result()
+        if statuses(run := plain.result) == kept.statuses:
             limits = TimeLimits.calibrated(runner.limits, [run])
-            return CleanRuns(
+            clean = CleanRuns(
                 known, texts, run.collected, kept.sound, kept.ignored, {}, limits, run, kept.reach
             )
+            return replace(clean, hidden=needed_files(known, plain))
         results.clear()  # A test is flaky, or reads what no digest covers.
     clean = clean_runs(runner, suite, texts)
     if not (clean.unsound or clean.explanation):

@@ -37,19 +37,28 @@ class Baseline:
     others: list[Run]
     finished: list[Finished]
     """Of `others`, for what they measured."""
+    first: Finished
 
 
 def run_baseline(
     runner: Runner, suite: Suite, job: Job, others: Sequence[TrialStep] = (), *, against_cold: bool = False
 ) -> Baseline:
-    """`job` under each hash seed. With `against_cold`, the first of them is a new process."""
+    """`job` under each hash seed. With `against_cold`, the first of them is a new process.
+
+    Only the first has its lookups recorded.
+    """
     against_cold = against_cold and not suite.cold and runner.mode != "cold"
+    unrecorded = replace(job, lookups=False)
     steps = [
         TrialStep("correct", replace(job, seed=0, cold=against_cold)),
-        TrialStep("correct", replace(job, seed=1)),
+        TrialStep("correct", replace(unrecorded, seed=1)),
     ]
     futures = [runner.submit(suite, step.job) for step in (*steps, *others)]
     finished = [future.result() for future in futures]
+    first = finished[0]
+    if job.lookups and statuses(first.result) != statuses(finished[1].result):
+        # A recorded call is slower, and a signal can interrupt it. That must not count against a test.
+        finished[0] = runner.submit(suite, replace(steps[0].job, lookups=False)).result()
     runs = [step.as_run(suite, done.result) for step, done in zip((*steps, *others), finished, strict=True)]
     results = [run.result for run in runs]
     if not suite.steady_cases and (steady := _steady_cases(results)):
@@ -58,7 +67,7 @@ def run_baseline(
         )
     correct = runs[:2]
     if against_cold and (cold := statuses(results[0])) != (forked := statuses(results[1])):
-        step = TrialStep("correct", replace(job, seed=1, cold=True))
+        step = TrialStep("correct", replace(unrecorded, seed=1, cold=True))
         correct.append(step.as_run(suite, runner.run(suite, [step.job])[0]))
         again = statuses(correct[-1].result)
         functions = set(map(function_of, forked))
@@ -66,7 +75,7 @@ def run_baseline(
         compared = (test for test in cold if test in forked or function_of(test) not in functions)
         if any(cold[test] == again.get(test) != forked.get(test) for test in compared):
             return run_baseline(runner, replace(suite, cold=True), job, others)
-    return Baseline(suite, correct, runs[2:], finished[2:])
+    return Baseline(suite, correct, runs[2:], finished[2:], first)
 
 
 def statuses(result: RunResult) -> dict[str, str]:

@@ -15,9 +15,11 @@ from pytest_xcb.disguise import LEVELS
 from pytest_xcb.engine.advice import has_network, is_served, on_connections
 from pytest_xcb.engine.baseline import Baseline, TrialStep, run_baseline, statuses
 from pytest_xcb.engine.explanation import Explanation, explain
+from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.engine.variants import disguised, fresh_seed
 from pytest_xcb.runner.bytecode import cached
+from pytest_xcb.runner.lookups import HiddenLookup
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite, TimeLimits
 from pytest_xcb.verdict.results import Run, RunResult, function_of
@@ -47,18 +49,21 @@ class CleanRuns:
     """`None` where the suite does not run with marks."""
     explanation: Explanation | None = None
     """Where a test was left out, or was refused a connection."""
+    hidden: tuple[HiddenLookup, ...] = ()
+    """What the tests looked for in vain, and may do more with under plain pytest."""
 
 
 def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
     """Tests that are not sound are left out, and the rest must then pass without them."""
     marked = MarkedSources({path: suite.files[path] for path in texts})
     others = [control_step(texts), tracing(runner, marked)]
-    baseline = run_baseline(runner, suite, Job(to_end=True), others, against_cold=True)
+    baseline = run_baseline(runner, suite, Job(to_end=True, lookups=True), others, against_cold=True)
     earlier = [run.result for run in baseline.correct]
     try:
         clean = _without_unsound(runner, baseline, texts, marked)
     except XcbError as error:
         raise error.showing(explain(runner, baseline.suite, earlier)) from None
+    clean = replace(clean, hidden=needed_files(suite, baseline.first))
     if not (clean.unsound or any(finished.refused for finished in baseline.finished)):
         return clean
     explanation = explain(runner, baseline.suite, earlier)

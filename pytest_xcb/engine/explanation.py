@@ -11,6 +11,8 @@ import msgspec
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.engine import advice
 from pytest_xcb.engine.advice import Advice
+from pytest_xcb.engine.hidden_files import needed_files
+from pytest_xcb.runner.lookups import HiddenLookup
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.verdict.results import Failure, RunResult
@@ -34,6 +36,7 @@ class Explanation:
     connections: Sequence[Advice]
     """They are known for the whole run, and not by test."""
     by_test: Mapping[str, Sequence[Advice]] = field(default_factory=dict)
+    hidden: Sequence[HiddenLookup] = ()
 
     def advice_for(self, tests: Collection[str]) -> list[Advice]:
         own = (entry for test in tests for entry in self.by_test.get(test, ()))
@@ -50,7 +53,9 @@ class Explanation:
         return "\n".join(map(printable, lines)).strip("\n")
 
 
-def explain(runner: Runner, suite: Suite, earlier: Sequence[RunResult] = ()) -> Explanation:
+def explain(
+    runner: Runner, suite: Suite, earlier: Sequence[RunResult] = (), *, lookups: bool = False
+) -> Explanation:
     """The tests that overran a time limit in the `earlier` runs are not waited for again."""
     overran = {
         test: failure
@@ -58,7 +63,8 @@ def explain(runner: Runner, suite: Suite, earlier: Sequence[RunResult] = ()) -> 
         for test, failure in _failures(result).items()
         if failure.kind in ("cpu", "wall")
     }
-    finished = runner.submit(suite, Job(skip=tuple(overran), measure="output")).result()
+    job = Job(skip=tuple(overran), measure="output", cold=lookups, lookups=lookups)
+    finished = runner.submit(suite, job).result()
     result = finished.result
     try:
         output = msgspec.convert(finished.measured or {}, _Output)
@@ -76,7 +82,8 @@ def explain(runner: Runner, suite: Suite, earlier: Sequence[RunResult] = ()) -> 
         ]
         for test, text in (output.skipped | failed).items()
     }
-    return Explanation(result, failed, output.skipped, advice.on_connections(finished.refused), by_test)
+    connections, hidden = advice.on_connections(finished.refused), needed_files(suite, finished)
+    return Explanation(result, failed, output.skipped, connections, by_test, hidden)
 
 
 def _failures(result: RunResult) -> dict[str, Failure]:

@@ -9,6 +9,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.engine.advice import on_connections
 from pytest_xcb.engine.baseline import statuses
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs, tracing
+from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.gate.dependence import mutants_under
 from pytest_xcb.gate.edits import text_or_empty
@@ -59,14 +60,15 @@ class Side:
 def run_now(runner: Runner, subject: Subject) -> tuple[RunResult, Side | None]:
     """A run as plain pytest makes it, and the side if a traced fork under the other hash seed agrees with it.
 
-    Where they differ, or a test fails or is refused a connection, `check_now` must find out why.
+    Where they differ, or a test fails or is refused a connection or a file, `check_now` must find out why.
     """
     suite, marked = _suite_and_marks(subject)
-    jobs = Job(cold=True, to_end=True), tracing(runner, marked).job
+    jobs = Job(cold=True, to_end=True, lookups=True), tracing(runner, marked).job
     plain, traced = [future.result() for future in [runner.submit(suite, job) for job in jobs]]
     has_no_test = plain.result.ending == "session_failed" and not plain.result.collected  # pytest's status 5
     agree = _passed(plain.result) and statuses(plain.result) == statuses(traced.result)
-    if on_connections(plain.refused) or not (agree or (has_no_test and traced.measured)):
+    is_isolated = on_connections(plain.refused) or needed_files(suite, plain)
+    if is_isolated or not (agree or (has_no_test and traced.measured)):
         return plain.result, None
     return plain.result, _side(runner, subject, suite, plain.result, marked.reach(traced, ()))
 

@@ -94,14 +94,18 @@ class Project:
         access = self._access(inherit=inherit_env and self.settings.inherit_env)
         readable = [*access.readable, *paths_named(dict(access.variables))]
         if view:
-            above = os.path.relpath(self.top / ".git", self.root)
-            entries |= {f"{above}/{name}": entry for name, entry in view.entries.items()}
+            git_folder = os.path.relpath(self.top / ".git", self.root)
+            entries |= {f"{git_folder}/{name}": entry for name, entry in view.entries.items()}
             home |= {".gitconfig": view.personal} if view.personal else {}
             readable += view.borrowed
         # A variable's path inside the tree is pointed at the copy, and the real one must stay hidden.
         readable = [path for path in readable if not path.resolve().is_relative_to(self.top)]
         access = replace(access, own_tests=True, readable=self._may_show([*readable, *_targets(entries)]))
-        return Surroundings(entries, self.modes, home, access, self._withheld(access))
+        above = (posixpath.normpath(path) for path in self.settings.include if path.startswith("../"))
+        included = {path: Link(os.path.normpath(self.root / path)) for path in above}
+        included = {path: link for path, link in included.items() if Path(link.target) in access.readable}
+        unneeded = tuple(path for path in self.settings.exclude if path.startswith(("/", "~/", "../")))
+        return Surroundings(entries, self.modes, home, access, self._withheld(access), included, unneeded)
 
     def for_candidate(self) -> Surroundings:
         """To go with `public_files`: no Git, nothing outside the project, and only the named variables."""

@@ -53,3 +53,7 @@ class Surroundings:
     access: Access = Access()
     withheld: tuple[str, ...] = ()
     """The names of the shell's variables that the run does not get."""
+    included: Mapping[str, Link] = field(default_factory=dict)
+    """What `xcb_include` names by a path that begins with `../`."""
+    unneeded: tuple[str, ...] = ()
+    """The patterns of `xcb_exclude` that can match outside the project."""

@@ -64,6 +64,8 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
     def named(paths: Iterable[str]) -> frozenset[str]:
         found = {_BYTECODE.sub(r"\1.py", posixpath.normpath(path)) for path in paths}
         inside = {posixpath.relpath(path, root) for path in found if f"{path}/".startswith(f"{top}/")}
+        # What `xcb_include` names is reached through a link in the run's home, or beside the staged tree.
+        found |= {os.path.realpath(p) for p in found if p.startswith(scratch) and not p.startswith(top)}
         outside = {p for p in found if not (p.startswith(f"{scratch}/") or f"{scratch}/".startswith(f"{p}/"))}
         return frozenset(inside | outside)
 

@@ -12,6 +12,7 @@ from pytest_xcb.runner.bytecode import Bytecode, Libraries
 from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences, OpenedFiles, dependences_of
 from pytest_xcb.runner.environment import environment, jail
+from pytest_xcb.runner.lookups import HiddenLookup, HiddenLookups
 from pytest_xcb.runner.prepared import Prepared, ServerKey
 from pytest_xcb.runner.process import PytestProcess
 from pytest_xcb.runner.stage import Stage, Tree, tree_of
@@ -19,6 +20,7 @@ from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
 from pytest_xcb.runner.turns import turn
 from pytest_xcb.sandbox.launcher import Sandbox
+from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.verdict.results import RunResult
 
 _SERVERS_KEPT = 4
@@ -36,6 +38,8 @@ class Finished:
     """The addresses to which it could not connect."""
     used: Dependences | None = None
     """Of a run that was observed."""
+    hidden: tuple[HiddenLookup, ...] = ()
+    """Of a job with `lookups`."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,11 @@ class Lane:
         self._servers: dict[tuple[ServerKey, ForkPoint], _Server | None] = {}
         self._staged: tuple[object, Tree] = None, {}
         self._refused: dict[str, None] = {}
+        self._hidden: tuple[HiddenLookup, ...] = ()
         self._opened, self._libraries = OpenedFiles(), libraries
 
     def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
-        self._refused = {}
+        self._refused, self._hidden = {}, ()
         with turn(prepared.key.access, self._stop):
             return self._run(prepared, bytecode, job)
 
@@ -80,8 +85,8 @@ class Lane:
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
                 used = self._used(prepared, job, transcript) if job.observe else None
-                refused = tuple(self._refused)
-                return Finished(transcript.result(), fork_point, transcript.measured, refused, used)
+                result, refused = transcript.result(), tuple(self._refused)
+                return Finished(result, fork_point, transcript.measured, refused, used, self._hidden)
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
             transcript.next_process()
@@ -100,7 +105,7 @@ class Lane:
         self._lay_out(prepared, bytecode, job)
         if job.observe:
             self._opened.begin(self._stage.project_folders())
-        process = server.process if server else self._launch(prepared.key, "never")
+        process = server.process if server else self._launch(prepared.key, "never", lookups=job.lookups)
         reusable = False
         try:
             libraries = str(self._libraries.folder) if server and prepared.key.access.own_tests else ""
@@ -108,6 +113,9 @@ class Lane:
             reusable = process.run(request, limits, transcript)
             self._libraries.wanted.extend(transcript.compiled if libraries else ())
             self._refused |= dict.fromkeys(map(prepared.mask.in_code, process.refused_addresses()))
+            if job.lookups and (record := process.lookups()):
+                hidden = HiddenLookups(self._stage, prepared.key, self._jail(prepared.key), self._sandbox)
+                self._hidden += hidden.in_record(record)
         finally:
             if not reusable:
                 process.close()
@@ -125,13 +133,12 @@ class Lane:
             caches = {} if job.cold else bytecode.files(self._stage.project / prepared.key.root)
             entries = {**suite.surroundings.entries, **suite.files, **added, **caches}
             modes = {prepared.staged(path): mode for path, mode in suite.surroundings.modes.items()}
-            tree = _tree(
-                {prepared.staged(path): entry for path, entry in entries.items()}, prepared.key, modes
-            )
-            self._staged = shape, tree
+            staged = {prepared.staged(path): entry for path, entry in entries.items()}
+            self._staged = shape, _tree({**prepared.links_inside, **staged}, prepared.key, modes)
         watch = not suite.untrusted and len(suite.files) >= _FILES_WORTH_A_WATCH
         fresh = {prepared.staged(path): data for path, data in fresh.items()}
-        self._stage.prepare(self._staged[1], fresh, home=tree_of(suite.surroundings.home), watch=watch)
+        home, beside = tree_of(suite.surroundings.home), tree_of(prepared.links_beside)
+        self._stage.prepare(self._staged[1], fresh, home=home, beside=beside, watch=watch)
 
     def _server_for(self, prepared: Prepared) -> tuple[ForkPoint, _Server | None]:
         """The server that has got furthest without anything of the project, if any."""
@@ -156,16 +163,20 @@ class Lane:
                 process.close()
         return None if modules is None else _Server(process, modules)
 
-    def _launch(self, key: ServerKey, fork_point: ForkPoint) -> PytestProcess:
+    def _jail(self, key: ServerKey) -> Jail:
         access = key.access
         if access.own_tests:
             access = replace(access, readable=(*access.readable, self._libraries.folder))
+        return jail(self._stage, key.hidden, self._limits, access, key.root)
+
+    def _launch(self, key: ServerKey, fork_point: ForkPoint, *, lookups: bool = False) -> PytestProcess:
+        copy = self._stage.project / key.root if lookups and key.access.root else None
         return PytestProcess(
             key.python_options,
             key.boot(fork_point),
             environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root),
             self._stage.project / key.folder,
-            jail(self._stage, key.hidden, self._limits, access, key.root),
+            replace(self._jail(key), records_lookups_outside=copy),
             self._sandbox,
             self._stop,
         )

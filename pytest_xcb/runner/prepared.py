@@ -42,6 +42,10 @@ class Prepared:
         self._names = {source: _import_names(source, suite) for source in suite.sources}
         self.mask = mask_of(suite.secrets)
         self.top_modules = _top_modules(suite)
+        links = {self.staged(path): link for path, link in suite.surroundings.included.items()}
+        self.links_inside = {path: link for path, link in links.items() if not path.startswith("../")}
+        self.links_beside = {path[3:]: link for path, link in links.items() if path.count("../") == 1}
+        """To what `xcb_include` names one folder above the staged tree. No run can read higher up."""
 
     def staged(self, path: str) -> str:
         """From the top of the staged tree, which may lie above the project."""
@@ -100,6 +104,7 @@ class Prepared:
             secrets=self.mask.secrets,
             ignored_modules=list(suite.ignored_modules),
             observe=job.observe,
+            lookups=job.lookups,
             libraries=libraries,
         )
 

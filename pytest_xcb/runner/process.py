@@ -206,6 +206,9 @@ class PytestProcess:
         """In the last run."""
         return self._child.refused_addresses()
 
+    def lookups(self) -> bytes:
+        return self._child.lookups()
+
     def close(self) -> None:
         self._control.close()
         with self._child:

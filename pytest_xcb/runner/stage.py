@@ -68,7 +68,13 @@ class Stage:
             path.mkdir(parents=True)
 
     def prepare(
-        self, tree: Tree, fresh: Mapping[str, bytes], *, home: Tree = _EMPTY, watch: bool = False
+        self,
+        tree: Tree,
+        fresh: Mapping[str, bytes],
+        *,
+        home: Tree = _EMPTY,
+        beside: Tree = _EMPTY,
+        watch: bool = False,
     ) -> None:
         """Stage `tree`. The files in `fresh` get that content, written anew even if it is the same.
 
@@ -80,7 +86,7 @@ class Stage:
         if watch and known is tree and home == self._home and not self._watch.anything_happened():
             self._rewrite([*earlier, *self._fresh])
         else:
-            self._folder(str(self.writable), {"project": tree, "tmp": _EMPTY, "home": home})
+            self._folder(str(self.writable), {**beside, "project": tree, "tmp": _EMPTY, "home": home})
             self._folder(str(self.shared_memory), _EMPTY)
             self._folder(str(self.private_tmp), self._mount_points)
             self._home = home

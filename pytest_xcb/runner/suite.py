@@ -158,3 +158,5 @@ class Job:
     measure: Measure | None = None
     observe: bool = False
     """Find out what the run depends on."""
+    lookups: bool = False
+    """Of a cold run: find out what it looked for that the sandbox hides."""

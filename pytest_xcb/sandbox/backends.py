@@ -33,6 +33,11 @@ class Sandbox:
     """Whether the keeper can get at a jailed program's sockets, which some containers forbid."""
 
     @property
+    def hides_names(self) -> bool:
+        """Whether a program cannot even tell that a file which it may not read is there."""
+        return self.backend == NAMESPACES
+
+    @property
     def shares_folders(self) -> bool:
         """Whether it can withhold parts of a writable folder. Landlock's rules can only add rights."""
         return self.backend in (NAMESPACES, SEATBELT)
@@ -111,7 +116,17 @@ def _add_network(plan: LaunchPlan, jail: Jail, sandbox: Sandbox) -> None:
     plan.borrows = sandbox.borrows_sockets
     plan.services = [(service.host, service.addresses(), service.port) for service in jail.services]
     sockets: filters.Sockets = "serve" if plan.borrows else "connect" if jail.services else "unwatched"
-    plan.seccomp, plan.brokered = filters.jail_filter(plan.namespaces, plan.landlock_abi, sockets)
+    # Namespaces whose keeper cannot borrow may have no seccomp listener either.
+    if jail.records_lookups_outside and (plan.borrows or not plan.namespaces):
+        known = (
+            str(jail.records_lookups_outside),
+            os.path.dirname(os.__file__),
+            *installation.site_folders(),
+        )
+        plan.known_folders = [os.fsencode(folder) for folder in known]
+    plan.seccomp, plan.brokered = filters.jail_filter(
+        plan.namespaces, plan.landlock_abi, sockets, None, bool(plan.known_folders)
+    )
     plan.env[b"RES_OPTIONS"] = b"use-vc"  # glibc then asks for names by TCP, which the keeper answers.
 
 

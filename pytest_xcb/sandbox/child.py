@@ -5,6 +5,7 @@ import select
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -82,6 +83,8 @@ class Child:
         their_refusals.setblocking(False)
         self._refused: tuple[str, ...] = ()
         plan.refusals = their_refusals.fileno()
+        self._lookups = tempfile.TemporaryFile() if plan.known_folders else None  # noqa: SIM115
+        plan.lookups = self._lookups.fileno() if self._lookups else -1
         with their_orders, their_reports, their_refusals:
             channels = (their_orders.fileno(), their_reports.fileno())
             for channel in (self._orders, self._reports, their_orders, their_reports):
@@ -95,7 +98,7 @@ class Child:
                     stdout=streams[1],
                     stderr=streams[2],
                     bufsize=0,
-                    pass_fds=(*channels, plan.refusals, *plan.pass_fds),
+                    pass_fds=(*channels, *{plan.refusals, plan.lookups} - {-1}, *plan.pass_fds),
                     start_new_session=True,
                 )
             except OSError as error:
@@ -133,7 +136,7 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         self.join()
-        for stream in (self.stdin, self.stdout, self.stderr):
+        for stream in (self.stdin, self.stdout, self.stderr, self._lookups):
             if stream:
                 stream.close()
 
@@ -219,6 +222,13 @@ class Child:
         found = [name for name in os.fsdecode(data).split("\0")[:-1] if name.isprintable()]
         self._refused = worth_naming([*self._refused, *found])
         return self._refused
+
+    def lookups(self) -> bytes:
+        """The record that `keeper/lookups.py` describes. Read it once the program has ended."""
+        if self._lookups is None:
+            return b""
+        self._lookups.seek(0)
+        return self._lookups.read()
 
     def forget_last_run(self) -> None:
         """Makes the next pid in a pid namespace, and the ports on loopback, say nothing of earlier runs.

@@ -9,6 +9,7 @@ from typing import Literal
 from pytest_xcb.sandbox.keeper import landlock, syscalls
 from pytest_xcb.sandbox.keeper.bpf import ALLOW, ASK_KEEPER, Code, answer, assemble, refuse, when
 from pytest_xcb.sandbox.keeper.broker import METADATA_CALLS, SERVER_CALLS
+from pytest_xcb.sandbox.keeper.lookups import LOOKUP_CALLS
 from pytest_xcb.sandbox.nested import SIGNAL_CALLS, SIGNAL_OWNER_FCNTLS, SIGNAL_OWNER_IOCTLS
 
 _REACH_INTO_PROCESSES = "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp"
@@ -25,6 +26,7 @@ _TYPE_INTO_A_TERMINAL = [0x5412, 0x541C]  # TIOCSTI, TIOCLINUX
 # FS_IOC_SETFLAGS, FSSETXATTR, SETVERSION (two), ENABLE_VERITY and SET_ENCRYPTION_POLICY need no write access.
 _SET_FILE_FLAGS = [0x40086602, 0x401C5820, 0x40087602, 0x40086604, 0x40806685, 0x800C6613]
 
+_EMPTY_PATH = 0x1000  # With this flag, a call is about an open file.
 _FAST_OPEN = 0x20000000  # With this flag, sending connects.
 _IP_OPTIONS, _IPV6_ROUTES = [4], [1, 6, 57]  # IPV6_ADDRFORM, IPV6_2292PKTOPTIONS, IPV6_RTHDR
 
@@ -36,7 +38,7 @@ _ALLOWED, _REFUSED = answer(ALLOW), refuse()
 
 @functools.cache
 def jail_filter(
-    namespaces: bool, abi: int, sockets: Sockets, machine: str | None = None
+    namespaces: bool, abi: int, sockets: Sockets, machine: str | None = None, lookups: bool = False
 ) -> tuple[bytes, dict[int, str]]:
     """The program, and the calls that it hands to the keeper."""
     rules = _always()
@@ -55,8 +57,23 @@ def jail_filter(
     if sockets != "unwatched" or not (namespaces or abi >= landlock.ABI_UNIX):
         brokered.append("connect")
     rules |= dict.fromkeys(brokered, answer(ASK_KEEPER))
+    if lookups:
+        rules |= _lookups(rules)
+        brokered += LOOKUP_CALLS
     numbers = syscalls.numbers(machine)
     return assemble(rules, machine), {number: name for name in brokered if (number := numbers[name])}
+
+
+def _lookups(others: dict[str, Code]) -> dict[str, Code]:
+    """The keeper hears of those that the other rules allow."""
+    (allowed,), (asked,) = _ALLOWED, answer(ASK_KEEPER)
+    rules = {
+        name: [asked if step == allowed else step for step in others.get(name, _ALLOWED)]
+        for name in LOOKUP_CALLS
+    }
+    for name, flags in (("newfstatat", 3), ("statx", 2)):
+        rules[name] = when(flags, [0], rules[name], _ALLOWED, mask=_EMPTY_PATH)
+    return rules
 
 
 def _always() -> dict[str, Code]:

@@ -26,6 +26,18 @@ class View:
     inside: Sequence[tuple[str, str]] = ()
     """Exceptions inside the writable grants, each after those that hold it."""
 
+    def shows(self, path: str, *, hides_links: bool) -> bool:
+        """Whether a path that exists leads to a grant, or to a folder on the way to one."""
+        followed: Links = {}
+        real = _resolve([path], followed)
+        whole = {granted for granted, right in self.grants if right != LIST}
+        needed = [*real, *(followed.keys() - self.links.keys() if hides_links else ())]
+        return all(
+            _is_below(place, whole)
+            or any(f"{granted}/".startswith(f"{place}/") for granted, _ in self.grants)
+            for place in needed
+        )
+
 
 def jail_view(jail: Jail) -> View:
     system, python, editable, import_roots, fixed_links = _fixed()

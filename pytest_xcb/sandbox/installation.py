@@ -66,6 +66,13 @@ def python_paths() -> tuple[str, ...]:
     return _existing([*paths, *site_folders(), sys.executable, _PACKAGE])
 
 
+def installation_folders() -> tuple[str, ...]:
+    """Those of this Python and of pytest-xcb, of which a jail gets only a part. Never the home folder."""
+    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
+    folders = map(os.path.realpath, (sys.prefix, sys.base_prefix, _CHECKOUT))
+    return tuple(folder for folder in folders if not home.startswith(os.path.join(folder, "")))
+
+
 def own_import_root() -> str:
     """It must be listed for `import pytest_xcb` to work, even when it is a hidden checkout."""
     return _CHECKOUT

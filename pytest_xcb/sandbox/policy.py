@@ -50,6 +50,8 @@ class Jail:
     sees_processes: bool = False
     """All of `/proc` and `/sys` can be read, and not only what describes the machine. Their counters tell
     what earlier runs did, so this is not for a candidate."""
+    records_lookups_outside: Path | None = None
+    """Have the paths recorded that programs look up outside this folder and Python's own libraries."""
     network: bool = False
     """The machine's whole network, its loopback included. This and the next two need `shares_folders`."""
     covered: tuple[Path, ...] = ()

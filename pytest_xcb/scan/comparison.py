@@ -12,6 +12,7 @@ import msgspec
 from pytest_xcb.diagnostics.projects import PLAIN_RUN_FAILED
 from pytest_xcb.engine.advice import Advice
 from pytest_xcb.engine.explanation import Explanation, explain
+from pytest_xcb.engine.hidden_files import advice_on
 from pytest_xcb.masking import Mask
 from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.model import Project
@@ -60,7 +61,7 @@ def compare(
     say("Running your suite under plain pytest, outside the sandbox and with all your rights.")
     plain = _run_plainly(arguments, mask_of(project.secrets))
     say(f"Running it as a scan does, under the {runner.sandbox.backend} back end.")
-    here = explain(runner, Subject(project, plain.tests, plain.invocation).suite(()))
+    here = explain(runner, Subject(project, plain.tests, plain.invocation).suite(()), lookups=True)
     failing = tuple(test for test, status in plain.statuses.items() if status == "failed")
     return PlainComparison(len(plain.statuses), failing, tuple(_differences(plain, here)))
 
@@ -98,7 +99,11 @@ def _differences(plain: PlainRun, here: Explanation) -> list[Difference]:
         file = test.partition("::")[0]
         cause = test if test in here.by_test else file  # A whole file may have been skipped.
         output = here.failed.get(cause) or here.skipped.get(cause, "")
-        return Difference(test, there, status, output, tuple(here.advice_for([cause])))
+        advice = here.advice_for([cause])
+        named = {entry.value for entry in advice}
+        own = [lookup for lookup in here.hidden if lookup.step in (test, file, "")]
+        advice += (advice_on(lookup) for lookup in own if lookup.written not in named)
+        return Difference(test, there, status, output, tuple(advice))
 
     result = here.result
     if result.ending != "complete":
@@ -108,11 +113,18 @@ def _differences(plain: PlainRun, here: Explanation) -> list[Difference]:
     # Cases whose ids are drawn at random differ in name only.
     renamed = {function_of(test) for test in ids if test not in plain.statuses or test not in statuses}
     same = {name for name in renamed if _of_function(name, plain.statuses) == _of_function(name, statuses)}
-    return [
+    found = [
         difference(test, plain.statuses.get(test, _NOT_RUN), statuses.get(test, _NOT_RUN))
         for test in ids
         if plain.statuses.get(test) != statuses.get(test) and function_of(test) not in same
     ]
+    # A test may end as it did there, and have checked less.
+    named = {entry.value or entry.cause for each in found for entry in each.advice}
+    for lookup in here.hidden:
+        if ((advice := advice_on(lookup)).value or advice.cause) not in named:
+            step = lookup.step or "the session"
+            found.append(Difference(step, f"can read {lookup.written}", "cannot", "", (advice,)))
+    return found
 
 
 def _of_function(name: str, statuses: dict[str, str]) -> list[str]:

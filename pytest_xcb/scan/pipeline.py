@@ -10,6 +10,7 @@ from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED, SCAN_INTERRUPTED
 from pytest_xcb.engine.clean_runs import CleanRuns
+from pytest_xcb.engine.hidden_files import note_on
 from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.receipts import Recorder
@@ -134,6 +135,8 @@ class ScanState:
     ) -> None:
         """Fills `results`. The mutants named in `last` wait for the others."""
         self.notes += [_COLD] * clean.suite.cold
+        if clean.hidden and (note := note_on(clean.hidden)) not in self.notes:
+            self.notes.append(note)
         if clean.explanation:
             self.shown = str(clean.explanation)
             self.notes += map(str, clean.explanation.connections)

@@ -9,6 +9,7 @@ from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.receipts import Recorder
+from pytest_xcb.runner.lookups import HiddenLookup
 from pytest_xcb.scan.unsound import rests_on, withheld
 from pytest_xcb.verdict.scan import MutantJudged, MutantsWithdrawn, ScanStarted
 
@@ -25,6 +26,7 @@ class ResultLog:
         self._started: ScanStarted | None = None
         self._mutants: dict[str, Mutant] = {}
         self._sound: Sequence[str] = ()
+        self._hidden: Sequence[HiddenLookup] = ()
         self._search: KillSearch | None = None
 
     @property
@@ -33,6 +35,7 @@ class ResultLog:
 
     def expect(self, mutants: Sequence[Mutant], clean: CleanRuns, search: KillSearch) -> None:
         self._mutants, self._sound, self._search = {m.id: m for m in mutants}, clean.sound, search
+        self._hidden = clean.hidden
         self.unsound |= dict(clean.unsound) | dict.fromkeys(sorted(search.flaky), TEST_UNSTABLE.name)
 
     def start(self, started: ScanStarted) -> None:
@@ -76,7 +79,7 @@ class ResultLog:
         assert self._search is not None
         if rests_on(result, self._search.flaky):
             return None
-        return withheld(result, self._mutants[result.id], self._search, self.unsound)
+        return withheld(result, self._mutants[result.id], self._search, self.unsound, self._hidden)
 
     def _all_reported(self) -> dict[str, MutantJudged]:
         reported = (self._reported(self.results[id]) for id in self._mutants if id in self.results)

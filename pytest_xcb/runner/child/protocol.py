@@ -63,6 +63,7 @@ class RunRequest(TypedDict):
     """The argument of a `Mask`."""
     ignored_modules: list[str]
     observe: bool
+    lookups: bool
     libraries: str
     """A folder with the code of installed modules, or empty."""
 

@@ -64,6 +64,10 @@ class RunLoop:
         self._describer.rootdir = str(config.rootpath)
         for plugin in filter(None, (self._selection, self._integrity, self, self._output)):
             config.pluginmanager.register(plugin)
+        if self.request["lookups"]:
+            from pytest_xcb.runner.child.steps import Steps
+
+            config.pluginmanager.register(Steps(self._describer.name_of, self._selection.name))
 
     def failed_to_start(self, error: BaseException) -> None:
         if not self._loop_began:

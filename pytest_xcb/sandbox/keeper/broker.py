@@ -5,11 +5,14 @@ the caller could change that memory after the check. A signal's target is in a r
 """
 
 import _socket
+import _struct
 import _thread
 import errno
+import fcntl
 import os
 
 from pytest_xcb.sandbox.keeper import kernel, tree
+from pytest_xcb.sandbox.keeper.lookups import LOOKUP_CALLS, LookupRecord
 from pytest_xcb.sandbox.keeper.network import Network
 from pytest_xcb.sandbox.keeper.notification import AT_FDCWD, Syscall, refusal, signed
 from pytest_xcb.sandbox.keeper.plan import WRITE, LaunchPlan
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
+_SET_FLAGS, _WAKE_ON_THIS_CORE = 0x40082104, 1
+_RESPONSE = _struct.Struct("QqiI")
 _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = 0x100, 0x1000
 _MOST_CONNECTING = 64
 
@@ -48,6 +53,7 @@ class Broker:
         self.network = Network(plan, self._require_writable)
         self._ours, self._theirs = _socket.socketpair()
         self._tree = tree.Tree(os.getpid())
+        self._lookups = LookupRecord(plan.lookups, plan.known_folders)
         self._listener = -1
         self._connecting: set[Syscall] = set()
 
@@ -61,18 +67,23 @@ class Broker:
         if not self._has_namespaces:  # Their init needs its rights, and changes no file for the program.
             kernel.drop_capabilities()  # What we do for the program, we do with no more rights than it has.
         self._listener = int.from_bytes(self._ours.recvmsg(1, 64)[1][0][2], "little")
+        if LOOKUP_CALLS.keys() <= set(self._names.values()) and kernel.version() >= (6, 6):
+            fcntl.ioctl(self._listener, _SET_FLAGS, _WAKE_ON_THIS_CORE)  # There will be thousands of calls.
         self.network.start()
         return self._listener
 
     def answer(self) -> None:
         raw = bytearray(80)
         try:
-            kernel.call("ioctl", self._listener, _RECEIVE, raw)
+            fcntl.ioctl(self._listener, _RECEIVE, raw)
         except OSError:  # The caller was killed.
             return
         request = Syscall(raw, self._listener)
         name = self._names[request.number]
-        if name in METADATA_CALLS:
+        if name in LOOKUP_CALLS:
+            self._lookups.note(name, request)
+            self._send(request, 0, _CONTINUE)
+        elif name in METADATA_CALLS:
             self._reply(request, self._change_metadata)
         elif name in SERVER_CALLS:
             self._reply(request, getattr(self.network, name))
@@ -98,9 +109,9 @@ class Broker:
 
     def _send(self, request: Syscall, error: int, flags: int) -> None:
         self._connecting.discard(request)
-        response = kernel.words(request.id, 0) + kernel.words(-error & 0xFFFFFFFF, flags, size=4)
+        response = _RESPONSE.pack(request.id, 0, -error, flags)
         try:
-            kernel.call("ioctl", self._listener, _SEND, bytearray(response))
+            fcntl.ioctl(self._listener, _SEND, response)
         except OSError:  # The caller was killed.
             return
 

@@ -58,7 +58,8 @@ class Keeper:
         self.handlers: dict[int, Callable[[], None]] = {}
 
     def start(self) -> None:
-        os.set_inheritable(self.plan.refusals, False)
+        for fd in {self.plan.refusals, self.plan.lookups} - {-1}:
+            os.set_inheritable(fd, False)
         if self.is_init:
             self._become_init()
         elif LINUX:
@@ -125,10 +126,16 @@ class Keeper:
             self._become_program(tell, broker.hand_over if broker else None)
         os.close(tell)
         report = wire.receive(heard)
+        if broker and report[:1] == (wire.STARTED,):
+            self._listen(listener := broker.take_over(), broker.answer)
+            # `exec` itself may wait for the broker.
+            starting = select.poll()
+            for fd in (heard, listener):
+                starting.register(fd, select.POLLIN)
+            while dict(starting.poll()) == {listener: select.POLLIN}:
+                broker.answer()
         report = wire.receive(heard) or report  # A successful `exec` closes the pipe without a word.
         os.close(heard)
-        if broker and report[:1] == (wire.STARTED,):
-            self._listen(broker.take_over(), broker.answer)
         self._report(*report)
 
     def _become_program(self, tell: int, hand_over: "Callable[[int], None] | None") -> "NoReturn":
@@ -150,6 +157,8 @@ class Keeper:
 
     def _confine(self, hand_over: "Callable[[int], None] | None") -> None:
         plan = self.plan
+        if plan.rlimits:
+            import resource  # Now, since nothing answers the filter's calls until the start is reported.
         if plan.namespaces or plan.landlock_abi:
             from pytest_xcb.sandbox.keeper.confine import hide_paths, jail
 
@@ -159,11 +168,8 @@ class Keeper:
                 hide_paths(plan)
         if LINUX:
             kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
-        if plan.rlimits:
-            import resource
-
-            for kind, value in plan.rlimits:
-                resource.setrlimit(kind, (value, value))
+        for kind, value in plan.rlimits:
+            resource.setrlimit(kind, (value, value))
 
     def _let_go(self, *others: int) -> None:
         """A pipe ends only when we have closed our copy too."""

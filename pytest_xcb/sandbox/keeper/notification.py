@@ -1,5 +1,6 @@
 """A system call that a jailed thread waits in while the keeper decides on it."""
 
+import _struct
 import errno
 import os
 
@@ -8,6 +9,7 @@ from pytest_xcb.sandbox.keeper import kernel, tree
 AT_FDCWD = -100
 _STILL_WAITS, _ADD_FD, _AS_THIS_NUMBER = 0x40082102, 0x40182103, 1
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
+_NOTIFICATION = _struct.Struct("QI4xI12x6Q")
 
 
 class Syscall:
@@ -15,10 +17,7 @@ class Syscall:
 
     def __init__(self, raw: bytearray, listener: int) -> None:
         self._listener = listener
-        self.id = int.from_bytes(raw[:8], "little")
-        self.thread = int.from_bytes(raw[8:12], "little")
-        self.number = int.from_bytes(raw[16:20], "little")
-        self.arguments = [int.from_bytes(raw[at : at + 8], "little") for at in range(32, 80, 8)]
+        self.id, self.thread, self.number, *self.arguments = _NOTIFICATION.unpack(raw)
 
     def memory(self, address: int, size: int) -> bytes:
         fd = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)

@@ -55,6 +55,10 @@ class LaunchPlan:
         self.services: Services = []
         self.refusals = -1
         """The pipe on which the keeper names each address that it refused."""
+        self.lookups = -1
+        """The file in which the keeper records lookups, if the filter hands them over."""
+        self.known_folders: list[bytes] = []
+        """Lookups inside these are not worth recording."""
         self.borrows = True
         """Whether the keeper can get at the program's sockets."""
         self.tasks = 0
