@@ -97,6 +97,7 @@ def test_system_call_numbers_are_the_kernels(machine, header):
     theirs = {
         name: int(n) for name, n in re.findall(r"#define __NR(?:3264)?_(\w+)\s+(\d+)", path.read_text())
     }
+    theirs.setdefault("newfstatat", theirs.get("fstatat"))  # The generic table defines it by that name.
     ours = syscalls.numbers(machine)
     assert {name: n for name, n in ours.items() if n and n <= 448} == {
         name: n for name, n in theirs.items() if name in ours and n <= 448
