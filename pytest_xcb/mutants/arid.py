@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from pytest_xcb.mutants.equivalents import equivalent_regions
 from pytest_xcb.mutants.messages import message_regions
 from pytest_xcb.mutants.regions import Region, dotted
-from pytest_xcb.mutants.sites import is_main_guard, name_of
+from pytest_xcb.mutants.sites import assigned_names, is_main_guard, name_of
 
 _LEVELS = "debug|info|warn|warning|error|exception|critical|fatal|log|trace|success|setLevel|addHandler"
 # By the dotted name of a call that is a statement of its own.
@@ -30,6 +31,8 @@ _SETTINGS = {
     "capacity": r"(?i:(.*_)?(maxsize|buffering|buf(fer)?_?size|chunk_?size|cache_size))",
 }
 _OPTION_DECLARATIONS = r"(.*\.)?(add_argument|add_option|addoption|addini|ArgumentParser)|(click|typer)\.\w+"
+_ALEMBIC_NAMES = ("revision", "down_revision", "branch_labels", "depends_on")
+_ALEMBIC_CALLS = r"(batch_)?op\.(add|alter|batch_alter|create|drop|rename)_\w+"
 _METADATA = re.compile(
     r"__(version|author|email|license|copyright|credits|maintainer|url|title|slots|lazy_modules)\w*__"
 )
@@ -38,7 +41,6 @@ _GENERICS = re.compile(
     r"|Awaitable|Generator|(?i:type|tuple|list|dict|set|frozenset)"
 )
 _PLAIN_TYPES = frozenset({"int", "float", "complex", "str", "bytes", "bool", "object"})
-_CLOCKS = r"(.*\.)?(time|monotonic|perf_counter|random)"
 
 
 def arid_regions(tree: ast.Module) -> Iterator[Region]:
@@ -50,6 +52,7 @@ def arid_regions(tree: ast.Module) -> Iterator[Region]:
         for alias in node.names
         if re.fullmatch(_STATEMENTS["sleep"], f"{node.module}.{alias.name}")
     }
+    yield from _schema_migrations(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt) and (kind := _kind_of_statement(node, sleeps)):
             yield Region(node, kind)
@@ -57,12 +60,23 @@ def arid_regions(tree: ast.Module) -> Iterator[Region]:
             yield from (Region(statement, "script") for statement in node.body)
         elif isinstance(node, ast.Call):
             yield from _in_call(node)
-        elif isinstance(node, ast.Compare):
-            yield from _in_comparison(node)
-        elif isinstance(node, ast.Constant):
-            yield from _one_falsy_value_for_another(node)
+        yield from equivalent_regions(node)
         yield from _settings(node)
         yield from message_regions(node)
+
+
+def _schema_migrations(tree: ast.Module) -> Iterator[Region]:
+    """What Django and Alembic generate. Code that someone wrote there to move data keeps its mutants."""
+    assigned = [node for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    names = {name: node for node in assigned for name in assigned_names(node)}
+    if {"revision", "down_revision"} <= names.keys():
+        yield from (Region(names[name], "migration") for name in _ALEMBIC_NAMES if name in names)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and re.fullmatch(_ALEMBIC_CALLS, dotted(node.func)):
+                yield Region(node, "migration")
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef) and "migrations.Migration" in map(dotted, node.bases):
+            yield from (Region(member, "migration") for member in node.body if isinstance(member, ast.Assign))
 
 
 def _kind(patterns: dict[str, str], name: str) -> str:
@@ -142,32 +156,6 @@ def _in_call(call: ast.Call) -> Iterator[Region]:
                 yield Region(keyword, "option default")
     if re.fullmatch(r"(os\.)?(getenv|environ\.get)", name):
         yield from (Region(node, "option default") for node in call.args[1:] if _is_literal(node))
-    for node in [*call.args, *call.keywords]:
-        text = getattr(node.value if isinstance(node, ast.keyword) else node, "value", None)
-        # Their case does not matter, and any other edit of them is a crash that every test notices.
-        if isinstance(text, str) and text.lower() in (
-            ("inf", "-inf", "nan") if name == "float" else ("utf-8", "utf8")
-        ):
-            yield Region(node, "equivalent")
-
-
-def _in_comparison(node: ast.Compare) -> Iterator[Region]:
-    operands = [node.left, *node.comparators]
-    calls = [dotted(operand.func) for operand in operands if isinstance(operand, ast.Call)]
-    numbers = [operand.value for operand in operands if isinstance(operand, ast.Constant)]
-    if len(operands) == 2 and calls == ["len"] and numbers == [0]:
-        # A length is never negative, so these repeat the mutants that make the condition True or False.
-        yield Region(node, "equivalent", ["boundary"])
-    inexact = any(isinstance(number, float) and not number.is_integer() for number in numbers)
-    if inexact or any(re.fullmatch(_CLOCKS, name) for name in calls):
-        yield Region(node, "float boundary", ["boundary"])
-
-
-def _one_falsy_value_for_another(node: ast.Constant) -> Iterator[Region]:
-    if node.value is False:
-        yield Region(node, "equivalent", replacement="None")
-    elif node.value is None:
-        yield Region(node, "equivalent", ["default", "assignment"], '""')
 
 
 def _settings(node: ast.AST) -> Iterator[Region]:

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -10,7 +11,9 @@ from pytest_xcb.mutants.regions import Region, dotted
 from pytest_xcb.mutants.sites import FORMATTED_STRINGS, name_of
 
 _KIND = "message"
-_REPORTS = r"(warnings\.)?warn|sys\.exit|.*parser\.error|(.*\.)?[A-Z]\w*(Error|Exception|Warning)"
+_REPORTS = (
+    r"(warnings\.)?warn|(.*\.)?deprecated|sys\.exit|.*parser\.error|(.*\.)?[A-Z]\w*(Error|Exception|Warning)"
+)
 _EXCEPTION_CLASS = r"\w*(Error|Exception|Warning)"
 
 
@@ -25,6 +28,8 @@ def message_regions(node: ast.AST) -> Iterator[Region]:
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Call) and dotted(inner.func) == "super.__init__":
                     yield from _in_arguments(inner)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            yield from _built_in_steps(node)
     for field in ("body", "orelse"):
         if isinstance(block := getattr(node, field, None), list):
             yield from _named_first(block)
@@ -32,11 +37,64 @@ def message_regions(node: ast.AST) -> Iterator[Region]:
 
 def _in_arguments(call: ast.Call) -> Iterator[Region]:
     # One word given to the project's own exception may be a code that callers compare.
-    any_text = hasattr(builtins, dotted(call.func))
+    any_text = _takes_any_text(call)
     for argument in [*call.args, *call.keywords]:
         value = argument.value if isinstance(argument, ast.keyword) else argument
         if _is_text(value, any_text) or getattr(argument, "arg", None) == "stacklevel":
             yield Region(argument, _KIND)
+
+
+def _takes_any_text(call: ast.Call) -> bool:
+    return hasattr(builtins, dotted(call.func)) or name_of(call.func) in ("warn", "deprecated")
+
+
+def _built_in_steps(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[Region]:
+    """The statements that put together a local text which only ever goes into a message."""
+    nodes = list(ast.walk(function))
+    raised = [node.exc for node in nodes if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call)]
+    warned = [node for node in nodes if isinstance(node, ast.Call) and name_of(node.func) == "warn"]
+    texts: list[ast.AST] = [call.args[0] for call in (*raised, *warned) if call.args]
+    if not texts:
+        return
+    steps = defaultdict(list)
+    for node in nodes:
+        if step := _step(node):
+            steps[step].append(node)
+    for node in nodes:
+        for name in node.names if isinstance(node, ast.Global | ast.Nonlocal) else ():
+            steps.pop(name, None)
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    found: set[ast.AST] = set()
+    while True:
+        inside = {node for text in texts for node in ast.walk(text)}
+        for name in steps.keys() & {node.id for node in names if node in inside}:
+            own = {node for step in steps[name] for node in ast.walk(step)}
+            if all(node in inside or node in own for node in names if node.id == name):
+                found.update(steps[name])
+                texts += steps.pop(name)
+                break
+        else:
+            break
+    yield from (Region(node, _KIND) for node in found)
+    for node in nodes:
+        if isinstance(node, ast.If) and found.issuperset([*node.body, *node.orelse]):
+            yield Region(node.test, _KIND)
+
+
+def _step(node: ast.AST) -> str:
+    """The name to which this statement gives or adds some prose; else empty."""
+    match node:
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.List(elts=[_, *_] as texts)):
+            pass
+        case ast.Assign(targets=[ast.Name(id=name)], value=text) | ast.AugAssign(
+            ast.Name(id=name), value=text
+        ):
+            texts = [text]
+        case ast.Expr(value=ast.Call(func=ast.Attribute(ast.Name(id=name), "append"), args=texts)):
+            pass
+        case _:
+            return ""
+    return name if all(_is_text(text, False) for text in texts) else ""
 
 
 def _named_first(block: list[ast.stmt]) -> Iterator[Region]:

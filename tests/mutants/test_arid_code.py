@@ -29,6 +29,11 @@ def edits(text, keep):
         ("file system", "os.makedirs(path, exist_ok=True)"),
         ("script", "if __name__ == '__main__':\n    main(sys.argv[1:])"),
         ("stub", "@abstractmethod\ndef f(a=1):\n    'Text.'\n    raise NotImplementedError('later')"),
+        ("migration", "class Migration(migrations.Migration):\n    operations = [AddField('a', null=True)]"),
+        (
+            "migration",
+            "revision = 'b'\ndown_revision: str = 'a'\ndef upgrade():\n    op.drop_column('t', 'c')",
+        ),
         ("metadata", "__version__ = '1.2.3'"),
         ("type alias", "Part = Union[int, 'Version', None]"),
         ("type alias", "Table = dict[str, Literal[1]]"),
@@ -51,6 +56,12 @@ def test_every_mutant_of_this_is_arid(kind, text):
         (
             "raise Http(n, detail='not found')",
             {"pass", "raise Http(None, detail='not found')", "raise Http(detail='not found')"},
+        ),
+        ("@deprecated(since='2.1')\ndef f(): pass", {""}),
+        (
+            "def f(new):\n    parts = ['It is old.']\n    if new:\n        parts.append(f'Use {new}.')\n"
+            "    text = ' '.join(parts)\n    warn(text)",
+            {"pass", "warn(None)"},
         ),
         ("x = get(timeout=5)", {"x = None"}),
         ("x = s.encode('utf-8')", {"x = None"}),
@@ -79,8 +90,40 @@ def test_only_the_boundary_of_this_comparison_is_arid(text, arid):
 
 
 @pytest.mark.parametrize(
+    ("text", "arid"),
+    [
+        ("x = d.get(a, None)", {"x = d.get(a)"}),
+        ("x = range(0, a)", {"x = range(a)"}),
+        ("x = a[0:b]", {"x = a[:b]"}),
+        ("x = a.split(b, 1)[0]", {"x = a.split(b)[0]", "x = a.split(b, 2)[0]"}),
+        (
+            "x = zip(*a, strict=True)",
+            {"x = zip(*a)", "x = zip(*a, strict=False)", "x = zip(*a, strict=None)"},
+        ),
+        ("x = a if a > b else b", {"x = a if a >= b else b"}),
+        ("if a.b < 0:\n    a.b = 0", {"if a.b <= 0:"}),
+        ("def f():\n    for a in b:\n        if a:\n            break", {"return"}),
+        ("class A:\n    @staticmethod\n    def _f(): pass\nA._f()", {""}),
+    ],
+)
+def test_only_these_mutants_are_equivalent(text, arid):
+    assert edits(text, lambda mutant: mutant.arid) == arid
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        "x = d.pop(a, None)",
+        "x = range(0, a, 2)",
+        "x = a[0:b:-1]",
+        "x = a.split(b, 1)[-1]",
+        "if a > b:\n    a = c",
+        "def f():\n    for a in b:\n        break\n    use(a)",
+        "class A:\n    @staticmethod\n    def _f(): pass\nA._f(), A()._f()",
+        "def f(a):\n    text = 'it is odd'\n    if a:\n        raise Refused(text)\n    return text",
+        "def f(a):\n    code = 'odd'\n    use(a)\n    raise Refused(code)",
+        "def f(a):\n    odd = []\n    if a:\n        odd.append('it is odd')\n    raise Refused(odd)",
+        "def move(apps):\n    op.drop_column('t', 'c')",
         "x = math.log(a, 2)",
         "catalog.info(item)",
         "audit_log.append(entry)",

@@ -1,0 +1,123 @@
+"""Finds the mutants that behave like the original, or almost surely do."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from pytest_xcb.mutants.regions import Region, dotted
+from pytest_xcb.mutants.sites import name_of
+
+_KIND = "equivalent"
+_CLOCKS = r"(.*\.)?(time|monotonic|perf_counter|random)"
+# By a call's name and number of arguments: the index of one, and the value that it has by default.
+_DEFAULTS = {
+    ("get", 2): (1, None),
+    ("range", 2): (0, 0),
+    ("enumerate", 2): (1, 0),
+    ("sum", 2): (1, 0),
+    ("open", 2): (1, "r"),
+}
+
+
+def equivalent_regions(node: ast.AST) -> Iterator[Region]:
+    """Those that `node` itself shows to be equivalent."""
+    match node:
+        case ast.Call():
+            yield from _in_call(node)
+        case ast.Compare():
+            yield from _in_comparison(node)
+        case ast.Constant(value=False):
+            yield Region(node, _KIND, replacement="None")
+        case ast.Constant(value=None):
+            yield Region(node, _KIND, ["default", "assignment"], '""')
+        case ast.Slice(lower=ast.Constant(value=0) as zero, step=None):
+            yield Region(zero, _KIND, ["slice"])
+        case ast.Subscript(
+            value=ast.Call(func=ast.Attribute(attr=method), args=[_, ast.Constant(value=1) as once])
+        ):
+            if (method, ast.unparse(node.slice)) in (("split", "0"), ("rsplit", "-1")):
+                # However often it is split, that piece is the same.
+                yield from (Region(once, _KIND, replacement=other) for other in ("", "2"))
+        case ast.If() | ast.IfExp() if _picks_the_same_on_a_tie(node):
+            yield Region(node.test, _KIND, ["boundary"])
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            yield from _breaks_of_last_loop(node.body[-1])
+        case ast.Module():
+            yield from _unbound_static_methods(node)
+
+
+def _in_call(call: ast.Call) -> Iterator[Region]:
+    name = dotted(call.func)
+    for node in [*call.args, *call.keywords]:
+        text = getattr(node.value if isinstance(node, ast.keyword) else node, "value", None)
+        # Their case does not matter, and any other edit of them is a crash that every test notices.
+        if isinstance(text, str) and text.lower() in (
+            ("inf", "-inf", "nan") if name == "float" else ("utf-8", "utf8")
+        ):
+            yield Region(node, _KIND)
+    if default := _DEFAULTS.get(("get" if name.endswith(".get") else name, len(call.args))):
+        argument, value = call.args[default[0]], default[1]
+        if isinstance(argument, ast.Constant) and argument.value == value:
+            yield Region(argument, _KIND, ["argument"], "")
+    if name == "zip":  # It only asserts that the lengths are equal.
+        yield from (Region(keyword, "assert") for keyword in call.keywords if keyword.arg == "strict")
+
+
+def _in_comparison(node: ast.Compare) -> Iterator[Region]:
+    operands = [node.left, *node.comparators]
+    calls = [dotted(operand.func) for operand in operands if isinstance(operand, ast.Call)]
+    numbers = [operand.value for operand in operands if isinstance(operand, ast.Constant)]
+    if len(operands) == 2 and calls == ["len"] and numbers == [0]:
+        # A length is never negative, so these repeat the mutants that make the condition True or False.
+        yield Region(node, _KIND, ["boundary"])
+    inexact = any(isinstance(number, float) and not number.is_integer() for number in numbers)
+    if inexact or any(re.fullmatch(_CLOCKS, name) for name in calls):
+        yield Region(node, "float boundary", ["boundary"])
+
+
+def _picks_the_same_on_a_tie(node: ast.If | ast.IfExp) -> bool:
+    """A `min` or a `max` that is written out: `a if a > b else b`, or `if a > b: a = b`."""
+    match node:
+        case ast.IfExp(test=ast.Compare(left=left, comparators=[right]), body=one, orelse=other):
+            pass
+        case ast.If(
+            test=ast.Compare(left=left, comparators=[right]),
+            body=[ast.Assign(targets=[one], value=other)],
+            orelse=[],
+        ):
+            pass
+        case _:
+            return False
+    plain = ast.Name | ast.Attribute | ast.Constant
+    parts = (left, right, one, other)
+    return all(isinstance(part, plain) for part in parts) and (
+        {ast.unparse(left), ast.unparse(right)} == {ast.unparse(one), ast.unparse(other)}
+    )
+
+
+def _breaks_of_last_loop(last: ast.stmt) -> Iterator[Region]:
+    """Nothing follows that loop, so to leave it is to return."""
+    pending = list(last.body) if isinstance(last, ast.For | ast.AsyncFor | ast.While) else []
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Break):
+            yield Region(node, _KIND, replacement="return")
+        elif isinstance(node, ast.If):
+            pending += [*node.body, *node.orelse]
+
+
+def _unbound_static_methods(module: ast.Module) -> Iterator[Region]:
+    """A private one that is only ever reached through its class works as well without the decorator."""
+    nodes = list(ast.walk(module))
+    for owner in (node for node in nodes if isinstance(node, ast.ClassDef)):
+        for method in (
+            m for m in owner.body if isinstance(m, ast.FunctionDef) and re.match(r"_(?!_.*__$)", m.name)
+        ):
+            for decorator in (each for each in method.decorator_list if name_of(each) == "staticmethod"):
+                through = {
+                    getattr(n.value, "id", "")
+                    for n in nodes
+                    if isinstance(n, ast.Attribute) and n.attr == method.name
+                }
+                if through and through <= {"cls", owner.name}:
+                    yield Region(decorator, _KIND)
