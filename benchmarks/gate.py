@@ -1,24 +1,25 @@
 """The gate on real commits: what it shows, and what it costs beside a plain run of the suite.
 
-Run `python -m benchmarks.gate replay CLONES` or `python -m benchmarks.gate cost CLONES` in the checkout.
-CLONES is a folder with a clone of each project below, under its name. `replay` prints each finding with its
-label from `gate_labels.tsv`; one that has none is printed with its edit, to be labelled. The
-variable ONLY may list the commits to replay.
+Run `python -m benchmarks.gate replay|held-out|cost CLONES` in the checkout. CLONES is a folder with a clone
+of each project below, under its name. A replay prints each finding with its label from `gate_labels.tsv`;
+one that has none is printed with its edits, to be labelled. It keeps its reports in CLONES/reports, and
+runs only the commits that have none there.
 """
 
 import csv
-import os
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
 from benchmarks.bench import install, measure, measure_run, pip, row
-from pytest_xcb.reporting.findings import explanation, findings_of
+from pytest_xcb.reporting.findings import explanation, findings_of, sections
 from pytest_xcb.reporting.model import Report
 
 # The last ten commits of each main branch that edit a source file, other than its version number.
@@ -26,6 +27,12 @@ REPLAYED = {
     "humanize": "8a47cb4 823ad60 7574e0c c2c410c 976484a 0a06a3d bde649f e7c04f4 92b4117 a47a89e",
     "python-semver": "d8813b6 d959aa7 15aa6a6 37e80d7 8daa571 4815626 7a950aa c5c779a 9b332b0 fda2873",
     "cachetools": "51921a4 af5e688 18e5930 98ec79f 57d2e48 73d1602 2181fad 595e7af c9c942f 330f147",
+}
+# The five before those. No rule was made or adjusted after a look at their findings.
+HELD_OUT = {
+    "humanize": "b172d67 2ddb590 e87f2e2 3dca143 38c9968",
+    "python-semver": "655a7d0 90c3484 17bc257 fe28d2a 5abeda6",
+    "cachetools": "45776b2 bb72c21 86352ae 59d4db2 c933a97",
 }
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
@@ -38,32 +45,34 @@ def checked_out(clone, commit):
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", clone, scratch], check=True)
         subprocess.run(["git", "checkout", "-q", commit], cwd=scratch, check=True)
-        if clone.name == "humanize":  # Its build writes this ignored file.
+        if (
+            clone.name == "humanize"
+        ):  # Its build writes these ignored files. Tests skip without the translations.
             Path(scratch, "src/humanize/_version.py").write_text('__version__ = "0"\n')
+            measure(["pybabel", "compile", "-f", "-D", "humanize", "-d", "src/humanize/locale"], scratch)
         yield Path(scratch)
 
 
-def gate(folder, name, *more):
-    options = ["--xcb-since=HEAD^", "-opythonpath=src tests .", *OPTIONS.get(name, ()), *more]
+def gate(folder, name):
+    options = ["--xcb-since=HEAD^", "-opythonpath=src tests .", *OPTIONS.get(name, ())]
     cost, report = measure_run(options, folder)
     return cost, msgspec.convert(report, Report)
 
 
-def replay(clones):
+def replay(clones, replayed):
     with LABELS.open() as file:
         labels = {
             (line["commit"], line["id"]): line["worth_a_test"]
             for line in csv.DictReader(file, delimiter="\t")
         }
-    counts, only = Counter(), os.environ.get("ONLY", "").split()
-    for name, commits in REPLAYED.items():
-        for commit in (commit for commit in commits.split() if not only or commit in only):
-            with checked_out(clones / name, commit) as folder:
-                cost, report = gate(folder, name, "--xcb-budget=75")
+    counts = Counter()
+    for name, commits in replayed.items():
+        for commit in commits.split():
+            seconds, report = saved_or_run(clones, name, commit)
             (scan,) = report.scans
             codes = " ".join(found.code for found in filter(None, (*scan.findings, scan.diagnostic)))
-            row(name, commit, codes or "passes", f"{scan.judged} mutants", f"{cost.cpu:.0f} s CPU")
-            for finding in findings_of(report.mutants):
+            row(name, commit, codes or "passes", f"{scan.judged} mutants", f"{seconds:.0f} s CPU")
+            for finding in chain(*sections(findings_of(report.mutants), sys.maxsize).values()):
                 label = labels.get((commit, finding.id), "unlabelled")
                 counts["advice" if finding.is_advice else "failing", label] += 1
                 place = f"{finding.shown.path}:{finding.line}"
@@ -72,6 +81,16 @@ def replay(clones):
                     print(f"        {line}")
     for (kind, label), number in sorted(counts.items()):
         row(kind, label, number)
+
+
+def saved_or_run(clones, name, commit):
+    file = clones / "reports" / f"{commit}.json"
+    if not file.exists():
+        with checked_out(clones / name, commit) as folder:
+            cost, report = gate(folder, name)
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(msgspec.json.encode((cost.cpu, report)))
+    return msgspec.json.decode(file.read_bytes(), type=tuple[float, Report])
 
 
 def cost(clones):
@@ -89,5 +108,6 @@ def cost(clones):
 if __name__ == "__main__":
     if "--installed" not in sys.argv:
         install()
-        pip("install", "pytest-cov")
-    {"replay": replay, "cost": cost}[sys.argv[1]](Path(sys.argv[2]).resolve())
+        pip("install", "pytest-cov", "babel")
+    replays = {"replay": partial(replay, replayed=REPLAYED), "held-out": partial(replay, replayed=HELD_OUT)}
+    (replays | {"cost": cost})[sys.argv[1]](Path(sys.argv[2]).resolve())

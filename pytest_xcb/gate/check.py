@@ -16,6 +16,7 @@ from pytest_xcb.gate.new_tests import NewTests
 from pytest_xcb.gate.plan import GatePlan, plan_for
 from pytest_xcb.gate.sides import Side, check_now, run_now
 from pytest_xcb.mutants import Mutant
+from pytest_xcb.scan.budget import OutOfTime
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
@@ -49,11 +50,15 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
         decision.on_unusable_suite(plain)
         raise
     plan = plan_for(scan, edits, side)
-    skipped = _measure(scan, side, plan, decision)
-    if not (side.is_checked or _hold_on_a_control(scan, side, plan)):
-        scan.results.clear()
-        scan.unsound.clear()
-        skipped = _measure(scan, check_now(scan.runner(), subject), plan, decision)
+    try:
+        skipped = _measure(scan, side, plan, decision)
+        if not (side.is_checked or _hold_on_a_control(scan, side, plan)):
+            scan.results.clear()
+            scan.unsound.clear()
+            skipped = _measure(scan, check_now(scan.runner(), subject), plan, decision)
+    except OutOfTime:
+        decision.on_unfinished_runs(plan)
+        raise
     decision.on_runs(plan, skipped)
 
 
@@ -77,14 +82,14 @@ def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) ->
             plan.base.side.clean.sound if plan.base.side else (),
             thorough=thorough,
         ),
-        BaseSearch(scan.runner(), plan.base.side, plan.twins) if plan.base.side and plan.twins else None,
+        BaseSearch(scan.runner(), plan.base.side, plan.risks) if plan.base.side and plan.risks else None,
         decision,
         float("inf") if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
         set(),
     )
     # Under a budget the changed lines come first, and failing those, the detections that may be lost.
     changed = {id for id, concern in concerns.items() if concern == "changed"}
-    scan.judge(clean, plan.mutants, judge.trial, search, last=concerns.keys() - (changed or plan.twins))
+    scan.judge(clean, plan.mutants, judge.trial, search, last=concerns.keys() - (changed or plan.risks))
     scan.new_tests = judge.new_tests.summary(scan.results, scan.unsound)
     return judge.skipped | {mutant.id for mutant in plan.mutants if not thorough and plan.is_advice(mutant)}
 
@@ -121,6 +126,8 @@ class _Judge:
         is_hurried = is_late and not (is_needed and self.plan.concerns[mutant.id] == "changed")
         ask = self.new_tests.late_catchers if is_hurried else self.new_tests.catchers
         finding = None if confirm else (yield from ask(mutant))
+        if is_needed and is_hurried and self.at_base and not confirm:
+            is_needed = yield from self.at_base.may_have_caught(mutant)
         if not is_needed:
             self.skipped.add(mutant.id)
             return None
@@ -131,6 +138,9 @@ class _Judge:
             and self.at_base is not None
             and (yield from self.at_base.caught(mutant))
         )
+        if lost and not finding.confirmed:  # The base may have caught it by a test that is still there.
+            finding = yield from self.search.search(mutant, confirm=True)
+            lost = finding.outcome == "missed"
         fact = msgspec.structs.replace(
             self.scan.as_fact(mutant, finding, self.side.subject),
             concern=self.plan.concerns[mutant.id],
@@ -154,7 +164,7 @@ class _Judge:
             and (result.line == mutant.line if unrun is None else result.unrun_function == unrun)
         ]
         # A mutant that may be a lost detection would change the finding's kind.
-        return not any(result.no_longer_caught or mutant.id not in self.plan.twins for result in standing)
+        return not any(result.no_longer_caught or mutant.id not in self.plan.risks for result in standing)
 
 
 def _fails(result: MutantJudged) -> bool:

@@ -90,6 +90,12 @@ class Decision:
         if failing := [test for test, case in plain.tests.items() if case.failure]:
             self._scan.findings.append(GATE_SUITE_FAILS.about(*failing))
 
+    def on_unfinished_runs(self, plan: GatePlan) -> None:
+        """What is known by the deadline still fails the gate, and still blocks an agent."""
+        self._on_tests(plan)
+        if not self._scan.unsound:  # Or a test that was left out may catch them.
+            self._on_survivors()
+
     def on_runs(self, plan: GatePlan, skipped: Collection[str]) -> None:
         scan = self._scan
         has_unsound_tests = self._on_tests(plan)

@@ -56,6 +56,8 @@ class Inventory:
         """Whether it has only gained assertions, or statements at its end, and so catches all that it did."""
         path = test.partition("::")[0]
         now, then = self.code_of(test), earlier.code_of(test)
+        if not now and test in self._fingerprints and (examples := earlier._examples(test)):
+            return self._examples(test)[: len(examples)] == examples
         new, old = (
             [p for p in parts if isinstance(p, Function) and p.name == "test"] for parts in (now, then)
         )
@@ -84,7 +86,7 @@ class Inventory:
         parts = definitions.parts(function)
         if not parts:
             examples = self._examples(function)
-            return [examples or case for case in cases]
+            return [_hash(repr(examples)) if examples else case for case in cases]
         tables = [part for part in parts if _is_parametrize(part)]
         rows = self._rows(tables[0], path) if len(tables) == 1 else []
         if len(rows) != len(cases):
@@ -103,17 +105,18 @@ class Inventory:
             values = self._definitions.assigned(values.id, path)
         return values.elts if isinstance(values, ast.List | ast.Tuple) else []
 
-    def _examples(self, test: str) -> str:
-        """A digest of a doctest's examples, without the prose between them. Empty for any other test."""
+    def _examples(self, test: str) -> list[object]:
+        """A doctest's examples, without the prose between them. Empty for any other test."""
         path, _, name = test.partition("::")
         with suppress(XcbError, KeyError, ValueError):
             if path.endswith(".py"):
                 text = _docstring(self._tree(path), name.split("."))
             else:
                 text = self._subject.files[path].decode(errors="replace")
-            if examples := doctest.DocTestParser().get_examples(text):
-                return _hash(repr([(each.source, each.want, each.options) for each in examples]))
-        return ""
+            return [
+                (each.source, each.want, each.options) for each in doctest.DocTestParser().get_examples(text)
+            ]
+        return []
 
 
 def _only_gained(old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:

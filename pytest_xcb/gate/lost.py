@@ -1,8 +1,8 @@
 """Which detections a change may have lost, and whether the base's tests had them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pytest_xcb.engine.clean_runs import control_step
 from pytest_xcb.engine.kill_search import KillSearch
@@ -59,13 +59,20 @@ def weakened_tests(edits: Edits, then: Side, now: Side) -> set[str]:
     return gone | silenced | indirectly_changed(edits, then.clean.sound)
 
 
-def at_risk(edits: Edits, then: Side, now: Side, weakened: Collection[str]) -> list[tuple[Mutant, Mutant]]:
-    """Each mutant that the change may have set free, as it is now and as it was."""
+@dataclass(frozen=True)
+class AtRisk:
+    """A mutant that the change may have set free."""
+
+    now: Mutant
+    then: Mutant
+    tests: Sequence[str]
+    """Only these of the base's tests can have lost it. Empty if any can."""
+
+
+def at_risk(edits: Edits, then: Side, now: Side, weakened: Collection[str]) -> list[AtRisk]:
+    tests, unrun = [t for t in then.clean.sound if t in weakened], set(_no_longer_run(edits, then, now))
     by_path: dict[str, dict[str, Mutant]] = defaultdict(dict)
-    for mutant in (
-        *then.mutants_under(set(weakened).intersection(then.clean.sound)),
-        *_no_longer_run(edits, then, now),
-    ):
+    for mutant in (*then.mutants_under(tests), *unrun):
         by_path[mutant.edit.path][mutant.id] = mutant
     pairs = []
     for earlier, old in by_path.items():
@@ -75,7 +82,9 @@ def at_risk(edits: Edits, then: Side, now: Side, weakened: Collection[str]) -> l
             renamed = current if path == earlier else generate(earlier, text)
             twins = {alias.id: mutant for alias, mutant in zip(renamed, current, strict=True)}
             twins |= edits.modules[path].twins(old.values(), current) if path in edits.modules else {}
-            pairs += [(twins[id], mutant) for id, mutant in old.items() if id in twins]
+            pairs += [
+                AtRisk(twins[id], m, () if m in unrun else tests) for id, m in old.items() if id in twins
+            ]
     return pairs
 
 
@@ -104,17 +113,27 @@ def _moves(change: CodeChange) -> dict[int, int]:
 class BaseSearch:
     """Asks the base's tests about a mutant that survives now."""
 
-    def __init__(self, runner: Runner, then: Side, twins: dict[str, Mutant]) -> None:
-        self._twins, self._clean = twins, then.for_mutating(twins.values())
+    def __init__(self, runner: Runner, then: Side, risks: Mapping[str, AtRisk]) -> None:
+        self._then, self._risks = then, risks
+        self._clean = then.for_mutating(risk.then for risk in risks.values())
         self._search = KillSearch(self._clean, runner)
         self._trusted: set[str] = set()
         self._known: dict[str, bool] = {}
 
+    def may_have_caught(self, mutant: Mutant) -> Trial[bool]:
+        """False if the weakened tests passed with it. That is one short run, and a survivor takes many."""
+        risk, seconds = self._risks[mutant.id], self._then.seconds
+        if not risk.tests or 2 * seconds(risk.tests) > seconds(self._clean.sound):
+            return True
+        result = yield from self._search.run_with(risk.then, risk.tests)
+        statuses = (result.tests[test].status if test in result.tests else None for test in risk.tests)
+        return result.ending != "complete" or any(status != "passed" for status in statuses)
+
     def caught(self, mutant: Mutant) -> Trial[bool]:
-        if mutant.id not in self._twins:
+        if mutant.id not in self._risks:
             return False
         while mutant.id not in self._known:
-            killers = (yield from self._search.search(self._twins[mutant.id])).caught_by
+            killers = (yield from self._search.search(self._risks[mutant.id].then)).caught_by
             if not killers or (yield from self._is_sound(killers[0])):
                 self._known[mutant.id] = bool(killers)
         return self._known[mutant.id]

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from pytest_xcb.gate.edits import Edits
 from pytest_xcb.gate.fingerprints import Inventory
-from pytest_xcb.gate.lost import at_risk, unaffected_tests, weakened_tests
+from pytest_xcb.gate.lost import AtRisk, at_risk, unaffected_tests, weakened_tests
 from pytest_xcb.gate.sides import BaseSide, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
 from pytest_xcb.project import catalog
@@ -24,12 +24,12 @@ class GatePlan:
     concerns: dict[str, Concern]
     new_tests: list[str]
     base: BaseSide
-    twins: dict[str, Mutant]
-    """For each mutant that may no longer be caught, the same one at the base."""
+    risks: dict[str, AtRisk]
+    """By their ids now, the mutants that may no longer be caught."""
 
     def is_advice(self, mutant: Mutant) -> bool:
         """Whatever becomes of it, the gate decides the same."""
-        return self.concerns[mutant.id] == "new_test" and mutant.id not in self.twins
+        return self.concerns[mutant.id] == "new_test" and mutant.id not in self.risks
 
 
 def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
@@ -44,13 +44,13 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
     else:
         new_tests = now.inventory.unknown_to(Inventory(edits.then, now.clean.collected if has_tests else ()))
     weakened = weakened_tests(edits, base.side, now) if base.side else set()
-    pairs = at_risk(edits, base.side, now, weakened) if base.side else []
+    risks = {risk.now.id: risk for risk in at_risk(edits, base.side, now, weakened)} if base.side else {}
     if unseen := [test for test in base.failing if test in weakened]:
         scan.notes.append(f"These tests failed at the base, so what they caught is unknown: {some(unseen)}.")
 
     lines = _lines_to_mutate(scan, edits, now)
     groups: dict[Concern, list[Mutant]] = {
-        "earlier_test": [mutant for mutant, _ in pairs],
+        "earlier_test": [risk.now for risk in risks.values()],
         "new_test": list(now.mutants_under(new_tests)),
         "changed": [
             mutant for path in lines for mutant in generate(path, now.subject.text(path), lines=lines[path])
@@ -60,13 +60,12 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
     ordered = sorted(every.values(), key=lambda m: (m.edit.path, m.edit.start, m.id))
     mutants = scan.without_arid(scan.share_of(ordered))
     concerns = {mutant.id: concern for concern, group in groups.items() for mutant in group}
-    twins = {mutant.id: twin for mutant, twin in pairs}
     return GatePlan(
         mutants,
         {m.id: concerns[m.id] for m in mutants},
         new_tests,
         base,
-        {m.id: twins[m.id] for m in mutants if m.id in twins},
+        {m.id: risks[m.id] for m in mutants if m.id in risks},
     )
 
 

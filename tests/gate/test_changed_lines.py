@@ -2,10 +2,12 @@
 
 import itertools
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from pytest_xcb.diagnostics.gate import FAILED_AT_BASE
+from pytest_xcb.scan.budget import OutOfTime
 from tests.support.changes import BASE, HALF, HEADER, IDLE, SHOUT, SOURCE, WEAK_HALF
 from tests.support.contracts import commit, git, write
 from tests.support.scans import run_pytest, since
@@ -139,6 +141,13 @@ def test_an_old_test_that_reads_the_source_cannot_pass_a_change(runner, project)
 def test_what_was_not_checked_is_undecided(runner, project, base, files, options, cure):
     (finding,) = since(runner, write(project, files), fail_under=0, **options).scan["findings"]
     assert finding["code"] == "GATE_UNDECIDED" and cure in finding["detail"]
+
+
+def test_what_was_found_before_the_deadline_is_still_named(runner, project, base, monkeypatch):
+    monkeypatch.setattr("pytest_xcb.gate.check._hold_on_a_control", Mock(side_effect=OutOfTime))
+    monkeypatch.setattr(runner, "cancel", lambda: None)  # Other tests share it.
+    result = since(runner, write(project, with_test("negate(True) is not None")))
+    assert result.findings == ["CHANGE_UNTESTED", "GATE_UNDECIDED"]
 
 
 def test_a_base_that_cannot_be_read_is_undecided(runner, tmp_path):

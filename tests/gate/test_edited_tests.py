@@ -114,3 +114,10 @@ def test_a_renamed_test_is_the_same_and_its_copy_is_new(tmp_path):
 def test_a_test_that_only_gains_checks_is_as_strong_as_it_was(tmp_path, new, is_as_strong):
     edited = inventory(tmp_path, "    assert 11", new)
     assert edited.extends("tests/test_a.py::test_plain", inventory(tmp_path)) == is_as_strong
+
+
+@pytest.mark.parametrize(
+    ("new", "is_as_strong"), [("    15\n    >>> fee() + 1\n    16", True), ("    16", False)]
+)
+def test_a_doctest_that_only_gains_examples_at_its_end_is_as_strong(tmp_path, new, is_as_strong):
+    assert inventory(tmp_path, "    15", new).extends(TESTS[-1], inventory(tmp_path)) == is_as_strong

@@ -1,5 +1,7 @@
 """A detection is lost when the base's tests caught a mutant and the tests now do not, whatever the cause."""
 
+import itertools
+
 import pytest
 
 from tests.support.contracts import commit, write
@@ -71,6 +73,18 @@ def test_a_lost_detection_is_found(runner, project, files):
     result = since(runner, write(project, files))
     assert (result.findings, lost(result)) == (["DETECTION_LOST"], {"negate"})
     assert all(mutant["no_longer_caught"] == (mutant["outcome"] == "missed") for mutant in result.mutants)
+
+
+@pytest.mark.slow
+def test_a_slow_gate_passes_over_what_the_weakened_tests_never_caught(runner, project):
+    slow = OTHER + "\ndef test_slow():\n    import time\n    time.sleep(0.3)\n    half(1)\n"
+    weak = "\ndef test_negate():\n    assert negate(0) is True\n    half(1)\n"
+    source = SOURCE + "\n\ndef half(n):\n    return abs(n)\n"
+    commit(project, "Base", BASE | {"m.py": source, "tests/test_m.py": slow + weak})
+    files = {"m.py": source.replace("return value", "return (value,)[0]"), "tests/test_m.py": slow}
+    result = since(runner, write(project, files), clock=itertools.count(step=60).__next__)
+    assert "DETECTION_LOST" in result.findings and "negate" in lost(result)
+    assert [mutant["operator"] for mutant in result.mutants if mutant["function"] == "half"] == ["argument"]
 
 
 @pytest.mark.slow
