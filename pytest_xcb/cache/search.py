@@ -72,14 +72,20 @@ class CachedSearch(KillSearch):
     """Gives what an earlier search found if that still holds, and else tries the earlier killer first."""
 
     def __init__(
-        self, clean: CleanRuns, runner: Runner, among: Collection[str] | None, results: Results
+        self,
+        clean: CleanRuns,
+        runner: Runner,
+        among: Collection[str] | None,
+        results: Results,
+        *,
+        observe: bool = True,
     ) -> None:
         super().__init__(clean, runner, among)
         self._results = results
         taking_part = [test for test in clean.collected if test in self._tests]
         self._among = digest(taking_part, sorted(self._skip), sorted(clean.ignored))
         self._ignored = frozenset(clean.ignored)
-        self._observing = True
+        self._observing = observe
         self._read: dict[str, _Found | None] = {}
 
     def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[SearchResult]:
@@ -98,7 +104,7 @@ class CachedSearch(KillSearch):
                 self._observing = False  # A test may have noticed that it is observed.
                 self._results.store.discard()
         if finding is None:
-            return (yield from super().search(mutant, confirm=confirm))
+            finding = yield from super().search(mutant, confirm=confirm)
         if runs and self._observing and finding.outcome != "unstable":
             self._keep(mutant, finding, runs)
         for killer in finding.caught_by[:1]:

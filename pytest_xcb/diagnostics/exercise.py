@@ -37,7 +37,7 @@ WORKER_LOST = Code(
 )
 WORKER_MISMATCH = Code(
     "WORKER_MISMATCH",
-    "An xdist worker has other contracts, or another version of pytest-xcb, than the controller.",
+    "An xdist worker has other contracts or sources, or another version of pytest-xcb, than the controller.",
     "Check out the same commit on the worker's machine, and install the same version there.",
 )
 INTERNAL_ERROR = Code(

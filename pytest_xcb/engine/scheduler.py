@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
@@ -16,6 +16,12 @@ from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.verdict.results import RunResult
 
 T = TypeVar("T")
+
+
+class RunMaker(Protocol):
+    """A `Runner`, or a worker that has one."""
+
+    def submit(self, suite: Suite, job: Job) -> Future[Finished]: ...
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class NeededRun:
     """An equal request that has not yet started answers this one too."""
     listener: Callable[[Finished], object] = field(default=lambda finished: None, compare=False)
     """Is given all that is known of the run, before the trial is sent its result."""
+    runner: RunMaker | None = None
+    """In place of the one that drives the trial."""
 
 
 Trial = Generator[NeededRun, RunResult, T]
@@ -54,7 +62,7 @@ def drive(
                     yield ended.value
                     continue
                 unstarted = (f for f, asked in waiting.items() if asked[0][0] == request and _is_queued(f))
-                future = (request.shared and next(unstarted, None)) or runner.submit(
+                future = (request.shared and next(unstarted, None)) or (request.runner or runner).submit(
                     request.suite, request.job
                 )
                 waiting.setdefault(future, []).append((request, trial))

@@ -41,11 +41,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 @pytest.hookimpl(wrapper=True, specname="pytest_cmdline_main")
 def pytest_cmdline_main_before_xdist(config: pytest.Config) -> Generator[None, int, int]:
+    if hasattr(config, "workerinput"):
+        return (yield)
     if config.option.xcb_resume is not None:
         from pytest_xcb.plugin.scan_request import restore_request
 
         restore_request(config, find_project(config.invocation_params.dir))
-    if options.scans(config.option) or config.option.xcb_dry_run:
+    if options.scans(config.option) and options.spreads(config):
+        config.option.dist = "load"  # xdist starts no worker without one, and the scan uses none.
+    elif options.scans(config.option) or config.option.xcb_dry_run:
         vars(config.option).update(numprocesses=0, dist="no", tx=[])  # These are one item, or none.
     return (yield)
 
@@ -73,7 +77,7 @@ def pytest_configure(config: pytest.Config) -> None:
     project = _project(config)
     if os.path.lexists(project / JOURNAL):
         _recover(project)
-    asked = options.exercises(config.option) or options.scans(config.option)
+    asked = options.exercises(config.option) or options.scans(config.option) or _serves_a_scan(config)
     if asked or config.option.xcb_fail_under is not None or contract_names(project):
         _activate(config, project)
 
@@ -107,6 +111,11 @@ def _activate(config: pytest.Config, project: Path) -> None:
     config.stash[ACTIVATION] = activation = Activation(config, project)
     config.pluginmanager.register(activation, "xcb-activation")
     config.pluginmanager.register(Exemptions(), "xcb-exemptions")
+    if _serves_a_scan(config):
+        from pytest_xcb.plugin.scan_workers import ScanWorker
+
+        config.pluginmanager.register(ScanWorker(config, activation.context), "xcb-scan-worker")
+        return
     if options.scans(config.option):
         activation.scan()
         return
@@ -116,8 +125,13 @@ def _activate(config: pytest.Config, project: Path) -> None:
     config.pluginmanager.register(Collection(activation), "xcb-collection")
 
 
+def _serves_a_scan(config: pytest.Config) -> bool:
+    return options.SCAN_CHANNEL in getattr(config, "workerinput", ())
+
+
 def _project(config: pytest.Config) -> Path:
     project = find_project(config.invocation_params.dir)
-    if contract_names(project) or options.scans(config.option) or not contract_names(config.rootpath):
+    is_scan = options.scans(config.option) or _serves_a_scan(config)
+    if contract_names(project) or is_scan or not contract_names(config.rootpath):
         return project
     return config.rootpath

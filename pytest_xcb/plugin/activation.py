@@ -76,6 +76,11 @@ class Activation:
             scanning = kind(context, self._controller.progress)
             scanning.resumed = self._controller.resumed_scan
             self.config.pluginmanager.register(scanning, "xcb-scanning")
+            if getattr(self.config.option, "tx", None) and not self.config.option.collectonly:
+                from pytest_xcb.plugin.scan_workers import ScanController
+
+                controller = ScanController(self.config, scanning.workers)
+                self.config.pluginmanager.register(controller, "xcb-scan-controller")
 
     def dry_run(self) -> int:
         with usage_errors():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_xcb.plugin.options import PATH_FLAGS
+from pytest_xcb.plugin.options import PATH_FLAGS, XDIST_FLAG
 from pytest_xcb.project.invocation import Invocation, plugin_options
 from pytest_xcb.project.pytest_config import CONFIG_FILES
 
@@ -91,7 +91,10 @@ def _may_take_a_value(word: str) -> bool:
 def _without_ours(config: pytest.Config, words: list[str]) -> list[str]:
     kept = []
     for word in (rest := iter(words)):
-        if not word.startswith("--xcb-"):
+        if flag := XDIST_FLAG.fullmatch(word):  # Every run is one process, wherever it is made.
+            if not (flag[1] or flag[3]):
+                next(rest, None)
+        elif not word.startswith("--xcb-"):
             kept.append(word)
         elif "=" not in word and not isinstance(
             getattr(config.option, word[2:].replace("-", "_"), None), bool

@@ -23,6 +23,10 @@ SHELL = pytest.StashKey[dict[str, str]]()
 """The variables as they were before a plugin or a conftest could change them."""
 BEGAN = pytest.StashKey[float]()
 """When the command began, by `time.monotonic`."""
+SCAN_CHANNEL = "xcb_scan_channel"
+"""In the `workerinput` of a scan's worker."""
+XDIST_FLAG = re.compile(r"-n(\d*|auto|logical)|--(numprocesses|tx|px|dist|maxprocesses|rsyncdir)(=.*)?")
+"""One that says where to run, with its value or before it."""
 _GROUPS = {
     "xcb, everyday": "mutate since write candidate provider execute fail-under output",
     "xcb, scans": "diff mutant all-mutants budget confirm no-cache rounds invent concern",
@@ -45,6 +49,13 @@ def writes(option: argparse.Namespace) -> bool:
 def scans(option: argparse.Namespace) -> bool:
     names = ("xcb_mutate", "xcb_since", "xcb_diff", "xcb_write")
     return any(getattr(option, name, None) is not None for name in names)
+
+
+def spreads(config: pytest.Config) -> bool:
+    """Whether the command itself asks for workers. Those of `addopts` are meant for plain runs."""
+    typed = (str(word) for word in config.invocation_params.args)
+    asks = any(XDIST_FLAG.fullmatch(word) and word.startswith(("-n", "--num", "--tx")) for word in typed)
+    return asks and hasattr(config.option, "tx") and not writes(config.option)
 
 
 def any_given(option: argparse.Namespace) -> bool:

@@ -94,15 +94,19 @@ class Progress:
         self._show("", text, step=step)
 
     def show_survivor(self, result: MutantJudged) -> None:
-        """On a line that stays. The report has the last word, since the whole suite may yet catch it."""
+        """The report has the last word, since the whole suite may yet catch it."""
         with self._lock:
             self._survivors += 1
-            if self._quiet or self._survivors > _SURVIVORS_SHOWN:
-                return
-            added = [line[1:].strip() for line in changed_lines(result.patch) if line.startswith("+")]
-            line = printable(clip(f"xcb: likely survivor at {result.path}:{result.line}: {' '.join(added)}"))
-            self._write("\x1b[K" * self._drawn + "\n" * self._after_dots + f"{line}\n")
-            self._drawn = self._after_dots = False
+            if self._survivors <= _SURVIVORS_SHOWN:
+                added = [line[1:].strip() for line in changed_lines(result.patch) if line.startswith("+")]
+                self.note(clip(f"likely survivor at {result.path}:{result.line}: {' '.join(added)}"))
+
+    def note(self, text: str) -> None:
+        """On a line that stays."""
+        with self._lock:
+            if not self._quiet:
+                self._write("\x1b[K" * self._drawn + "\n" * self._after_dots + f"xcb: {printable(text)}\n")
+                self._drawn = self._after_dots = False
 
     def end_scan(self) -> None:
         with self._lock:

@@ -46,14 +46,14 @@ class RunContext:
         for planned in planned_attempts:
             self.ledger.record(Expected(planned.contract, planned.arm, planned.repeat), planned.id)
 
-    def runner(self) -> "Runner":
+    def runner(self, jobs: int | None = None) -> "Runner":
         if self._runner is None:
             from pytest_xcb.runner.pool import Runner
 
             self._stop.begin()
             setup = self.plan.setup
             self._runner = Runner(
-                sandbox=setup.sandbox, mode=setup.runner, jobs=setup.jobs, limits=setup.limits
+                sandbox=setup.sandbox, mode=setup.runner, jobs=jobs or setup.jobs, limits=setup.limits
             )
         return self._runner
 

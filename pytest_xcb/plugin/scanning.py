@@ -15,10 +15,12 @@ from pytest_xcb.plugin.options import BEGAN, writes
 from pytest_xcb.plugin.planning import path_of
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
+from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.model import Project
 from pytest_xcb.scan.mutation import scan_sources
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.reuse import Reuse
+from pytest_xcb.scan.spreading import Workers
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.scan import Scan
 
@@ -33,6 +35,7 @@ class Scanning:
         self._run_context, self._progress = context, progress
         self._config, self._option = context.config, context.config.option
         self._shown = ""
+        self.workers = Workers(progress.note)
         choosing = self._option.xcb_mutate or self._option.xcb_diff or self._option.xcb_mutant
         if self._option.xcb_since is not None and choosing:
             raise codes.OPTIONS_INVALID.error("--xcb-since", detail="It chooses its own mutants.")
@@ -70,6 +73,7 @@ class Scanning:
             budget_seconds=budget,
             shard=(int(index), int(count)),
             reuse=reuse,
+            workers=self.workers,
             on_survivor=self._progress.show_survivor if is_plain else lambda result: None,
             confirm_all=option.xcb_confirm == "all",
             services=context.settings.services,
@@ -87,6 +91,7 @@ class Scanning:
     def _steps(self, scan: ScanState) -> None:
         sources = [path_of(self._config, text) for text in self._option.xcb_mutate or ()]
         subject = self._subject(sources)
+        self.workers.begin(subject, sources)
         if scan.mode == "since":
             from pytest_xcb.gate.check import check_change
 
@@ -95,11 +100,16 @@ class Scanning:
             scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
 
     def _subject(self, sources: Sequence[Path]) -> Subject:
-        project = self._run_context.project
-        tests, invocation = plain_invocation(self._config, project)
-        also = [*sources, *(project / test.partition("::")[0] for test in tests)]
-        subject = Subject(Project.read(project, self._run_context.settings, also=also), tests, invocation)
+        tests, invocation = plain_invocation(self._config, self._run_context.project)
+        subject = read_subject(self._run_context, tests, invocation, sources)
         places = [test.partition("::")[0] for test in subject.tests]
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
         return subject
+
+
+def read_subject(
+    context: RunContext, tests: tuple[str, ...], invocation: Invocation, sources: Sequence[Path]
+) -> Subject:
+    also = [*sources, *(context.project / test.partition("::")[0] for test in tests)]
+    return Subject(Project.read(context.project, context.settings, also=also), tests, invocation)

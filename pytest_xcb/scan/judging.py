@@ -10,12 +10,13 @@ from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.flakiness import flaky_among
 from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.ranking import spread_out
-from pytest_xcb.engine.scheduler import Trial, drive
+from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.scan.budget import Budget
 from pytest_xcb.scan.recording import ResultLog
 from pytest_xcb.scan.selection import shuffled
+from pytest_xcb.scan.spreading import Workers
 from pytest_xcb.verdict.scan import MutantJudged
 
 _RUNS_OF_SUSPECTED_KILLERS = 24
@@ -30,6 +31,7 @@ class Judging:
     """Takes each mutant to a kill or a likely survivor, and confirms survivors while time allows."""
 
     runner: Runner
+    workers: Workers
     clean: CleanRuns
     search: KillSearch
     mutants: Sequence[Mutant]
@@ -45,6 +47,9 @@ class Judging:
 
     def run(self, *, confirm_all: bool) -> int:
         """Returns how many mutants were drawn and have no result."""
+        if self.workers.all:
+            self.progress("waiting for the workers", 0, 0)
+            self.workers.admit(self.clean, self.runner.limits)
         self.search.ranking.group_unreached(self.mutants)
         queue = spread_out(self.mutants) if self.budget.seconds is None else shuffled(self.mutants)
         queue.sort(key=lambda mutant: (mutant.id in self.last, self.search.known(mutant) is None))
@@ -73,7 +78,8 @@ class Judging:
         # Few may begin ahead of a deadline, since what they have done by then is lost.
         ahead, seconds = 8 if end == math.inf else 2, self.budget.seconds_left(self.reserved_seconds)
         self.progress(phase, 0, len(mutants))
-        for done, judged in enumerate(drive(self.runner, trials, ahead=ahead, seconds=seconds), 1):
+        results = self.workers.drive(self.runner, trials, ahead=ahead, seconds=seconds)
+        for done, judged in enumerate(results, 1):
             if judged:
                 is_new, reported = judged.id not in self.log.results, self.log.add(judged)
                 if is_new and reported.outcome == "missed" and reported.in_ratio and not reported.cached:

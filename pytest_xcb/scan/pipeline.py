@@ -22,7 +22,8 @@ from pytest_xcb.scan.describing import describe
 from pytest_xcb.scan.judging import Judging, MutantTrial
 from pytest_xcb.scan.recording import ResultLog
 from pytest_xcb.scan.reuse import Reuse
-from pytest_xcb.scan.selection import checkout_digest, share_of
+from pytest_xcb.scan.selection import checkout_of, share_of
+from pytest_xcb.scan.spreading import Workers
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Waiver
 
@@ -44,6 +45,7 @@ class ScanState:
     all_mutants: bool = False
     shard: tuple[int, int] = (1, 1)
     reuse: Reuse = field(default_factory=Reuse)
+    workers: Workers = field(default_factory=Workers)
     progress: Callable[[str, int, int], None] = lambda phase, done, total: None
     on_survivor: Callable[[MutantJudged], None] = lambda result: None
     clock: Callable[[], float] = time.monotonic
@@ -104,7 +106,7 @@ class ScanState:
 
     def begin(self, subject: Subject) -> None:
         """Reads what the project has accepted, and where in its repository it lies."""
-        self._selection = digest(subject.tests, self.shard[1] > 1 and checkout_digest(subject))
+        self._selection = digest(subject.tests, self.shard[1] > 1 and checkout_of(subject))
         self.progress("running the unchanged tests", 0, 0)
         self.acceptances = Acceptances(read_acceptances(subject.root), subject.text)
         top = next(
@@ -123,7 +125,7 @@ class ScanState:
         return kept
 
     def search(self, clean: CleanRuns, among: Collection[str] | None = None) -> KillSearch:
-        return self.reuse.search(self.runner(), clean, among)
+        return self.reuse.search(self.runner(), clean, among, observe=self.workers.are_local)
 
     def judge(
         self,
@@ -146,7 +148,7 @@ class ScanState:
         reserved += (1 + 2 * one_run) * (self.mode == "since")
         self._log.expect(mutants, clean, search)
         self._judging = Judging(
-            *(self.runner(), clean, search, mutants, last, trial),
+            *(self.runner(), self.workers, clean, search, mutants, last, trial),
             *(self._log, self._budget, reserved, self.progress, self.on_survivor),
         )
         self._record_start(len(mutants))
@@ -174,7 +176,7 @@ class ScanState:
         started = ScanStarted(
             mode=self.mode,
             sources=dict(self._judging.clean.texts) if self._judging else {},
-            confinement=self.runner().confinement_with(self.services),
+            confinement=self.workers.confinement_with(self.runner().confinement_with(self.services)),
             generated=self._generated,
             planned=planned,
             tests=0,  # The log counts them, since it learns which are flaky.

@@ -30,9 +30,16 @@ class Reuse:
             cached_clean_runs(runner, suite, texts, results) if results else clean_runs(runner, suite, texts)
         )
 
-    def search(self, runner: Runner, clean: CleanRuns, among: Collection[str] | None) -> KillSearch:
+    def search(
+        self, runner: Runner, clean: CleanRuns, among: Collection[str] | None, *, observe: bool
+    ) -> KillSearch:
+        """Without `observe`, as where the runs are on other machines, only the killers are kept."""
         results = self._results(runner, clean.suite)
-        search = CachedSearch(clean, runner, among, results) if results else KillSearch(clean, runner, among)
+        search = (
+            CachedSearch(clean, runner, among, results, observe=observe)
+            if results
+            else KillSearch(clean, runner, among)
+        )
         if self._resumed and self._resumed.started:
             search.earlier = {id: _finding(result) for id, result in self._resumed.results.items()}
             unsound = self._resumed.started.unsound

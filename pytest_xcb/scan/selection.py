@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 
-from pytest_xcb.cache.host import digest, is_code
+from pytest_xcb.cache.host import is_code
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.sandbox.git import git
 from pytest_xcb.scan.subject import Subject
@@ -26,8 +26,8 @@ def _number(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8])
 
 
-def checkout_digest(subject: Subject) -> str:
-    """What shards must share to be joined: not the untracked data, such as logs, that each job has."""
+def checkout_of(subject: Subject) -> dict[str, bytes]:
+    """The SHA-256 of each file that shards and workers must share: not untracked data, such as logs."""
     project, named = subject.project, {subject.invocation.config}
     if project.repository:
         listed = git(project.root, "ls-files", "-z", "--", ":/", check=False).stdout
@@ -35,4 +35,4 @@ def checkout_digest(subject: Subject) -> str:
     paths = (
         path for path in project.files if path in named or (is_code(path) and path not in project.ignored)
     )
-    return digest([(path, hashlib.sha256(project.files[path]).digest()) for path in sorted(paths)])
+    return {path: hashlib.sha256(project.files[path]).digest() for path in sorted(paths)}

@@ -9,7 +9,7 @@ from pytest_xcb.cache.store import Store
 from pytest_xcb.project.model import Project
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.scan.reuse import Reuse
-from pytest_xcb.scan.selection import checkout_digest
+from pytest_xcb.scan.selection import checkout_of
 from pytest_xcb.scan.subject import Subject
 from tests.support.contracts import commit, write
 from tests.support.scans import mutant_id, mutate
@@ -58,7 +58,7 @@ def test_shards_must_share_their_tests_and_tracked_data_but_not_their_logs(proje
     commit(project, "Base", SAME | {"test_m.py": STRICT, "cases.txt": "1"})
 
     def after(files):
-        return checkout_digest(Subject(Project.read(write(project, files))))
+        return repr(checkout_of(Subject(Project.read(write(project, files)))))
 
     assert after({}) == after({"shard-1.txt": "Output."})
     edits = [{}, {"test_m.py": ""}, {"cases.txt": "2"}, {"test_new.py": ""}]

@@ -1,28 +1,14 @@
 """xdist workers and shards."""
 
 import json
-import shutil
-import socket
-import subprocess
-import sys
 
 import pytest
 
+from tests.support.gateways import socket_gateway
 from tests.support.projects import STRONG, Project, providers
 
 TABLE = "{'strong': scripted(), 'weak': scripted(STRONG.replace('100', '50'))}"
 OPTIONS = ("--xcb-provider=strong", "--xcb-provider=weak")
-SERVER = """
-import os, socket, sys
-from execnet.gateway_base import get_execmodel
-from execnet.script import socketserver
-
-assert os.listdir(sys.argv[1]) == []
-socketserver.execmodel = get_execmodel("main_thread_only")
-socketserver.exec_from_one_connection(socket.socket(fileno=int(sys.argv[2])))
-"""
-COVER = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
-"""Runs a command that finds an empty folder at the path given before it."""
 
 
 def outcomes(report):
@@ -52,22 +38,10 @@ def test_serial_two_workers_and_two_shards_give_the_same_outcomes(tmp_path):
 def remote(tmp_path):
     """A controller's project, a worker's copy, and a way to run pytest over a socket between them."""
     controller, worker = two_arms(tmp_path / "controller"), two_arms(tmp_path / "worker")
-    cover = [*COVER, controller.path.parent]
-    if not shutil.which("unshare") or subprocess.run([*cover, "true"]).returncode:
-        pytest.skip("The controller's files cannot be hidden from a worker here.")
 
     def run(*arguments):
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            command = [*cover, sys.executable, "-c", SERVER, controller.path.parent, str(listener.fileno())]
-            server = subprocess.Popen(
-                command, cwd=worker.path, env=worker.environment(), pass_fds=[listener.fileno()]
-            )
-            gateway = f"socket=127.0.0.1:{listener.getsockname()[1]}//chdir={worker.path}"
-        with server:
-            try:
-                return controller.xdist(*arguments, "--dist=load", "--tx", gateway)
-            finally:
-                server.kill()
+        with socket_gateway(worker.path, worker.environment(), hidden=controller.path.parent) as gateway:
+            return controller.xdist(*arguments, "--dist=load", "--tx", gateway)
 
     return controller, worker, run
 
