@@ -7,13 +7,14 @@ from pathlib import Path
 
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
+from pytest_xcb.contracts.typed_options import settings_among, typed_configuration
 from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.engine.variants import Variants
 from pytest_xcb.project.invocation import invocation_for, plugin_options
 from pytest_xcb.project.surroundings import Link, Surroundings
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
-from pytest_xcb.source.text import encode_source
+from pytest_xcb.source.text import encode_source, read_file
 
 
 def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) -> Variants:
@@ -58,19 +59,26 @@ def _without_test_data(contract: LoadedContract, given: Surroundings) -> Surroun
 def _suite(
     contract: LoadedContract, files: dict[str, bytes], tests: Sequence[str], *, untrusted: bool
 ) -> Suite:
-    settings = contract.tree.settings
-    options = plugin_options(settings.shell)
-    # With automatic loading off, `-p` names installed plugins. Otherwise it may name one that is hidden.
-    named = "--disable-plugin-autoload" in options
-    options += [f"-p{name}" for name in settings.plugins if named or name.startswith("no:")]
-    invocation = invocation_for(files, tests, None if contract.stands_alone else contract.root)
+    settings, root = contract.tree.settings, contract.root
+    # With automatic loading off, `-p` names installed plugins.
+    typed = settings_among(settings.options, with_plugins="--disable-plugin-autoload" in settings.options)
+    if contract.stands_alone:  # It has none of the project's settings.
+        typed = (word for word in typed if word.startswith(("-p", "--disable-plugin-autoload")))
+        invocation = invocation_for(files, tests)
+    elif chosen := typed_configuration(settings.options, settings.folder, root):
+        invocation = chosen
+        files = files | {path: read_file(root / path, path) for path in filter(None, [chosen.config])}
+    else:
+        invocation = invocation_for(files, tests, root)
+    of_variables = plugin_options(settings.shell)
+    options = (*of_variables, *(word for word in typed if word not in of_variables))
     return build_suite(
         contract.tree,
         files,
         tests,
         sources=tuple(contract.sources),
         pythonpath=contract.pythonpath,
-        invocation=replace(invocation, options=tuple(options)),
+        invocation=replace(invocation, options=options),
         hidden=(contract.project, *hidden_paths(contract)),
         untrusted=untrusted,
         strict=True,

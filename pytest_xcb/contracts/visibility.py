@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from pytest_xcb.contracts.ignored_files import needed_to_import
 from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.typed_options import typed_configuration
 from pytest_xcb.project.answer_files import is_named_as_helper, looks_recorded, only_holds_data
 from pytest_xcb.project.catalog import PROJECT_MARKERS
 from pytest_xcb.project.classify import (
@@ -202,6 +203,12 @@ class Visibility:
     def _configured(self) -> set[str]:
         """The modules that the configuration or a variable names, such as Django's settings."""
         texts = [os.fsdecode(self._files.get(name, b"")) for name in CONFIG_FILES]
+        settings = self._contract.tree.settings
+        typed = typed_configuration(settings.options, settings.folder, self._contract.root)
+        texts += [
+            " ".join(settings.options),
+            os.fsdecode(self._files.get(typed.config or "", b"") if typed else b""),
+        ]
         texts += (value for _, value in self._contract.tree.for_candidate().access.variables)
         named = re.findall(r"(?:^|-p ?|--ds[= ]|MODULE *= *['\"]?)([\w.]+)", "\n".join(texts), re.MULTILINE)
         return self._graph.named(named)

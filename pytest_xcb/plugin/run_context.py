@@ -40,7 +40,7 @@ class RunContext:
         self.config, self.project, self.plan, self.ledger = config, project, plan, ledger
         self._runner: Runner | None = None
         self._stop = OrderlyStop()
-        self.settings = project_settings(config)
+        self.settings = project_settings(config, project)
 
     def expect(self, planned_attempts: Iterable[PlannedAttempt]) -> None:
         for planned in planned_attempts:

@@ -2,16 +2,18 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_xcb.diagnostics.exercise import OPTIONS_INVALID
+from pytest_xcb.plugin.invocation import plain_invocation
 from pytest_xcb.plugin.options import SHELL
 from pytest_xcb.project.settings import ProjectSettings
 
 
-def project_settings(config: pytest.Config) -> ProjectSettings:
+def project_settings(config: pytest.Config, project: Path) -> ProjectSettings:
     def setting(name: str) -> Any:
         try:
             return config.getini(f"xcb_{name}")
@@ -30,4 +32,5 @@ def project_settings(config: pytest.Config) -> ProjectSettings:
         reset=str(setting("reset")),
         shell=config.stash[SHELL] if SHELL in config.stash else dict(os.environ),
     )
-    return replace(settings, plugins=tuple(config.option.plugins))
+    _, typed = plain_invocation(config, project)
+    return replace(settings, options=typed.options, folder=config.invocation_params.dir)

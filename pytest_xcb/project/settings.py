@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_xcb.diagnostics.projects import VARIABLE_INVALID
 from pytest_xcb.project.configuration import pytest_lines
+from pytest_xcb.project.invocation import plugin_options
 from pytest_xcb.sandbox.services import Service
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
@@ -26,8 +28,10 @@ class ProjectSettings:
     services: tuple[Service, ...] = ()
     reset: str = ""
     shell: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
-    plugins: tuple[str, ...] = ()
-    """The values of `-p` on pytest's command line."""
+    options: tuple[str, ...] = ()
+    """Those typed for pytest, with what its variables add."""
+    folder: Path = field(default_factory=Path.cwd)
+    """Where they were typed."""
 
     @classmethod
     def parse(
@@ -51,7 +55,7 @@ class ProjectSettings:
         cls, root: Path, env: Sequence[str] = (), services: Sequence[str] = ()
     ) -> "ProjectSettings":
         """From the project's pytest configuration, for a command that runs outside pytest."""
-        return cls.parse(
+        settings = cls.parse(
             include=pytest_lines(root, "xcb_include"),
             exclude=pytest_lines(root, "xcb_exclude"),
             env=[*pytest_lines(root, "xcb_env"), *env],
@@ -60,6 +64,8 @@ class ProjectSettings:
             reset="\n".join(pytest_lines(root, "xcb_reset")),
             shell=dict(os.environ),
         )
+        added = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+        return replace(settings, options=(*added, *plugin_options(os.environ)))
 
 
 def _addresses(line: str) -> list[str]:

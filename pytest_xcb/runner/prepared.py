@@ -86,7 +86,7 @@ class Prepared:
         suite = self.suite
         return RunRequest(
             tests=list(suite.tests),
-            typed=[] if suite.strict else list(suite.invocation.options),
+            typed=list(suite.invocation.options),
             sources=self._names,
             id_prefix=suite.id_prefix,
             untrusted=suite.untrusted,

@@ -34,7 +34,7 @@ class Suite:
     """Cut from the front of test ids."""
     hidden: tuple[Path, ...] = ()
     untrusted: bool = False
-    """A candidate: it may not add plugins or exit, and the project's `-k` and `-m` cannot hide its tests."""
+    """A candidate: it may not add plugins or exit, and no option of the project's can hide its tests."""
     strict: bool = False
     """A contract's: only `tests` run, and the plugins that repeat or time tests are off."""
     invocation: Invocation = Invocation()  # noqa: RUF009

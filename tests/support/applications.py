@@ -60,8 +60,11 @@ class Application:
         more = [f"--xcb-output={output}"] if arguments else []
         return Run(*self._run(["pytest", "-pxcb", *arguments, *more], folder, variables), output)
 
-    def xcb(self, *arguments):
-        return Run(*self._run(["pytest_xcb", *arguments], "", {"PYTEST_PLUGINS": "pytest_xcb.plugin"}), None)
+    def xcb(self, *arguments, **variables):
+        return Run(
+            *self._run(["pytest_xcb", *arguments], "", {"PYTEST_PLUGINS": "pytest_xcb.plugin", **variables}),
+            None,
+        )
 
     def _run(self, words, folder, variables):
         argv = [sys.executable, "-m", *words]

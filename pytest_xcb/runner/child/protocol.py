@@ -43,7 +43,7 @@ class RunRequest(TypedDict):
 
     tests: list[str]
     typed: list[str]
-    """The user's own options, for code that reads `sys.argv`."""
+    """The user's own options, for code that reads `sys.argv`. A strict run drops unknown ones."""
     sources: dict[str, list[str]]
     """Each source file with the names under which it may be imported."""
     id_prefix: str

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import pytest
@@ -24,6 +24,7 @@ class Selection:
         """For each file with a test of `only`, the names of the classes and functions on the way."""
         self.names: dict[pytest.Item, str] = {}
         self._taken: set[str] = set()
+        self._deselected: set[pytest.Item] = set()
         self._unsteady: Counter[str] = Counter()
         for test in request["only"] or ():
             file, _, rest = (request["id_prefix"] + test).partition("::")
@@ -47,7 +48,10 @@ class Selection:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
+        collected = list(items)
         result = yield
+        if self._request["untrusted"]:  # No option of a plugin or a conftest hides a candidate's tests.
+            items += (item for item in collected if item in self._deselected and item not in items)
         named = {self.name(item): item for item in items}
         chosen = list(reversed(named) if self._request["reverse"] else named)
         # A function's name stands for all its cases, whose ids a mutant may change.
@@ -61,6 +65,9 @@ class Selection:
             config.hook.pytest_deselected(items=[item for test, item in named.items() if test not in kept])
         items[:] = kept.values()
         return result
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._deselected.update(items)
 
     def name(self, item: pytest.Item) -> str:
         if item not in self.names:

@@ -71,7 +71,7 @@ class Startup:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(
-        self, early_config: pytest.Config, args: list[str]
+        self, early_config: pytest.Config, parser: pytest.Parser, args: list[str]
     ) -> Generator[None, None, None]:
         self._fork_at("conftests")
         assert self._run is not None
@@ -79,7 +79,8 @@ class Startup:
         args += self._run.test_arguments
         early.file_or_dir = self._run.with_test_arguments(early.file_or_dir)
         switches.set_options(early, self._run.request)
-        return (yield)
+        yield
+        switches.drop_unknown_options(parser, args, self._run.request)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:

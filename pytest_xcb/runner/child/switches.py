@@ -64,6 +64,13 @@ def set_options(option: argparse.Namespace, request: RunRequest) -> None:
     given.update((name, value) for name, value in wanted.items() if name in given)
 
 
+def drop_unknown_options(parser: pytest.Parser, args: list[str], request: RunRequest) -> None:
+    """A contract's run may lack the conftest that declares a typed option, and then has no use for it."""
+    if request["strict"] and any(word.startswith("-") and word[1:2] != "p" for word in request["typed"]):
+        unknown = set(parser.parse_known_and_unknown_args(args)[1]).intersection(request["typed"])
+        args[:] = [word for word in args if word not in unknown]
+
+
 def switch_off_reruns(config: pytest.Config) -> None:
     """And time limits. Their options are parsed by now, and their marks stay known."""
     for name, plugin in config.pluginmanager.list_name_plugin():
