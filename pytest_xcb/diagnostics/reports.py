@@ -30,7 +30,12 @@ ATTEMPT_CONFLICT = Code(
 SHARD_MISSING = Code(
     "SHARD_MISSING",
     "These shards are missing, so the gate cannot pass.",
-    "Name every shard's run. They must be of one commit, with the same sources and tests.",
+    "Name every shard's run.",
+)
+SHARDS_DIFFER = Code(
+    "SHARDS_DIFFER",
+    "These shards were made in different ways, so they are not parts of one result.",
+    "Run every shard again on one checkout, with the same command but for `--xcb-shard` and the output.",
 )
 NOTHING_TO_COMPARE = Code(
     "NOTHING_TO_COMPARE",

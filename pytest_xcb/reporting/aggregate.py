@@ -17,6 +17,7 @@ from pytest_xcb.reporting.model import (
     UnstartedEntry,
     WritingEntry,
 )
+from pytest_xcb.reporting.shard_checks import require_like_shards
 from pytest_xcb.reporting.shards import join_shards
 
 
@@ -61,6 +62,7 @@ def aggregate(reports: Iterable[Report]) -> Report:
     joined, entries = join_shards(
         runs, [scans[r.id] for r in ordered if r.id in scans.keys() - resumed], mutants
     )
+    require_like_shards(runs, joined)
     return assemble(
         runs=ordered,
         attempts=attempts.values(),

@@ -1,9 +1,9 @@
 """What weakens this report's evidence, and what no such evidence shows. Every format prints these."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from pytest_xcb.reporting.model import AttemptEntry, RunEntry, ScanEntry, WritingEntry
+from pytest_xcb.reporting.shard_checks import exercise_shard
 from pytest_xcb.reporting.wording import count, some
 
 _STRONGEST_DISGUISE = "full"
@@ -41,9 +41,8 @@ def cautions(
 def shards_present(runs: Sequence[RunEntry]) -> dict[int, set[int]]:
     """Of exercises: for each number of shards, those that ran."""
     present: dict[int, set[int]] = {}
-    for run in (run for run in runs if "scan" not in run.settings):
-        if shard := re.fullmatch(r"(\d{1,9})/(\d{1,9})", str(run.settings.get("shard"))):
-            present.setdefault(int(shard[2]), set()).add(int(shard[1]))
+    for number, total in filter(None, map(exercise_shard, runs)):
+        present.setdefault(total, set()).add(number)
     return present
 
 

@@ -11,6 +11,7 @@ from pytest_xcb.diagnostics.exercise import GATE_MISSED
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.model import MutantEntry, Outcomes, RunEntry, ScanEntry
 from pytest_xcb.reporting.scores import caught_and_counted, outward, package_scores
+from pytest_xcb.reporting.shard_checks import making_of
 from pytest_xcb.verdict.scan import NewTest
 
 _SUMMED = "generated judged newly_caught no_longer_caught confirmed outside_ratio accepted arid cached"
@@ -27,8 +28,7 @@ def join_shards(
     """`scans` are oldest first, and `mutants` by their run. A shard that was run again counts once."""
 
     def whole_of(scan: ScanEntry) -> object:
-        is_shard = scan.shard_count > 1
-        return (scan.mode, scan.shard_count, scan.selection, runs[scan.run].commit) if is_shard else scan.run
+        return (scan.mode, *making_of(runs[scan.run], scan).values()) if scan.shard_count > 1 else scan.run
 
     joined, entries = [], []
     for group in split_by(scans, whole_of).values():

@@ -22,7 +22,7 @@ from pytest_xcb.scan.describing import describe
 from pytest_xcb.scan.judging import Judging, MutantTrial
 from pytest_xcb.scan.recording import ResultLog
 from pytest_xcb.scan.reuse import Reuse
-from pytest_xcb.scan.selection import checkout_of, share_of
+from pytest_xcb.scan.selection import likeness_of, share_of
 from pytest_xcb.scan.spreading import Workers
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.scan import MutantJudged, NewTest, ScanEnded, ScanStarted, Waiver
@@ -106,7 +106,7 @@ class ScanState:
 
     def begin(self, subject: Subject) -> None:
         """Reads what the project has accepted, and where in its repository it lies."""
-        self._selection = digest(subject.tests, self.shard[1] > 1 and checkout_of(subject))
+        self._selection = digest(subject.tests, self.shard[1] > 1 and likeness_of(subject))
         self.progress("running the unchanged tests", 0, 0)
         self.acceptances = Acceptances(read_acceptances(subject.root), subject.text)
         top = next(

@@ -30,11 +30,11 @@ def command_for(mutant: Mutant, subject: Subject, *, unconfined: bool) -> str:
     command = ["python", *python, "-m"] if python else []
     command += ["pytest", f"--xcb-mutate={from_there(mutant.edit.path)}", f"--xcb-mutant={mutant.id}"]
     command += ["--xcb-sandbox=none"] * unconfined
-    words = shlex.join([*command, *_shareable_options(subject), *map(from_there, subject.tests)])
+    words = shlex.join([*command, *shareable_options(subject), *map(from_there, subject.tests)])
     return words if folder == "." else f"cd {shlex.quote(folder)} && {words}"
 
 
-def _shareable_options(subject: Subject) -> Iterator[str]:
+def shareable_options(subject: Subject) -> Iterator[str]:
     """Without those that only concern output. Secrets and this machine's paths are masked."""
     for previous, word in pairwise(("", *subject.invocation.options)):
         is_output = _OUTPUT_PLACE.fullmatch(word.partition("=")[0]) or _OUTPUT_PLACE.fullmatch(previous)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pytest_xcb.cache.host import is_code
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.sandbox.git import git
+from pytest_xcb.scan.reproducing import shareable_options
 from pytest_xcb.scan.subject import Subject
 
 
@@ -24,6 +25,13 @@ def share_of(mutants: Sequence[Mutant], shard: tuple[int, int], *, by_line: bool
 
 def _number(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8])
+
+
+def likeness_of(subject: Subject) -> object:
+    """What shards must have in common. Each may have its own places for output and for pytest's cache."""
+    options = [word for word in shareable_options(subject) if "cache_dir=" not in word]
+    invocation = subject.invocation
+    return checkout_of(subject), options, invocation.python_options, invocation.folder, invocation.config
 
 
 def checkout_of(subject: Subject) -> dict[str, bytes]:

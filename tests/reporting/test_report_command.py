@@ -76,6 +76,21 @@ def test_resuming_twice_hides_neither_start(xcb, run):
     assert "more than one resumed run" in joined["cautions"][0]
 
 
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        ({"commit": "b" * 40}, "the commit"),
+        ({"shard": "2/3"}, "the number of shards"),
+        ({"sandbox": "none"}, "pytest-xcb's options"),
+    ],
+)
+def test_shards_that_were_made_differently_are_refused(xcb, run, other, difference):
+    first = run(Story("c1"), settings={"shard": "1/2", "commit": "a" * 40})
+    second = run(Story("c2"), settings={"shard": "2/2", "commit": "a" * 40} | other)
+    refusal = xcb("report", first, second).err
+    assert "SHARDS_DIFFER" in refusal and f"They differ in {difference}." in refusal
+
+
 def test_a_missing_shard_is_pointed_out(xcb, run):
     first, second, third = (run(Story(f"c{n}"), settings={"shard": f"{n}/3"}) for n in (1, 2, 3))
     assert "Shards are missing: of 3, this report has only 1, 3." in xcb("report", third, first).out

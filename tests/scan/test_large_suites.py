@@ -4,15 +4,21 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from pytest_xcb.cli.main import main
 from pytest_xcb.engine.scheduler import NeededRun, drive
+from pytest_xcb.ledger import new_run
+from pytest_xcb.project.invocation import invocation_for
 from pytest_xcb.project.model import Project
 from pytest_xcb.receipts import read_run
 from pytest_xcb.reporting.aggregate import aggregate, load_report
+from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
+from pytest_xcb.scan.mutation import scan_sources
+from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.reuse import Reuse
 from pytest_xcb.scan.subject import Subject
 from tests.support.changes import BASE
@@ -101,6 +107,27 @@ def test_shards_join_into_the_whole_scan_and_a_missing_one_fails_the_gate(runner
     assert "GATE_MISSED" in capsys.readouterr().out
     assert main(["report", *folders[:2], "--fail-under=0"]) == 1
     assert "SHARD_MISSING" in capsys.readouterr().out
+
+
+def test_shards_with_other_sources_or_pytest_options_are_refused(tmp_path, capsys):
+    project = write(tmp_path, {"pytest.ini": "", "m.py": ""})  # With no mutant, no test has to run.
+
+    def shard(number, *options):
+        read = Project.read(project)
+        subject = Subject(read, (), replace(invocation_for(read.files, ()), options=options))
+        with new_run(project) as journal, Runner() as idle:
+            scan = ScanState("mutate", lambda: idle, journal, shard=(number, 2))
+            scan.run(lambda scan: scan_sources(scan, subject, [], ()))
+        return str(journal.directory)
+
+    first, second = shard(1, "--junitxml=1.xml"), shard(2, "--junitxml=2.xml", "-q")
+    assert main(["report", first, second]) == 0
+    other_options = shard(2, "-k", "not slow")
+    write(project, {"m.py": "# Edited.\n"})
+    for other in (other_options, shard(2)):
+        assert main(["report", first, other]) != 0
+        assert "SHARDS_DIFFER" in capsys.readouterr().err
+        assert main(["report", first, second, other]) == 0  # One scan is whole, and the other lacks a shard.
 
 
 def test_the_gate_in_shards_finds_what_it_finds_whole(runner, project):
