@@ -43,7 +43,7 @@ class Progress:
         self.deadline = math.inf
         self._phase: tuple[str, int, int] | None = None
         self._phase_began = 0.0
-        self._survivors = 0
+        self._survivors: set[tuple[str, int]] = set()
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._clock: threading.Thread | None = None
@@ -96,8 +96,8 @@ class Progress:
     def show_survivor(self, result: MutantJudged) -> None:
         """The report has the last word, since the whole suite may yet catch it."""
         with self._lock:
-            self._survivors += 1
-            if self._survivors <= _SURVIVORS_SHOWN:
+            if (result.path, result.line) not in self._survivors and len(self._survivors) < _SURVIVORS_SHOWN:
+                self._survivors.add((result.path, result.line))
                 added = [line[1:].strip() for line in changed_lines(result.patch) if line.startswith("+")]
                 self.note(clip(f"likely survivor at {result.path}:{result.line}: {' '.join(added)}"))
 

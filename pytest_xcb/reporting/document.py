@@ -31,7 +31,7 @@ from pytest_xcb.verdict.attempt import judge
 from pytest_xcb.verdict.facts import Answered, Attempt, Role, Verdict
 from pytest_xcb.verdict.results import Failure, RunResult
 from pytest_xcb.verdict.rules import FaultVerdict
-from pytest_xcb.verdict.scan import MutantJudged, Scan
+from pytest_xcb.verdict.scan import MutantJudged, Scan, ScannedMutant
 
 _TOKEN_KINDS = ("input", "cached_input", "output", "reasoning")
 
@@ -234,16 +234,8 @@ def _scan_entry(run_id: str, scan: Scan, mutants: Sequence[MutantEntry]) -> Scan
 
 def mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
     return MutantEntry(
-        id=mutant.id,
-        path=mutant.path,
-        line=mutant.line,
-        outcome=mutant.outcome,
+        **{name: getattr(mutant, name) for name in ScannedMutant.__struct_fields__},
         caught_by=mutant.caught_by,
-        patch=mutant.patch,
-        column=mutant.column,
-        end_line=mutant.end_line,
-        end_column=mutant.end_column,
-        operator=mutant.operator,
         failure_kind=mutant.failure.kind if mutant.failure else None,
         reason=mutant.reason,
         reproduce=mutant.reproduce,
@@ -253,12 +245,4 @@ def mutant_entry(run_id: str, mutant: MutantJudged) -> MutantEntry:
         run=run_id,
         confirmed=mutant.confirmed,
         in_ratio=mutant.in_ratio,
-        reached=mutant.reached,
-        run_by=mutant.run_by,
-        function=mutant.function,
-        unrun_function=mutant.unrun_function,
-        minor=mutant.minor,
-        concern=mutant.concern,
-        accepted=mutant.accepted,
-        cached=mutant.cached,
     )

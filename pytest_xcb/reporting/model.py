@@ -11,7 +11,7 @@ from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.verdict.facts import Arm, Confinement, Evidence, Role
 from pytest_xcb.verdict.results import FailureKind
 from pytest_xcb.verdict.rules import Outcome
-from pytest_xcb.verdict.scan import Concern, NewTest, Waiver
+from pytest_xcb.verdict.scan import NewTest, ScannedMutant, Waiver
 from pytest_xcb.verdict.writing import FaultGroup
 
 SCHEMA_VERSION: Final = 1
@@ -178,19 +178,10 @@ class Comparison(Entry, frozen=True):
     pairs: tuple[Pair, ...]
 
 
-class MutantEntry(Entry, frozen=True):
+class MutantEntry(ScannedMutant, Entry, frozen=True, kw_only=True):
     """An observation, never a qualified detection. Lines count from 1, columns from 0."""
 
-    id: str
-    path: str
-    line: int
-    outcome: Outcome
     caught_by: tuple[str, ...]
-    patch: str
-    column: int
-    end_line: int
-    end_column: int
-    operator: str
     failure_kind: FailureKind | None
     reason: str
     reproduce: str
@@ -200,16 +191,8 @@ class MutantEntry(Entry, frozen=True):
     run: str
     confirmed: bool = False
     in_ratio: bool = True
-    reached: bool = True
-    run_by: tuple[str, ...] = ()
-    function: str = ""
-    unrun_function: str | None = None
-    minor: bool = False
-    concern: Concern | None = None
-    accepted: str = ""
     group: FaultGroup | None = None
     invented: bool = False
-    cached: bool = False
 
 
 class Outcomes(Entry, frozen=True):

@@ -40,8 +40,8 @@ Concern = Literal["changed", "new_test", "earlier_test"]
 """Why the gate ran a mutant: its line has changed, a new test runs it, or an old one may be weaker."""
 
 
-class MutantJudged(Fact, frozen=True, tag="mutant"):
-    """One mutant, its outcome and the runs that decided it."""
+class ScannedMutant(msgspec.Struct, frozen=True, kw_only=True):
+    """What both a receipt and the report say of a mutant."""
 
     id: str
     path: str
@@ -51,19 +51,8 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     end_column: int
     """Lines count from 1 and columns, in characters, from 0; the end is excluded."""
     operator: str
-    replacement: str
     patch: str
     outcome: Outcome
-    sightings: tuple[MutantRun, ...]
-    caught_by: tuple[str, ...] = ()
-    failure: Failure | None = None
-    reason: str = ""
-    reproduce: str = ""
-    """A shell command that runs this mutant alone."""
-    at_import: bool = False
-    newly_caught: bool | None = None
-    """With `--xcb-since`: a new or edited test catches it and no unchanged test does."""
-    no_longer_caught: bool = False
     reached: bool = True
     """False if its line was seen to run neither in a test nor at import."""
     run_by: tuple[str, ...] = ()
@@ -77,6 +66,22 @@ class MutantJudged(Fact, frozen=True, tag="mutant"):
     """The reason given to `xcb accept`."""
     cached: bool = False
     """Its runs are an earlier scan's: from the cache, or the one that was resumed."""
+
+
+class MutantJudged(ScannedMutant, Fact, frozen=True, kw_only=True, tag_field="kind", tag="mutant"):
+    """One mutant, its outcome and the runs that decided it."""
+
+    replacement: str
+    sightings: tuple[MutantRun, ...]
+    caught_by: tuple[str, ...] = ()
+    failure: Failure | None = None
+    reason: str = ""
+    reproduce: str = ""
+    """A shell command that runs this mutant alone."""
+    at_import: bool = False
+    newly_caught: bool | None = None
+    """With `--xcb-since`: a new or edited test catches it and no unchanged test does."""
+    no_longer_caught: bool = False
 
     @property
     def confirmed(self) -> bool:

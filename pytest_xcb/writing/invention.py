@@ -122,8 +122,19 @@ def _as_fact(mutant: Mutant, text: str, data: bytes) -> MutantJudged:
     saved = data.decode(source_encoding(text))
     faulted = mutant.apply(text).replace("\n", "\r\n" if "\r\n" in saved else "\n")
     patch = unified_diff(mutant.edit.path, saved, _BOM * saved.startswith(_BOM) + faulted)
-    place = mutant.edit.path, mutant.line, mutant.column, mutant.end_line, mutant.end_column
-    return MutantJudged(mutant.id, *place, _OPERATOR, mutant.edit.replacement, patch, "not_run", ())
+    return MutantJudged(
+        id=mutant.id,
+        path=mutant.edit.path,
+        line=mutant.line,
+        column=mutant.column,
+        end_line=mutant.end_line,
+        end_column=mutant.end_column,
+        operator=_OPERATOR,
+        replacement=mutant.edit.replacement,
+        patch=patch,
+        outcome="not_run",
+        sightings=(),
+    )
 
 
 def _shared_start(first: str, second: str) -> int:

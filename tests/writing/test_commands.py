@@ -130,7 +130,9 @@ def test_a_notice_from_opening_a_session_reaches_the_user(tmp_path):
 
 def test_a_survivor_that_has_not_met_the_whole_suite_takes_no_part():
     def survivor(id, *runs, **more):
-        return MutantJudged(id, "rates.py", 1, 0, 1, 1, "constant", "0", "", "missed", runs, **more)
+        place = {"path": "rates.py", "line": 1, "column": 0, "end_line": 1, "end_column": 1}
+        edit = {"operator": "constant", "replacement": "0", "patch": ""}
+        return MutantJudged(id=id, outcome="missed", sightings=runs, **place, **edit, **more)
 
     scanned = [
         survivor("confirmed", MutantRun("complete", 0, whole=True)),

@@ -2,13 +2,14 @@ import random
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
-from pytest_xcb.verdict.scan import MutantJudged
 from pytest_xcb.writing.split import split
+from tests.support import records
 
 
 def mutant(id, line, end_line=None, path="a.py"):
-    return MutantJudged(id, path, line, 0, end_line or line, 1, "constant", "", "", "missed", ())
+    return replace(records.mutant(0, path=path, line=line), id=id, end_line=end_line or line)
 
 
 @pytest.mark.parametrize("seed", range(10))
