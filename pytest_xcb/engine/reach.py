@@ -86,6 +86,7 @@ class MarkedSources:
     def _mark(self, tree: ast.Module, path: str) -> None:
         opening = next((n for n, s in enumerate(tree.body) if not _stays_first(s)), len(tree.body))
         for node in list(ast.walk(tree)):
+            head = _head_lines(node)
             for field in ("body", "orelse", "finalbody"):
                 block = getattr(node, field, None)
                 if not isinstance(block, list):
@@ -95,6 +96,7 @@ class MarkedSources:
                     block[0].test = ast.BoolOp(ast.Or(), [self._new_mark(block[0], path), block[0].test])
                 else:
                     block[:] = [part for statement in block for part in self._with_mark(statement, path)]
+                    block[:0] = [ast.Expr(self._mark_of(head, path))] if head else []
         tree.body[opening:opening] = ast.parse(_PROLOGUE).body
 
     def _with_mark(self, statement: ast.stmt, path: str) -> list[ast.stmt]:
@@ -107,9 +109,20 @@ class MarkedSources:
         inner = getattr(statement, "body", None) or [case.pattern for case in getattr(statement, "cases", ())]
         body = next((node.lineno for node in inner if hasattr(node, "lineno")), None)
         last = max(statement.lineno, body - 1) if body else statement.end_lineno or first
+        return self._mark_of(range(first, last + 1), path)
+
+    def _mark_of(self, lines: range, path: str) -> ast.expr:
         number = ast.Constant(len(self._statements) % MOST_MARKS)
-        self._statements.append((path, range(first, last + 1)))
+        self._statements.append((path, lines))
         return ast.Call(ast.Attribute(ast.Name(_MARKS), "__setitem__"), [number, ast.Constant(1)], [])
+
+
+def _head_lines(node: ast.AST) -> range:
+    """Those of an `except` or a `case`. It is no statement, and counts as run once its block is entered."""
+    if not isinstance(node, ast.ExceptHandler | ast.match_case):
+        return range(0)
+    first = node.lineno if isinstance(node, ast.ExceptHandler) else node.pattern.lineno
+    return range(first, max(node.body[0].lineno, first + 1))
 
 
 def _stays_first(statement: ast.stmt) -> bool:

@@ -53,6 +53,7 @@ def arid_regions(tree: ast.Module) -> Iterator[Region]:
         if re.fullmatch(_STATEMENTS["sleep"], f"{node.module}.{alias.name}")
     }
     yield from _schema_migrations(tree)
+    yield from _wider_handlers(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt) and (kind := _kind_of_statement(node, sleeps)):
             yield Region(node, kind)
@@ -77,6 +78,22 @@ def _schema_migrations(tree: ast.Module) -> Iterator[Region]:
     for node in tree.body:
         if isinstance(node, ast.ClassDef) and "migrations.Migration" in map(dotted, node.bases):
             yield from (Region(member, "migration") for member in node.body if isinstance(member, ast.Assign))
+
+
+def _wider_handlers(tree: ast.Module) -> Iterator[Region]:
+    """To catch too much matters only around code that the caller supplies, as in a retry."""
+    nodes = list(ast.walk(tree))
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for block in (node for node in nodes if isinstance(node, ast.Try | ast.TryStar)):
+        inside = [node for statement in block.body for node in ast.walk(statement)]
+        called = {
+            dotted(node.func).removeprefix("self.").lstrip("_")
+            for node in inside
+            if isinstance(node, ast.Call)
+        }
+        if called.isdisjoint(parameters) and not any(isinstance(node, ast.Yield) for node in inside):
+            for caught in filter(None, (handler.type for handler in block.handlers)):
+                yield Region(caught, "wider handler", ["except"], "Exception")
 
 
 def _kind(patterns: dict[str, str], name: str) -> str:

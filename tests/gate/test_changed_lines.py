@@ -47,6 +47,22 @@ def test_a_weak_test_fails_unless_a_ratio_decides(runner, project, base):
     assert since(runner, project, fail_under=0.6).findings == ["GATE_MISSED"]
 
 
+@pytest.mark.slow
+def test_the_line_of_a_case_or_a_handler_is_run_by_the_tests_that_enter_it(runner, project, base):
+    source = """\
+def f(a):
+    try:
+        match a:
+            case 1 | 2: a.b
+            case 3: pass
+    except (KeyError, AttributeError)[1:]:
+        pass
+"""
+    files = {"new.py": source, "test_new.py": "import new\n\ndef test_it():\n    new.f(1)\n"}
+    survivors = [m for m in since(runner, write(project, files)).mutants if m["outcome"] == "missed"]
+    assert {(m["line"], m["reached"]) for m in survivors} == {(4, True), (5, False), (6, True)}
+
+
 def test_a_good_test_passes_and_arid_mutants_are_counted(runner, project, base):
     result = since(runner, write(project, with_test("negate(True) is False")))
     assert (result.findings, set(result.outcomes.values()), result.scan["arid"]) == ([], {"caught"}, 5)

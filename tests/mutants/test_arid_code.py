@@ -63,6 +63,7 @@ def test_every_mutant_of_this_is_arid(kind, text):
             "    text = ' '.join(parts)\n    warn(text)",
             {"pass", "warn(None)"},
         ),
+        ("try: pass\nexcept KeyError: pass", {"except (): pass"}),
         ("x = get(timeout=5)", {"x = None"}),
         ("x = s.encode('utf-8')", {"x = None"}),
         ("def f(a=False, b=None): pass", {"def f(a=True, b=None): pass"}),
@@ -113,6 +114,8 @@ def test_only_these_mutants_are_equivalent(text, arid):
 @pytest.mark.parametrize(
     "text",
     [
+        "def retry(call):\n    try: call()\n    except OSError: pass",
+        "def quiet():\n    try: yield\n    except OSError: pass",
         "x = d.pop(a, None)",
         "x = range(0, a, 2)",
         "x = a[0:b:-1]",
