@@ -11,6 +11,7 @@ from pytest_xcb.authoring.origin import sampling_of
 from pytest_xcb.authoring.rebase import blocks_of, carry
 from pytest_xcb.authoring.selection import FaultSelection, Frozen, Note, why
 from pytest_xcb.contracts.faults import (
+    decode_patch,
     fault_between,
     fault_id,
     is_open,
@@ -22,7 +23,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
 from pytest_xcb.source.patches import parse_patch
-from pytest_xcb.source.text import decode_text, digest, encode_source
+from pytest_xcb.source.text import digest, encode_source
 
 _DIFF_START = re.compile(r"^(?:diff |--- .*\n\+\+\+ )", re.MULTILINE)
 
@@ -89,7 +90,7 @@ def _carried(selection: FaultSelection, path: str, data: bytes) -> bytes | None:
         read_fault(path, data, sources, selection.snapshot.root)
     except XcbError as error:
         if error.diagnostic.code in (codes.FAULT_DOES_NOT_APPLY.name, codes.FAULT_OUTSIDE_SOURCES.name):
-            text = decode_text(data, path)
+            text = decode_patch(data, path, sources)
             if (faulted := _faulted(selection, path, text)) is None:
                 return None
             preamble = _DIFF_START.split(text, maxsplit=1)[0]

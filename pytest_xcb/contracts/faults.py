@@ -7,12 +7,13 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb import limits
 from pytest_xcb.contracts.model import Fault
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project.catalog import FAULTS, LOST, OPEN
 from pytest_xcb.project.walk import is_backup
 from pytest_xcb.source.edits import Edit
 from pytest_xcb.source.patches import FilePatch, apply_hunks, edits_between, parse_patch, unified_diff
-from pytest_xcb.source.text import decode_source, decode_text
+from pytest_xcb.source.text import decode_source, decode_text, source_encoding
 
 _SUFFIXES = (".patch", ".diff", ".py")
 _NOTES = (".md", ".rst")
@@ -46,7 +47,7 @@ def read_fault(path: str, data: bytes, sources: Mapping[str, str], root: str) ->
     """`root` is the contract's, relative to the project."""
     if not is_replacement(path):
         faulted = dict(sources)
-        for file in parse_patch(decode_text(data, path), path):
+        for file in parse_patch(decode_patch(data, path, sources), path):
             source = patched_source(file, path, sources, root)
             faulted[source] = apply_hunks(faulted[source], file.hunks, path)
     elif len(sources) == 1:
@@ -57,6 +58,17 @@ def read_fault(path: str, data: bytes, sources: Mapping[str, str], root: str) ->
     if not fault.edits:
         raise codes.FAULT_CHANGES_NOTHING.error(path)
     return fault
+
+
+def decode_patch(data: bytes, path: str, sources: Mapping[str, str]) -> str:
+    """Ours are UTF-8. `git diff` copies a source's bytes, which are in the encoding of its coding line."""
+    try:
+        return decode_text(data, path)
+    except XcbError:
+        declared = set(map(source_encoding, sources.values())) - {"utf-8"}
+        if len(declared) != 1:
+            raise
+        return decode_source(data, path, *declared)
 
 
 def fault_between(

@@ -3,7 +3,6 @@
 import ast
 import codecs
 import hashlib
-import importlib.util
 import io
 import re
 import stat
@@ -40,15 +39,19 @@ def read_file(path: Path, name: str, limit: int = limits.TEXT_BYTES) -> bytes:
 def decode_text(data: bytes, name: str) -> str:
     """UTF-8, or UTF-16 with a BOM, which Notepad and PowerShell's `>` write."""
     with _explained(name):
-        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
-    return _without_nul(text, name).replace("\r\n", "\n").replace("\r", "\n")
+        return _normalized(webencodings.decode(data, "utf-8", errors="strict")[0], name)
 
 
-def decode_source(data: bytes, name: str) -> str:
-    """Python source, read as Python would read it."""
+def decode_source(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Python source, read as Python would read it. A part of a file needs the `encoding` of the whole."""
     with _explained(name):
-        text = importlib.util.decode_source(_LINE_END.sub(b"\n", data))
-    return _without_nul(text, name)
+        return _normalized(data.removeprefix(codecs.BOM_UTF8).decode(encoding or _declared(data)), name)
+
+
+def _declared(data: bytes) -> str:
+    """Python takes any bytes up to the coding line, where `tokenize` takes only UTF-8."""
+    head = _LINE_END.sub(b"\n", data[:4096]).decode("ascii", "ignore").encode()
+    return tokenize.detect_encoding(io.BytesIO(head).readline)[0]
 
 
 @contextmanager
@@ -60,14 +63,14 @@ def _explained(name: str) -> Iterator[None]:
         detail = f"Line {line} is not {error.encoding}."
         raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=detail) from None
     except (SyntaxError, LookupError, UnicodeError):
-        detail = "Its first two lines are not UTF-8, or its coding line names no usable encoding."
+        detail = "Its coding line names no usable encoding."
         raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail=detail) from None
 
 
-def _without_nul(text: str, name: str) -> str:
+def _normalized(text: str, name: str) -> str:
     if "\0" in text:
         raise codes.CONTRACT_FILE_UNREADABLE.error(name, detail="It holds NUL bytes.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def encode_source(text: str) -> bytes:
@@ -78,7 +81,7 @@ def encode_source(text: str) -> bytes:
 def source_encoding(text: str) -> str:
     """The encoding that the text's coding line names."""
     try:
-        return tokenize.detect_encoding(io.BytesIO(text[:4096].encode("ascii", "replace")).readline)[0]
+        return _declared(text[:4096].encode("ascii", "ignore"))
     except SyntaxError:
         return "utf-8"
 

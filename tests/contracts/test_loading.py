@@ -124,7 +124,7 @@ def test_an_unknown_name_is_refused(project, name):
 
 
 def test_a_coding_line_is_honoured_both_ways():
-    data = "# -*- coding: latin-1 -*-\r\nname = 'é'\r\n".encode("latin-1")
+    data = "# By José\r\n# -*- coding: latin-1 -*-\r\nname = 'é'\r\n".encode("latin-1")
     text = decode_source(data, "m.py")
     assert text.endswith("\nname = 'é'\n")
     assert encode_source(text) == data.replace(b"\r", b"")

@@ -92,11 +92,14 @@ def test_a_patch_of_a_source_with_a_bom_applies(tmp_path):
     assert applied(git(tmp_path, "diff"), "name = 'é'\n") == "name = 'è'\n"
 
 
-def test_a_patch_is_utf8_whatever_its_source_is():
-    source = "# coding: latin-1\nname = 'é'\n"
-    assert applied(patch("é", "è", source), source) == source.replace("é", "è")
+@pytest.mark.parametrize("encoding", ["latin-1", "cp437", "euc-jp"])
+def test_a_patch_is_utf8_or_in_the_encoding_that_its_source_declares(encoding):
+    source = f"# coding: {encoding}\nname = 'é'\n"
+    for saved_as in ("utf-8", encoding):
+        assert applied(patch("é", "è", source).encode(saved_as), source) == source.replace("é", "è")
+    undeclared = "# A name.\nname = 'é'\n"
     with refused("CONTRACT_FILE_UNREADABLE", "f.patch", "Line 5 is not utf-8"):
-        applied(patch("é", "è", source).encode("latin-1"), source)
+        applied(patch("é", "è", undeclared).encode(encoding), undeclared)
 
 
 @pytest.mark.parametrize(
