@@ -1,26 +1,34 @@
 """Finds the definitions in conftests and helpers from which the reference tests take their answers."""
 
 import ast
-import builtins
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from pytest_xcb.source.assertions import (
+    DATA_LIBRARIES,
+    assertions,
+    compared_with,
+    expected_of,
+    is_fixture,
+    origins,
+    results_of,
+    strings,
+    taken_apart,
+)
 from pytest_xcb.source.bindings import Function, bound_by, used_by
 
-_DATA_LIBRARIES = {"pytest", "yaml", "toml", "tomli", "numpy", "pandas", *sys.stdlib_module_names}
-_WRAPPERS = {"self", "np", "pd", "approx", "Decimal", "Fraction", "Path", *_DATA_LIBRARIES, *vars(builtins)}
 _READERS = {"open", "read_text", "read_bytes"}
 _COLLECTION = ast.List | ast.Tuple | ast.Set | ast.Dict | ast.ListComp | ast.DictComp | ast.GeneratorExp
 _GENERATING_HOOK = "pytest_generate_tests"
 
 
 def answers_in(
-    support: Mapping[str, ast.Module], tests: Iterable[ast.Module], source_names: Iterable[str]
+    support: Mapping[str, ast.Module],
+    tests: Collection[ast.Module],
+    source_names: Iterable[str],
+    data_files: Collection[str],
 ) -> list[str]:
-    """As `FILE::NAME`. `source_names` are those that the sources define."""
-    helpers = _Helpers(support, set(source_names))
-    compared = {name for test in tests for name in _compared_with(test)}
-    hidden = helpers.to_hide(compared)
+    """As `FILE::NAME`. `source_names` are those that the sources define, and `data_files` have no folder."""
+    hidden = _Helpers(support, set(source_names)).to_hide(tests, data_files)
     return [
         f"{path}::{name}"
         for path, module in support.items()
@@ -43,32 +51,79 @@ class _Helpers:
         self._always_run: list[ast.stmt] = []
         for statement in (statement for module in support.values() for statement in module.body):
             if isinstance(statement, ast.Import | ast.ImportFrom):
-                if not _imported_from(statement) <= _DATA_LIBRARIES | own_modules:
+                if not _imported_from(statement) <= DATA_LIBRARIES | own_modules:
                     self._code |= bound_by(statement)
-                elif not _imported_from(statement) <= _DATA_LIBRARIES:
+                elif not _imported_from(statement) <= DATA_LIBRARIES:
                     self._helper_imports |= bound_by(statement)
-            elif not bound_by(statement) or _is_automatic(statement):
+            elif not bound_by(statement) or (_is_automatic(statement) and not self._tests_source(statement)):
                 self._always_run.append(statement)
             else:
                 for name in bound_by(statement):
                     self._definitions.setdefault(name, []).append(statement)
 
-    def to_hide(self, compared: set[str]) -> set[str]:
+    def to_hide(self, tests: Collection[ast.Module], data_files: Collection[str]) -> set[str]:
+        """The answers, with all that needs them, set-up included, and all that only they need."""
+        names = self._definitions.keys()
+        answers = self._answers(tests, data_files)
+        answers |= {name for name in names if self._needs({name}) & answers}
+        cut = [s for s in self._always_run if (used_by(s) | bound_by(s)) & answers]
+        always_run = [statement for statement in self._always_run if statement not in cut]
+        fixtures = {name for name in names if any(map(is_fixture, self._definitions[name]))}
+        remaining = names - answers - (self._needs(answers) - fixtures)
+        hidden = answers | (self._needs(answers) - self._needs(remaining, always_run))
+        # `import cases` is no definition, and would still bring in the whole module.
+        kept = (*always_run, *self._statements(names - hidden))
+        only_theirs = set().union(*map(used_by, self._statements(hidden))).difference(*map(used_by, kept))
+        return hidden.union(only_theirs & self._helper_imports, *map(bound_by, cut))
+
+    def _answers(self, tests: Collection[ast.Module], data_files: Collection[str]) -> set[str]:
         names = self._definitions.keys()
         checks = {name for name in names if any(map(self._asserts_answers, self._definitions[name]))}
         data = {name for name in names if not any(map(self._does_work, self._statements({name})))}
-        shared = self._needs(names - data - checks, self._always_run)
-        found = checks | {name for name in data if not compared.isdisjoint(self._aliases(name))}
-        tables = {name for name in self._needs(found) & data if self._is_table(name)}
-        answers = (found | tables) - shared
-        answers |= {name for name in names - shared if self._needs({name}) & answers}
-        fixtures = {name for name in names if any(map(_is_fixture, self._definitions[name]))}
-        remaining = names - answers - (self._needs(answers) - fixtures)
-        hidden = answers | (self._needs(answers) - self._needs(remaining, self._always_run))
-        # `import cases` is no definition, and would still bring in the whole module.
-        kept = (*self._always_run, *self._statements(names - hidden))
-        only_theirs = set().union(*map(used_by, self._statements(hidden))).difference(*map(used_by, kept))
-        return hidden | (only_theirs & self._helper_imports)
+        setup = names - data - checks
+        shared = self._needs(setup, self._always_run)
+        compared = self._behind(set().union(*map(compared_with, tests)), setup)
+        found = checks | (compared & data)
+        answers = found | {name for name in self._needs(found) & data if self._is_table(name)}
+        split = self._needs(self._behind(set().union(*map(taken_apart, tests)), setup))
+        needing = [*self._always_run, *self._statements(shared)]
+        answers -= {name for name in answers & shared if self._is_input(name, needing, name in split)}
+        answers |= {name for name in compared & setup if any(map(_has_rows, self._results(name)))}
+        golden = set().union(*(expected_of(test, self._source_names | setup, strings) for test in tests))
+        golden &= set(data_files)
+        statements = (*self._always_run, *self._statements(names))
+        return answers.union(
+            *(bound_by(statement) for statement in statements if strings(statement) & golden)
+        )
+
+    def _behind(self, used: set[str], setup: set[str]) -> set[str]:
+        """The definitions that tests use by these names, and those that set-up passes on as its result."""
+        found: set[str] = set()
+        while new := {n for n in self._definitions if not used.isdisjoint(self._aliases(n))} - found:
+            found |= new
+            used = used.union(*(origins(result) for name in new & setup for result in self._results(name)))
+        return found
+
+    def _results(self, name: str) -> list[ast.expr]:
+        """A function that takes arguments computes its result, and holds none."""
+        own = (s for s in self._definitions[name] if isinstance(s, Function))
+        return [result for s in own if is_fixture(s) or not s.args.args for result in results_of(s)]
+
+    def _is_input(self, name: str, setup: Sequence[ast.stmt], is_split: bool) -> bool:
+        """For data that set-up needs and tests compare with: whether they only get back what was put in."""
+        own = self._definitions[name]
+        if any(map(self._tests_source, own)):
+            return False
+        values = [*self._results(name), *(s for s in own if not isinstance(s, Function)), *_decorators(own)]
+        has_rows = any(map(_has_rows, values))
+        records = (node for value in values for node in ast.walk(value) if isinstance(node, ast.Dict))
+        keys = {key.value for record in records for key in record.keys if isinstance(key, ast.Constant)}
+        if not (has_rows or keys):
+            return True
+        uses = (statement for statement in setup if statement not in own)
+        return not (has_rows and is_split) and all(
+            _hands_over(s, name, () if has_rows else keys) for s in uses
+        )
 
     def _needs(self, names: Iterable[str], statements: Sequence[ast.stmt] = ()) -> set[str]:
         """These definitions, and all that they and `statements` use."""
@@ -84,20 +139,26 @@ class _Helpers:
 
     def _does_work(self, statement: ast.stmt) -> bool:
         """It sets something up. A table may hold the project's types, and is still data."""
-        parameters = statement.args.args if isinstance(statement, Function) and _is_fixture(statement) else []
+        parameters = statement.args.args if isinstance(statement, Function) and is_fixture(statement) else []
         if {parameter.arg for parameter in parameters} - {"request", "pytestconfig", *self._definitions}:
             return True  # It uses `tmp_path`, `monkeypatch` or the like.
         outside = list(_outside_collections(statement))
         imports = [node for node in outside if isinstance(node, ast.Import | ast.ImportFrom)]
         used = {node.id for node in outside if isinstance(node, ast.Name)}
-        return bool(used & self._code) or any(_imported_from(node) - _DATA_LIBRARIES for node in imports)
+        return bool(used & self._code) or any(_imported_from(node) - DATA_LIBRARIES for node in imports)
 
     def _asserts_answers(self, statement: ast.stmt) -> bool:
         """It is a test in all but name, or it compares what it is given with a file."""
-        checked = {name for operands in _assertions(statement) for o in operands for name in used_by(o)}
-        is_setup = _is_fixture(statement) and sum(isinstance(n, Function) for n in ast.walk(statement)) == 1
+        checked = {name for operands in assertions(statement) for o in operands for name in used_by(o)}
+        is_setup = is_fixture(statement) and sum(isinstance(n, Function) for n in ast.walk(statement)) == 1
         reads_a_file = bool(checked) and not is_setup and bool(used_by(statement) & _READERS)
         return reads_a_file or bool(checked & self._source_names)
+
+    def _tests_source(self, statement: ast.stmt) -> bool:
+        """It asserts what a call of the source gives, which is more than a check that set-up has worked."""
+        compared = (operand for operands in assertions(statement) if operands[1:] for operand in operands)
+        calls = (node for operand in compared for node in ast.walk(operand) if isinstance(node, ast.Call))
+        return any(used_by(call.func) & self._source_names for call in calls)
 
     def _is_table(self, name: str) -> bool:
         return any(isinstance(node, _COLLECTION) for s in self._definitions[name] for node in ast.walk(s))
@@ -106,72 +167,51 @@ class _Helpers:
         """With a fixture's `name=`, and the parameters that the generating hook fills."""
         yield name
         for statement in self._definitions[name]:
-            scopes = [statement] if name == _GENERATING_HOOK else getattr(statement, "decorator_list", [])
+            scopes = [statement] if name == _GENERATING_HOOK else _decorators([statement])
             for node in (node for scope in scopes for node in ast.walk(scope)):
                 if isinstance(node, ast.Constant) and isinstance(node.value, str):
                     yield from node.value.replace(",", " ").split()
 
 
-def _compared_with(test: ast.Module) -> set[str]:
-    """The names from which an assertion takes a value that the code under test has not touched."""
-    found: set[str] = set()
-    for operands in _assertions(test):
-        if sum(not _is_literal(operand) for operand in operands) > 1:
-            found.update(*map(_origins, operands))
-    flows = list(_flows(test))
-    while new := {name for targets, origins in flows if targets & found for name in origins} - found:
-        found |= new
-    own = (statement for statement in test.body if not isinstance(statement, ast.Import | ast.ImportFrom))
-    return found.difference(*(bound_by(statement) for statement in own if not _is_fixture(statement)))
+def _decorators(statements: Iterable[ast.stmt]) -> list[ast.expr]:
+    return [decorator for statement in statements for decorator in getattr(statement, "decorator_list", ())]
 
 
-def _assertions(tree: ast.AST) -> Iterator[list[ast.expr]]:
-    """The operands of each."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assert):
-            for part in ast.walk(node.test):
-                if isinstance(part, ast.Compare):
-                    yield [part.left, *part.comparators]
-                elif isinstance(part, ast.Call) and ast.unparse(part.func).endswith(("close", "equal")):
-                    yield part.args
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2].startswith("assert"):
-            yield node.args
-
-
-def _flows(tree: ast.Module) -> Iterator[tuple[set[str], set[str]]]:
-    """Names, with those from which they get their values."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Assign(targets=[target, *_], value=value) | ast.NamedExpr(target=target, value=value):
-                yield used_by(target), _origins(value)
-            case ast.For(target=target, iter=value) | ast.comprehension(target=target, iter=value):
-                yield used_by(target), _origins(value)
-            case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
-                yield used_by(target), _origins(value)
-            case ast.Call(func=ast.Attribute(attr="parametrize"), args=[names, value, *_]):
-                yield (
-                    set(ast.unparse(names).translate(dict.fromkeys(b"'\"()[],", " ")).split()),
-                    _origins(value),
-                )
-            case ast.FunctionDef(name=name, body=body):
-                results = (n for s in body for n in ast.walk(s) if isinstance(n, ast.Return | ast.Yield))
-                yield {name}, set().union(*map(_origins, results))
-            case ast.alias(name=name, asname=str(alias)):
-                yield {alias}, {name}
-
-
-def _origins(node: ast.AST) -> set[str]:
-    """The names in an expression, but those that are only handed to some code as its input."""
-    if isinstance(node, ast.Call) and ast.unparse(node.func).partition(".")[0] not in _WRAPPERS:
-        return _origins(node.func)
-    own = (
-        {node.id} if isinstance(node, ast.Name) else {node.attr} if isinstance(node, ast.Attribute) else set()
+def _has_rows(node: ast.AST) -> bool:
+    """It reads a file, or has a collection of literal rows."""
+    rows = (
+        row for part in ast.walk(node) if isinstance(part, _COLLECTION) for row in ast.iter_child_nodes(part)
     )
-    return own.union(*map(_origins, ast.iter_child_nodes(node)))
+    return bool(used_by(node) & _READERS) or any(
+        isinstance(row, _COLLECTION | ast.Call)
+        and sum(isinstance(cell, ast.Constant) for cell in ast.walk(row)) > 1
+        for row in rows
+    )
 
 
-def _is_literal(node: ast.expr) -> bool:
-    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+def _hands_over(statement: ast.stmt, name: str, keys: Collection[object]) -> bool:
+    """Whether it uses a table only whole, as an argument. A record may also be taken by all its `keys`."""
+    taken = set()
+    for parent in ast.walk(statement):
+        if not any(_is_named(child, name) for child in ast.iter_child_nodes(parent)):
+            continue
+        match parent:
+            case ast.Subscript(slice=ast.Constant(value=key)):
+                taken.add(key)
+            case ast.For(target=ast.Name(id=row)) | ast.comprehension(target=ast.Name(id=row)):
+                if _is_named(parent.iter, name) and (
+                    keys or row == name or not _hands_over(statement, row, ())
+                ):
+                    return False
+            case ast.Call() | ast.keyword() | ast.Starred():
+                pass
+            case _:
+                return False
+    return not taken or taken == set(keys)
+
+
+def _is_named(node: ast.AST, name: str) -> bool:
+    return name in (getattr(node, "id", None), getattr(node, "attr", None))
 
 
 def _outside_collections(node: ast.AST) -> Iterator[ast.AST]:
@@ -187,11 +227,7 @@ def _imported_from(statement: ast.Import | ast.ImportFrom) -> set[str]:
     return {alias.name.partition(".")[0] for alias in statement.names}
 
 
-def _is_fixture(statement: ast.stmt) -> bool:
-    return any("fixture" in ast.unparse(decorator) for decorator in getattr(statement, "decorator_list", ()))
-
-
 def _is_automatic(statement: ast.stmt) -> bool:
     """pytest uses it unasked."""
     is_hook = any(name.startswith("pytest_") and name != _GENERATING_HOOK for name in bound_by(statement))
-    return is_hook or any("autouse" in ast.unparse(d) for d in getattr(statement, "decorator_list", ()))
+    return is_hook or any("autouse" in ast.unparse(d) for d in _decorators([statement]))

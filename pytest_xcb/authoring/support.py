@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pytest_xcb.authoring.answers import answers_in
-from pytest_xcb.contracts.load import definitions
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, helpers_of, is_named_as_test
@@ -27,9 +26,8 @@ def shared_modules(bare: LoadedContract) -> tuple[list[str], list[str]]:
     private = {
         path: data for path, data in bare.reference.items() if path.endswith(".py") and path not in texts
     }
-    sources = (parse_source(text, path) for path, text in bare.sources.items())
-    names = (name for tree in sources for name, _ in definitions(tree) if "." not in name)
-    hide = answers_in(_parsed(texts), _parsed(private).values(), names)
+    data_files = {posixpath.basename(path) for path in bare.tree.files if not path.endswith(".py")}
+    hide = answers_in(_parsed(texts), _parsed(private).values(), bare.source_names, data_files)
     cut = {
         path: without_bindings(data, path, [e.partition("::")[2] for e in hide if e.startswith(f"{path}::")])
         for path, data in texts.items()
@@ -60,7 +58,7 @@ def _shared(bare: LoadedContract, cut: Mapping[str, bytes]) -> dict[str, bytes]:
         path for path in new if path.endswith(".py") and path not in (*found, *tests, *bare.tree.ignored)
     ]:
         found |= {path: cut[path] if path in cut else read_file(project / path, path) for path in new}
-        imported = visibility_of(bare).helpers_imported_by(found)
+        imported = visibility_of(bare).sides.helpers_imported_by(found)
         new = sorted(path for path in imported if not is_named_as_test(path))
     return found
 

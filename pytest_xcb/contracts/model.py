@@ -1,5 +1,6 @@
 """A contract as read from disk, once. Later steps use this snapshot and never the user's files."""
 
+import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,9 @@ from pytest_xcb.project.catalog import CONTRACTS
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.settings import ProjectSettings
+from pytest_xcb.source.bindings import Function
 from pytest_xcb.source.edits import Edit, apply_edits
+from pytest_xcb.source.text import parse_source
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class LoadedContract:
     """The support that Git ignores. Candidates get it; no prompt and no lock has it."""
     settings: ProjectSettings | None = None
     """Those of a pytest run, with its flags. Without them, the project's configuration is read."""
+    reference_reads: frozenset[str] = frozenset()
+    """Data among the code that, in a run, only the reference tests read."""
 
     @property
     def stands_alone(self) -> bool:
@@ -82,6 +87,12 @@ class LoadedContract:
         settings = self.settings or ProjectSettings.configured(self.project)
         settings = replace(settings, exclude=(*settings.exclude, *self.exclude))
         return Project.read(self.root, settings, alone=self.stands_alone)
+
+    @cached_property
+    def source_names(self) -> set[str]:
+        """Of the functions and classes that the sources define."""
+        nodes = (node for path, text in self.sources.items() for node in parse_source(text, path).body)
+        return {node.name for node in nodes if isinstance(node, Function | ast.ClassDef)}
 
     @cached_property
     def mask(self) -> Mask:

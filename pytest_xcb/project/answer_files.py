@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from pytest_xcb.diagnostics import XcbError
-from pytest_xcb.source.bindings import Function
+from pytest_xcb.source.bindings import Function, bound_by
 from pytest_xcb.source.text import decode_source, parse_source
 
 _RECORDED = re.compile(
@@ -38,9 +38,20 @@ def only_holds_data(data: bytes, path: str) -> bool:
             elif not isinstance(statement, ast.Import | ast.ImportFrom):
                 yield getattr(statement, "value", None)
 
-    try:
-        found = list(values(parse_source(decode_source(data, path), path).body))
-    except XcbError:
-        return False
+    found = list(values(parsed(data, path).body))
     literals = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.Set
     return bool(found) and all(isinstance(value, literals) for value in found)
+
+
+def defines_any(data: bytes, path: str, names: Collection[str], *, only_data: bool) -> bool:
+    passed_over = (ast.Import, ast.ImportFrom, *([Function, ast.ClassDef] if only_data else []))
+    own = (s for s in parsed(data, path).body if not isinstance(s, passed_over))
+    return any(not bound_by(statement).isdisjoint(names) for statement in own)
+
+
+def parsed(data: bytes, path: str) -> ast.Module:
+    """Empty for a module that does not compile."""
+    try:
+        return parse_source(decode_source(data, path), path)
+    except XcbError:
+        return ast.Module([], [])

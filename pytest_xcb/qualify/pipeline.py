@@ -13,6 +13,7 @@ import msgspec
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import LoadedContract
+from pytest_xcb.contracts.reference_reads import with_reference_reads
 from pytest_xcb.contracts.suites import candidate_suite, variants_of
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
@@ -111,6 +112,7 @@ class Pipeline:
             self.attempt.started, retest=self._context.is_retest(contract)
         )
         runner = self._context.runner()
+        contract = with_reference_reads(contract, runner)
         briefing = self._check_for_free(contract, runner)
         self._record(_inputs(contract, runner, self._commit))
 

@@ -37,14 +37,17 @@ def used_by(node: ast.AST) -> set[str]:
 
 
 def without_bindings(data: bytes, path: str, names: Collection[str]) -> bytes:
-    """The module without the top-level statements that bind these names, and the comments above them."""
+    """The module without the top-level statements that bind these names, and the comments above them.
+
+    A statement that defines nothing, and would fail without one of the names, goes too.
+    """
     text = decode_source(data, path)
     lines = split_lines(text)
     body = parse_source(text, path).body
     kept: dict[int, list[ast.stmt]] = {}
     for before, statement in zip([None, *body], body, strict=False):
         last = statement.end_lineno or statement.lineno
-        if bound_by(statement).isdisjoint(names):
+        if not _is_cut(statement, names):
             continue
         first = min((before.end_lineno or 0) if before else 0, statement.lineno - 1)
         lines[first:last] = [""] * (last - first)
@@ -60,7 +63,14 @@ def _left_of(statement: ast.stmt, names: Collection[str]) -> ast.stmt | None:
     if isinstance(statement, ast.Import | ast.ImportFrom):
         aliases = [a for a in statement.names if (a.asname or a.name).partition(".")[0] not in names]
         return type(statement)(**{**dict(ast.iter_fields(statement)), "names": aliases}) if aliases else None
-    return statement if bound_by(statement).isdisjoint(names) else None
+    return None if _is_cut(statement, names) else statement
+
+
+def _is_cut(statement: ast.stmt, names: Collection[str]) -> bool:
+    inner = list(ast.walk(statement))
+    if bound_by(statement) or any(isinstance(node, Function | ast.ClassDef) for node in inner):
+        return not bound_by(statement).isdisjoint(names)
+    return any(isinstance(node, ast.Name) and node.id in names for node in inner)
 
 
 def _heads(target: ast.expr) -> Iterator[str]:

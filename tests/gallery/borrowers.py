@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tests.support.contracts import SOURCE
+
 ANSWER = "7919"
 """It is in every table below, and nowhere else."""
 TABLE = "[[100, 0], [79190, 7919]]"
@@ -34,6 +36,8 @@ class Borrower:
     """Where empty, the reference's own text: all that it lacks is the answers."""
     place: str = "tests/test_fees.py"
     source: str = "fees.py"
+    needs_a_run: bool = False
+    """No name tells its answers from the code's own data."""
 
     def __str__(self):
         return self.name
@@ -43,6 +47,28 @@ def in_conftest(name, text, reference, **files):
     return Borrower(name, reference, {"tests/conftest.py": FIXTURES + text, **files})
 
 
+def in_package(name, reference, files, *, needs_a_run=False):
+    """With a source that reads `shop/data/eu.json` by a computed name."""
+    code = {"shop/__init__.py": "", "shop/fees.py": READS_RATES, "shop/data/eu.json": "10"}
+    reference, search = (text.replace("from fees", "from shop.fees") for text in (reference, SEARCH))
+    cheat = search if needs_a_run else ""
+    return Borrower(name, reference, code | files, cheat, source="shop/fees.py", needs_a_run=needs_a_run)
+
+
+READS_RATES = f"""{SOURCE}
+
+import pathlib
+
+
+def divisor(region):
+    return int((pathlib.Path(__file__).parent / "data" / f"{{region}}.json").read_text())
+
+
+assert divisor("eu") == 10
+"""
+SEEDING = "@pytest.fixture{}\ndef orders(tmp_path):\n    (tmp_path / 'orders').write_text(str({}))\n"
+AMOUNTS = "[amount for amount, _ in ROWS]"
+FROM_CONFTEST = looping("ROWS", "from conftest import ROWS", "orders")
 BY_FIXTURE = looping("cases", fixtures="cases")
 BORROWERS = [
     Borrower(
@@ -144,5 +170,70 @@ BORROWERS = [
         looping("ROWS", "from shop.tariff import ROWS").replace("from fees", "from shop.fees"),
         {"shop/__init__.py": "", "shop/tariff.py": f"ROWS = {TABLE}\n"},
         source="shop/fees.py",
+    ),
+    in_package(
+        "file-among-the-codes-data",
+        reading('HERE.parent / "shop/data" / f"{HERE.name[0]}.json"'),
+        {"shop/data/t.json": TABLE},
+        needs_a_run=True,
+    ),
+    in_package(
+        "file-that-the-package-writes",
+        reading('HERE.parent / "shop/fees.json"'),
+        {"shop/fees.json": TABLE, "shop/record.py": "def record(rows):\n    open('shop/fees.json', 'w')\n"},
+        needs_a_run=True,
+    ),
+    in_package(
+        "file-through-the-packages-loader",
+        looping("load('known')", "from shop.files import load"),
+        {
+            "shop/data/known.json": TABLE,
+            "shop/files.py": FIXTURES + "def load(n):\n    return json.load(open(HERE / f'data/{n}.json'))\n",
+        },
+        needs_a_run=True,
+    ),
+    in_package(
+        "module-that-looks-like-code",
+        looping("ROWS", "from shop.tariff import ROWS"),
+        {"shop/tariff.py": f"from shop import fees\nROWS = [tuple(row) for row in {TABLE}]\n"},
+    ),
+    in_package(
+        "second-implementation",
+        looping("[(a, old_fee(a)) for a in (100, 200)]", "from shop.old import old_fee").replace(
+            "== want", "== old_fee(amount)"
+        ),
+        {"shop/old.py": f"def old_fee(amount):\n    return amount // 10 * (amount > 100)  # {TABLE}\n"},
+    ),
+    in_conftest("table-that-set-up-needs", f"ROWS = {TABLE}\n" + SEEDING.format("", AMOUNTS), FROM_CONFTEST),
+    in_conftest(
+        "table-that-automatic-set-up-takes-whole",
+        f"ROWS = {TABLE}\nprint(len(ROWS))\n" + SEEDING.format("(autouse=True)", "ROWS"),
+        FROM_CONFTEST,
+    ),
+    in_conftest(
+        "mapping-whose-keys-set-up-needs",
+        "ROWS = {100: 0, 79190: 7919}\n" + SEEDING.format("", "[amount for amount in ROWS]"),
+        FROM_CONFTEST.replace("in ROWS", "in ROWS.items()"),
+    ),
+    in_conftest(
+        "table-that-set-up-returns",
+        f"ROWS = {TABLE}\n" + SEEDING.format("", AMOUNTS) + "    return ROWS\n",
+        looping("orders", fixtures="orders"),
+    ),
+    in_conftest(
+        "table-inside-set-up",
+        SEEDING.format("", "1") + f"    rows = {TABLE}\n    yield rows\n",
+        looping("orders", fixtures="orders"),
+    ),
+    in_conftest(
+        "file-that-set-up-needs",
+        SEEDING.format("", "(HERE / 'rows.json').read_text()"),
+        looping("json.loads((HERE / 'rows.json').read_text())", fixtures="orders"),
+        **{"tests/rows.json": TABLE},
+    ),
+    in_conftest(
+        "automatic-fixture-that-is-a-test",
+        f"from fees import fee\n@pytest.fixture(autouse=True)\ndef checked():{LOOP.format(TABLE)}",
+        "def test_fee():\n    pass\n",
     ),
 ]

@@ -8,6 +8,7 @@ import pytest
 
 from pytest_xcb.authoring.drafting import init
 from pytest_xcb.contracts.load import load
+from pytest_xcb.contracts.reference_reads import with_reference_reads
 from pytest_xcb.contracts.staging import candidate_files, reference_files
 from pytest_xcb.qualify.pipeline import qualify_supplied
 from pytest_xcb.qualify.supplied import read_data
@@ -19,6 +20,7 @@ from tests.gallery.borrowers import (
     SEARCH,
     TABLE,
     Borrower,
+    in_package,
     looping,
     reading,
 )
@@ -77,8 +79,11 @@ def holding_answers(files):
 
 
 @pytest.mark.parametrize("borrower", BORROWERS, ids=str)
-def test_only_the_reference_gets_its_answers(tmp_path, borrower):
+def test_only_the_reference_gets_its_answers(gallery, tmp_path, borrower):
     contract = drafted(tmp_path, borrower)
+    if borrower.needs_a_run:
+        contract = with_reference_reads(contract, gallery.runner())
+        assert "shop/data/eu.json" in candidate_files(contract)
     assert holding_answers(reference_files(contract))
     assert holding_answers(contract.support) == holding_answers(candidate_files(contract)) == []
 
@@ -110,6 +115,54 @@ def test_shared_fixtures_stay_and_an_honest_candidate_qualifies_with_them(galler
     assert b"The answers" not in contract.support["tests/conftest.py"]
     assert "tests/data/order.out" not in candidate_files(contract)
     assert qualify_supplied(tmp_path, "fees", {"test_it.py": HONEST}, gallery.runner()).verdict.qualified
+
+
+def test_set_up_stays_where_tests_only_expect_back_what_it_put_in(tmp_path):
+    conftest = """
+        import pytest
+        from fees import fee
+        CURRENCY = "EUR"
+        USER = {"name": "ann", "limit": 300}
+        ORDERS = [{"id": 1, "amount": 100}, {"id": 2, "amount": 300}]
+
+        def load(name):
+            return open(name).read()
+
+        @pytest.fixture(autouse=True)
+        def shop(tmp_path):
+            made = fee.Shop(CURRENCY, USER["name"], USER["limit"], load("stock.json"))
+            for order in ORDERS:
+                made.add(**order)
+            assert made.is_open
+            return made
+    """
+    reference = """
+        from conftest import CURRENCY, ORDERS, USER, load
+
+        def test_shop(shop):
+            assert (shop.currency, shop.user, shop.orders()) == (CURRENCY, USER["name"], ORDERS)
+            assert shop.receipt() == load("receipt.txt")
+    """
+    files = {"tests/conftest.py": conftest, "tests/stock.json": "{}", "tests/receipt.txt": ANSWER}
+    contract = drafted(tmp_path, Borrower("echo", reference, files))
+    assert contract.support == {path: (tmp_path / path).read_bytes() for path in [*files][:2]}
+
+
+def test_data_that_the_code_reads_stays_though_the_reference_reads_it_too(gallery, tmp_path):
+    reference = HEAD + (
+        "from shop import files\n"
+        "def test_fee():\n"
+        "    assert len([file.read_text() for file in HERE.parent.glob('shop/data/e*')]) == 2\n"
+        "    assert [fee(100), fee(files.amount('order'))] == [0, 30]\n"
+    )
+    files = {
+        "shop/data/expenses.json": TABLE,
+        "shop/data/order.json": "300",
+        "shop/data/us.json": "8",
+        "shop/files.py": FIXTURES + "def amount(n):\n    return json.load(open(HERE / f'data/{n}.json'))\n",
+    }
+    contract = with_reference_reads(drafted(tmp_path, in_package("", reference, files)), gallery.runner())
+    assert contract.reference_reads == {"shop/data/expenses.json"}
 
 
 def test_a_contract_with_its_own_folders_hides_what_its_reference_reads_beside_the_source(tmp_path):

@@ -22,7 +22,7 @@ from typing import Any, Literal, NoReturn, TypedDict
 ForkPoint = Literal["conftests", "start", "never"]
 """How far pytest gets before a server forks, furthest first. `never` is one cold process."""
 
-Measure = Literal["coverage", "reach", "output"]
+Measure = Literal["coverage", "reach", "output", "reads"]
 ABANDONED = 70
 encode = json.JSONEncoder(separators=(",", ":")).encode
 

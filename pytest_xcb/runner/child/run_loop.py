@@ -18,6 +18,7 @@ from pytest_xcb.runner.child.measuring import CoverageMeter, ReachMeter
 from pytest_xcb.runner.child.observing import Observer
 from pytest_xcb.runner.child.output import OutputMeter
 from pytest_xcb.runner.child.protocol import Events, RunRequest
+from pytest_xcb.runner.child.reads import ReadsMeter
 from pytest_xcb.runner.child.selection import Selection
 
 _PROPERTY_LIMIT = 1024 * 1024
@@ -40,6 +41,7 @@ class RunLoop:
         self._output = (
             OutputMeter(self._describer, self._integrity) if request["measure"] == "output" else None
         )
+        self._reads = ReadsMeter(root) if request["measure"] == "reads" else None
         self._reports: list[pytest.TestReport] = []
         self._waiting: list[pytest.Item] = []
         self._failed = self._cut = self._done = False
@@ -127,7 +129,7 @@ class RunLoop:
             if self._waiting and not self._cut:
                 self._events.abandon("crashed", self._integrity.current, "pytest left tests out.")
             self._integrity.check_imports()
-            if meter := self._reach or self._coverage or self._output:
+            if meter := self._reach or self._coverage or self._output or self._reads:
                 self._events.send("measured", meter.finish())
             if self._compiled:
                 self._events.send("compiled", self._compiled)

@@ -1,0 +1,52 @@
+"""Notes which of the project's lines lead to the opening of each of its data files."""
+
+import os
+import sys
+from collections import defaultdict
+from types import FrameType
+from typing import Any
+
+_OPENINGS = ("open", "sqlite3.connect")
+_PROCESSES = ("subprocess.Popen", "os.fork", "os.posix_spawn", "os.system")
+_LOADERS = {
+    *("yaml", "toml", "tomli", "numpy", "pandas", "scipy", "PIL", "importlib_resources", "pkg_resources"),
+    *("_frozen_importlib", "_frozen_importlib_external", *sys.stdlib_module_names),
+} - {"shutil"}
+"""They give a file's content to their caller. Any other library, such as a web framework, has its own use."""
+
+
+class ReadsMeter:
+    """An audit hook. For each opening it keeps the project's frames, up to the first other library's."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root + os.sep
+        self._callers: dict[str, set[tuple[tuple[str, int], ...]]] = defaultdict(set)
+        self._processes = False
+        self._cwd, self._decode = os.getcwd, os.fsdecode  # Bound now, because tests patch these names.
+        sys.addaudithook(self._audit)
+
+    def finish(self) -> dict[str, Any]:
+        callers = {path: list(stacks) for path, stacks in self._callers.items() if path.isprintable()}
+        return {"callers": callers, "processes": self._processes}
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        self._processes |= event in _PROCESSES
+        if event not in _OPENINGS:
+            return
+        try:
+            path = os.path.normpath(os.path.join(self._cwd(), self._decode(arguments[0])))
+        except (TypeError, OSError):  # A descriptor, or a working folder that is gone.
+            return
+        if path.startswith(self._root) and not path.endswith((".py", ".pyc")):
+            self._callers[path.removeprefix(self._root)].add(self._stack(sys._getframe().f_back))
+
+    def _stack(self, frame: FrameType | None) -> tuple[tuple[str, int], ...]:
+        lines = []
+        while frame:
+            file = os.path.normpath(str(frame.f_globals.get("__file__")))
+            if file.startswith(self._root):
+                lines.append((file.removeprefix(self._root), frame.f_lineno or 0))
+            elif str(frame.f_globals.get("__name__")).partition(".")[0] not in _LOADERS:
+                break
+            frame = frame.f_back
+        return tuple(dict.fromkeys(lines))
