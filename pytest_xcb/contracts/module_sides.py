@@ -9,12 +9,7 @@ from pathlib import PurePosixPath
 
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.typed_options import typed_configuration
-from pytest_xcb.project.answer_files import (
-    defines_any,
-    is_named_as_helper,
-    only_holds_data,
-    parsed,
-)
+from pytest_xcb.project.answer_files import defines_any, is_named_as_helper, only_holds_data, parsed
 from pytest_xcb.project.classify import (
     CopyDetector,
     defines_tests,

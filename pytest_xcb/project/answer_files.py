@@ -44,8 +44,8 @@ def only_holds_data(data: bytes, path: str) -> bool:
 
 
 def defines_any(data: bytes, path: str, names: Collection[str], *, only_data: bool) -> bool:
-    passed_over = (ast.Import, ast.ImportFrom, *([Function, ast.ClassDef] if only_data else []))
-    own = (s for s in parsed(data, path).body if not isinstance(s, passed_over))
+    own = (s for s in parsed(data, path).body if not isinstance(s, ast.Import | ast.ImportFrom))
+    own = (s for s in own if not (only_data and isinstance(s, Function | ast.ClassDef)))
     return any(not bound_by(statement).isdisjoint(names) for statement in own)
 
 

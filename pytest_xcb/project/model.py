@@ -11,9 +11,10 @@ from pathlib import Path
 from pytest_xcb import limits
 from pytest_xcb.project import catalog, walk
 from pytest_xcb.project.reader import TreeReader
-from pytest_xcb.project.repository import GitView, Repository
+from pytest_xcb.project.repository import GitView, Repository, ignored_in
 from pytest_xcb.project.secret_values import Secret, find_secrets
 from pytest_xcb.project.settings import ProjectSettings
+from pytest_xcb.project.shown_in_place import InPlaceSearch
 from pytest_xcb.project.surroundings import Access, Entry, Folder, Link, Surroundings
 from pytest_xcb.project.variables import paths_named, variables_for, withheld_names
 from pytest_xcb.project.workspace import import_places, siblings_of, top_of
@@ -140,13 +141,19 @@ class Project:
 
     @cached_property
     def secrets(self) -> tuple[Secret, ...]:
-        """With those of a file such as `.env` at the top of the monorepo."""
-        around = {
-            path: entry
-            for path, entry in self._own_entries.items()
-            if isinstance(entry, bytes) and walk.is_named_as_secret(posixpath.basename(path))
-        }
-        return find_secrets({**around, **self.files}, self.ignored, self.private, self.settings)
+        """With those that are shown in place. Their origin is the link, or the included path."""
+        ignored = set(self.ignored)
+        if self.top != self.root:
+            at_top = ignored_in(self.top, tracked=self.repository is not None)
+            ignored |= {os.path.relpath(self.top / path, self.root) for path in at_top}
+        search = InPlaceSearch(self.root, self.top, ignored, self.files)
+        places = [path for path, entry in self._own_entries.items() if entry != Folder()]
+        found = {place: search.below(place) for place in (*places, *map(str, self._outside_includes()))}
+        origins = {path: place for place, files in found.items() for path in files if path not in self.files}
+        shown = {path: found[place][path] for path, place in origins.items()}
+        private = self.private | {path for path, place in origins.items() if place in self.private}
+        secrets = find_secrets({**shown, **self.files}, {*ignored, *shown}, private, self.settings)
+        return tuple(replace(secret, origin=origins.get(secret.origin, secret.origin)) for secret in secrets)
 
     def _read_in_place(self, path: str) -> dict[str, bytes]:
         """These too must pass the search for copies of tests, unless they are too large to be one."""

@@ -15,10 +15,10 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.masking import SHORTEST_SECRET, Mask, is_secret_name, looks_like_token
 from pytest_xcb.project import walk
 from pytest_xcb.project.classify import defines_tests
+from pytest_xcb.project.secret_files import LARGEST_SEARCHED
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.source.text import decode_source, parse_source
 
-_LARGEST_DATA_FILE = 64 * 1024
 _MOST_DATA_BYTES = 4 * 1024 * 1024
 _MOST_GUESSES = 500
 _PUBLIC_TEXT = (".py", ".toml", ".ini", ".cfg", ".yml", ".yaml", ".json", ".html")
@@ -105,9 +105,10 @@ def in_file(path: str, data: bytes) -> list[Secret]:
         with suppress(XcbError, RecursionError):
             strings = _strings(parse_source(decode_source(data, path), path), certain=False)
             return [found for node, certain in strings for found in _of(_text(node), path, certain)]
-    if len(data) > _LARGEST_DATA_FILE or b"\0" in data:
+    name = posixpath.basename(path)
+    if (len(data) > LARGEST_SEARCHED and not walk.is_named_as_secret(name)) or b"\0" in data:
         return []
-    text, name = data.decode("utf-8-sig", "replace"), posixpath.basename(path)
+    text = data[:LARGEST_SEARCHED].decode("utf-8-sig", "replace")
     is_secret_file = walk.is_named_as_secret(name) or is_secret_name(name)
     found: list[Secret] = []
     for key, *spellings in (*_SETTING.findall(text), *_WHOLE_LINE.findall(text)):
@@ -155,7 +156,7 @@ def _in_variables(settings: ProjectSettings, texts: Collection[bytes]) -> Iterat
         certain = is_secret_name(name) and name not in ("PWD", "OLDPWD")
         if os.path.isabs(value) and os.path.exists(value):
             with suppress(OSError):
-                if certain and os.path.isfile(value) and os.path.getsize(value) <= _LARGEST_DATA_FILE:
+                if certain and os.path.isfile(value) and os.path.getsize(value) <= LARGEST_SEARCHED:
                     inside = in_file(value, Path(value).read_bytes())
                     yield from (Secret(secret.value, f"${name}", secret.certain) for secret in inside)
         elif certain or name in named:

@@ -64,3 +64,39 @@ def test_a_candidates_run_is_told_only_those_that_it_could_read(project):
     files = {"test_it.py": b""}
     suite = build_suite(project, files, list(files), sources=(), pythonpath=["."], untrusted=True)
     assert [secret.value for secret in suite.secrets] == ["MADEUP named"]
+
+
+def test_those_in_files_that_are_shown_in_place_are_masked_too(tmp_path):
+    planted = {
+        "top/app/bulk/deep/.env": "PASSWORD=MADEUP-bulk-1",
+        "top/app/bulk/account.dat": "token = MADEUP-named-2",
+        "top/app/bulk/local.py": "API_KEY = 'MADEUP-module-3'",
+        "top/app/large.env": "PASSWORD=MADEUP-large-4\n" + "\n" * (5 << 20),
+        "top/deploy/prod.yml": "password: MADEUP-sibling-5",
+        "top/local.cfg": "secret = MADEUP-top-6",
+        "vault/linked": "password = MADEUP-linked-7",
+        "vault/more/settings.json": '{"token": "MADEUP-included-8"}',
+    }
+    paths = [str(tmp_path / path) for path in planted]
+    test = f"""
+        import pytest
+        if False:
+            from bulk import local
+            open("account.dat")
+
+        @pytest.mark.parametrize("path", {paths}, ids=range(8))
+        def test_reads(path):
+            raise LookupError(open(path).read(60))
+    """
+    tracked = {".gitignore": "bulk/\nprod.yml\nlocal.cfg\n*.env", "deploy/ci.yml": "key: shared-value"}
+    commit(tmp_path / "top", "Start", tracked | {"app/test_it.py": test.replace(f"{tmp_path}/top", "..")})
+    write(tmp_path, planted | {f"top/app/bulk/{n}.csv": "1" for n in range(501)})
+    (tmp_path / "top/app/link.txt").symlink_to(tmp_path / "vault/linked")
+    settings = ProjectSettings(shell={}, include=(str(tmp_path / "vault/more"),))
+    project = Project.read(tmp_path / "top/app", settings)
+    assert b"MADEUP" not in b"".join(project.files.values())
+    suite = build_suite(project, project.files, ["test_it.py"], sources=(), pythonpath=["."])
+    with Runner(jobs=1) as runner:
+        (result,) = runner.run(suite, [Job()])
+    assert [MASK in case.failure.message for case in result.tests.values()] == [True] * len(planted)
+    assert "MADEUP" not in repr(result) and "shared-value" not in [s.value for s in suite.secrets]
