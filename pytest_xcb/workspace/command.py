@@ -56,7 +56,7 @@ class CommandResult(msgspec.Struct, frozen=True):
     discarded: tuple[str, ...] = ()
     """What the command made that is never published, apart from caches."""
     exposed: tuple[str, ...] = ()
-    """Withheld paths that the command moved or made Git stop ignoring. A later session can read them."""
+    """Withheld paths that the command moved or made Git stop ignoring. They stay withheld."""
 
     @property
     def succeeded(self) -> bool:
@@ -67,7 +67,7 @@ class CommandResult(msgspec.Struct, frozen=True):
         removed = set(self.removed)
         lines = [f"{'removed' if path in removed else 'published'} {path}" for path in self.published]
         lines += [f"discarded {path}" for path in self.discarded]
-        return lines + [f"exposed {path} (a later session could read it)" for path in self.exposed]
+        return lines + [f"exposed {path} (withheld until you `git add` it)" for path in self.exposed]
 
 
 class ProcessOwner(Protocol):

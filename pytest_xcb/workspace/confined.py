@@ -19,10 +19,11 @@ from pytest_xcb.transaction import keep
 from pytest_xcb.workspace.command import Command, CommandResult, ProcessOwner, execute
 from pytest_xcb.workspace.gitview import attach_git
 from pytest_xcb.workspace.publication import publish
-from pytest_xcb.workspace.stage import WorkspaceCopy, scratch_folder
+from pytest_xcb.workspace.stage import StageChanges, WorkspaceCopy, scratch_folder
 from pytest_xcb.workspace.vm import protocol
 from pytest_xcb.workspace.vm.replay import VirtualMachine
 from pytest_xcb.workspace.withheld import WithheldPaths, WorkspaceListing
+from pytest_xcb.workspace.withheld_record import WithheldRecord
 
 LIMITS = ResourceLimits(memory_bytes=4 * 1024**3, processes=512)
 
@@ -42,6 +43,10 @@ class Workspace:
     disposable: bool = False
     """It holds none of the user's files, so nothing that a command replaces is saved."""
     withheld: WithheldPaths = field(default_factory=WithheldPaths)
+
+    @property
+    def record(self) -> WithheldRecord:
+        return WithheldRecord(self.state, self.root)
 
     def private_folders(self) -> tuple[Path, ...]:
         """The state folder, the logins and `hidden`. Raises for a workspace that no command may have."""
@@ -63,7 +68,7 @@ def run_confined(
     before = (
         WorkspaceListing()
         if workspace.disposable
-        else workspace.withheld.before_command(workspace.root, private)
+        else workspace.withheld.before_command(workspace.record, private)
     )
     with scratch_folder() as folder:
         (folder / protocol.GIT).mkdir()
@@ -73,11 +78,15 @@ def run_confined(
             outcome = _in_sandbox(workspace, command, boundary, process_owner, folder, private)
         else:
             outcome = _in_guest(workspace, command, boundary, process_owner, folder)
-        outcome = _published(outcome, stage, workspace) if outcome.succeeded else outcome
-    if outcome.published and not workspace.disposable:
-        after = workspace.withheld.after_command(workspace.root, private, outcome.published)
-        return replace(outcome, exposed=after.exposed_since(before))
-    return outcome
+        if not outcome.succeeded:
+            return outcome
+        result = stage.collect()
+    if workspace.disposable or not (result.changes or result.new_folders):
+        return _published(outcome, result, workspace)
+    workspace.record.write(before.withheld)
+    outcome = _published(outcome, result, workspace)
+    after = workspace.withheld.after_command(workspace.record, private, outcome.published)
+    return replace(outcome, exposed=after.exposed_since(before))
 
 
 def _in_sandbox(
@@ -138,8 +147,7 @@ def _pythonpath(workspace: Workspace) -> Sequence[str]:
     return [entry for entry in dict.fromkeys(roots) if (root / entry).is_dir()]
 
 
-def _published(outcome: CommandResult, stage: WorkspaceCopy, workspace: Workspace) -> CommandResult:
-    result = stage.collect()
+def _published(outcome: CommandResult, result: StageChanges, workspace: Workspace) -> CommandResult:
     changes = result.changes
     removed = [change.path for change in changes if change.content is None]
     try:

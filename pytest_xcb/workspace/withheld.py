@@ -11,8 +11,11 @@ from pathlib import Path, PurePosixPath
 from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.project import walk
 from pytest_xcb.project.configuration import pytest_lines
+from pytest_xcb.project.secret_files import files_to_search
+from pytest_xcb.project.secret_values import Secret, in_file
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import HostGit, host_git
+from pytest_xcb.workspace.withheld_record import BY_PATH, Identity, WithheldRecord
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -23,9 +26,6 @@ _TOOL_FOLDERS = _any_of("__pycache__ .*_cache .hypothesis .tox .nox .eggs node_m
 _TOOL_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _BUILD_FOLDERS = _any_of("build _build dist target *.egg-info *.dist-info")
 _BUILT_FILES = _any_of("*.so *.so.[0-9]* *.pyd *.dylib *.o *.a *.class *.pyc *.mo .coverage _version.py")
-
-Identity = tuple[int, int]
-"""A file's device and inode, which a move keeps."""
 
 
 @dataclass
@@ -41,6 +41,10 @@ class WorkspaceListing:
     """What the other files' status says of their content, apart from those of tools' own folders."""
     repositories: list[str] = field(default_factory=list)
     """Each `.git`."""
+    built: list[str] = field(default_factory=list)
+    """The build products and build folders that Git ignores."""
+    secrets: list[Secret] = field(default_factory=list)
+    """Those in the files that appeared while a native command ran, which it may have read."""
 
     def exposed_since(self, earlier: "WorkspaceListing") -> tuple[str, ...]:
         """Made printable."""
@@ -50,33 +54,58 @@ class WorkspaceListing:
 class WithheldPaths:
     """What one session's commands may not read.
 
-    A command can edit `.gitignore` or move a folder, so what was withheld once stays so for the session.
-    What its commands made is theirs to read, even if Git ignores it.
+    A command can edit `.gitignore` or move a folder, so what was withheld once stays so, in later sessions
+    too. What this session's commands made is theirs to read, even if Git ignores it, until the user edits it.
     """
 
     def __init__(self) -> None:
         self.blobs: set[str] = set()
         """Git's objects that hold the content of a withheld file."""
         self._known: dict[str, Identity] = {}
-        self._made: set[str] = set()
+        self._made: dict[str, int | None] = {}
+        """With the time of each one's last change."""
 
-    def before_command(self, root: Path, private: Iterable[Path]) -> WorkspaceListing:
-        listing = _Walk(root, private, self._known, self._made).listing()
+    def before_command(self, record: WithheldRecord, private: Iterable[Path]) -> WorkspaceListing:
+        self._made = {path: at for path, at in self._made.items() if at == _changed_at(record.root / path)}
+        return self._look(record, private, record.read())
+
+    def after_command(
+        self, record: WithheldRecord, private: Iterable[Path], published: Collection[str] | None = None
+    ) -> WorkspaceListing:
+        """`published` tells the command's new files from those that the user made meanwhile, if known."""
+        root, known = record.root, set(self._known.values())
+        found = _Walk(root, private, self._known, self._made).listing()
+        new = {path for path, identity in found.withheld.items() if identity not in known} - {*found.ours}
+        secrets = []
+        if published is None:
+            inside = {path: _credentials_in(root / path) for path in new}
+            secrets = [secret for each in inside.values() for secret in each]
+            new = {p for p in new if not (inside[p] or walk.is_named_as_secret(PurePosixPath(p).name))}
+        else:
+            own = {*(path.rstrip("/") for path in published), *_folders_of(published)}
+            new = {path for path in new if printable(path) in own}
+        # An editor saves a file by putting a new one in its place.
+        self._made = {path: _changed_at(root / path) for path in (*self._made, *new - self._known.keys())}
+        listing = self._look(record, private, {})
+        record.write(dict.fromkeys(listing.exposed, BY_PATH))
+        listing.secrets = secrets
+        return listing
+
+    def _look(
+        self, record: WithheldRecord, private: Iterable[Path], recorded: dict[str, Identity]
+    ) -> WorkspaceListing:
+        listing = _Walk(record.root, private, recorded | self._known, self._made).listing()
         self._known = listing.withheld
         return listing
 
-    def after_command(
-        self, root: Path, private: Iterable[Path], published: Collection[str] | None = None
-    ) -> WorkspaceListing:
-        """`published` tells the command's new files from those that the user made meanwhile, if known."""
-        found = _Walk(root, private, self._known, self._made).listing()
-        known = set(self._known.values())
-        new = {path for path, identity in found.withheld.items() if identity not in known}
-        if published is not None:
-            own = {*(path.rstrip("/") for path in published), *_folders_of(published)}
-            new = {path for path in new if printable(path) in own}
-        self._made |= new
-        return self.before_command(root, private)
+
+def _changed_at(place: Path) -> int | None:
+    return place.lstat().st_ctime_ns if os.path.lexists(place) else None
+
+
+def _credentials_in(place: Path) -> list[Secret]:
+    found = (secret for file, data in files_to_search(place).items() for secret in in_file(file.name, data))
+    return [secret for secret in found if secret.certain]
 
 
 class _Walk:
@@ -141,6 +170,8 @@ class _Walk:
     def _is_private(self, path: str, is_folder: bool) -> bool:
         place = self._root / path
         is_built = (_BUILD_FOLDERS if is_folder else _BUILT_FILES).match(place.name)
+        if is_built and path in self._ignored:
+            self._listing.built.append(path)
         if path in self._tracked or path in self._made or is_built:
             self._ignored.discard(path)
             return False

@@ -82,3 +82,30 @@ def test_xcb_include_adds_more_but_a_command_cannot_use_it_or_gitignore_to_read_
         script = "echo '  *.sqlite3' >> pytest.ini; sed -i /local/d .gitignore; echo shown > made.log"
         assert sorted(opened.shell(tool, script)["exposed"]) == ["app/local.py", "db [1].sqlite3"]
         assert opened.shell(tool, FIND)["stdout"].split() == [*shown, "./made.log"]
+
+
+@pytest.mark.parametrize("tool", [EXEC, NATIVE_EXEC])
+def test_what_a_command_stops_ignoring_stays_withheld_until_the_user_adds_it(checkout, tool, monkeypatch):
+    require_namespaces()
+    commit(checkout, "First", {".gitignore": IGNORED, "app/main.py": ""})
+    write(checkout, SECRETS)
+    xcb("native", "grant", "--provider", "codex", "--root", "/usr/bin")
+    with session(task=new_task("--requires-native")) as opened:
+        assert len(opened.shell(tool, ": > .gitignore")["exposed"]) == len(SECRETS)
+        blob = git(checkout, "rev-parse", ":app/main.py").decode().strip()
+        forged = opened.shell(NATIVE_EXEC, f"git update-index --add --cacheinfo 100644,{blob},old.log")
+        assert forged["exit_code"] == 0
+    assert shell(f"touch new; {FIND}")["stdout"] == ""
+    monkeypatch.chdir("app")
+    assert shell(FIND)["stdout"] == ""
+    monkeypatch.chdir("..")
+    git(checkout, "add", "data", "app")
+    assert shell(FIND)["stdout"].split() == ["./app/local.py", "./data/deep/rows.csv"]
+
+
+def test_one_that_the_user_stops_ignoring_or_that_a_command_only_made_is_not_remembered(checkout):
+    commit(checkout, "First", {".gitignore": IGNORED})
+    write(checkout, {"local.py": "shown"})
+    shell("echo shown > made.log")
+    write(checkout, {".gitignore": ""})
+    assert shell(FIND)["stdout"].split() == ["./local.py", "./made.log"]

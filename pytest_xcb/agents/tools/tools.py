@@ -69,6 +69,8 @@ class Performed:
         ending = "stopped" if outcome.exit_code is None else f"exit {outcome.exit_code}"
         ending = "refused" if self.refused else ending
         lines = [f"{self.tool}: {ending}", *(f"  {change}" for change in outcome.changes())]
+        if outcome.kept:
+            lines.append(f"  kept in `{outcome.kept}` of the state folder")
         if self.online and not outcome.succeeded:  # The user must find out what it did.
             lines += [f"  {printable(line)}" for line in outcome.stderr.splitlines()[-_LINES_SHOWN:]]
         return "\n".join([*lines, *([str(outcome.diagnostic)] if outcome.diagnostic else [])])

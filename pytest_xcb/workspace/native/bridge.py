@@ -14,6 +14,7 @@ from pytest_xcb.accounts.grants import Grant
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.project.catalog import JOURNAL
+from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.sandbox.launcher import DEVNULL, Sandbox
 from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.workspace import online
@@ -23,6 +24,7 @@ from pytest_xcb.workspace.credentials import Credentials, acquire
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import host_git
 from pytest_xcb.workspace.native import history
+from pytest_xcb.workspace.native.backup import UncommittedFiles
 from pytest_xcb.workspace.native.repository import GitFolders, Unchangeable, set_aside_new_repositories
 from pytest_xcb.workspace.stage import scratch_folder, write_files
 from pytest_xcb.workspace.withheld import WorkspaceListing
@@ -35,10 +37,10 @@ _OF_SSH = ("/etc/ssh/ssh_known_hosts", "~/.ssh/known_hosts")
 def run_native(
     workspace: Workspace, command: Command, sandbox: Sandbox, process_owner: ProcessOwner, grant: Grant
 ) -> CommandResult:
-    """The command changes the real files as it goes, so a failure undoes nothing."""
+    """The command changes the real files as it goes, so a failure undoes nothing. Old bytes are kept."""
     root, private = workspace.root, workspace.private_folders()
     online.require_program(command, root, ":".join(grant.roots))
-    before = workspace.withheld.before_command(root, private)
+    before = workspace.withheld.before_command(workspace.record, private)
     repositories = _repositories(root, before)
     if repository := repositories.get(".git"):
         repository.require_in_place()
@@ -74,15 +76,19 @@ def run_native(
             shared_memory=shared,
             limits=LIMITS,
         )
+        gits = [each.git for each in repositories.values()]
+        saved = UncommittedFiles(root, workspace.state, before, filter(None, [host_git(root), *gits]))
+        workspace.record.write(before.withheld)
         try:
             outcome = _execute(command, process_owner, grant, root, env, jail, sandbox)
         finally:
             refused = fixed.restore()
-    after = workspace.withheld.after_command(root, private)
+            kept = saved.drop_unchanged()
+            after = workspace.withheld.after_command(workspace.record, private)
     found = [root / path for path in after.repositories]
     found += [root / folder / ".git" for folder in (repository.gitlinks() if repository else ())]
     refused += set_aside_new_repositories(root, before, found)
-    outcome = _with_changes(outcome, before, after)
+    outcome = _with_changes(msgspec.structs.replace(outcome, kept=kept), before, after)
     if refused:
         names = (printable(os.path.relpath(path, root)) for path in refused)
         return msgspec.structs.replace(outcome, diagnostic=codes.NATIVE_GIT_CHANGED.about(*names))
@@ -151,8 +157,11 @@ def _with_changes(outcome: CommandResult, before: WorkspaceListing, after: Works
     changed = sorted(
         path for path in before.files | after.files if before.files.get(path) != after.files.get(path)
     )
+    mask = mask_of(after.secrets)
     return msgspec.structs.replace(
         outcome,
+        stdout=mask.in_output(outcome.stdout),
+        stderr=mask.in_output(outcome.stderr),
         published=tuple(map(printable, changed)),
         removed=tuple(printable(path) for path in changed if path not in after.files),
         exposed=after.exposed_since(before),

@@ -10,7 +10,8 @@ from pathlib import Path
 from pytest_xcb.diagnostics import workspace as codes
 from pytest_xcb.diagnostics.sandbox import GIT_FAILED
 from pytest_xcb.workspace.hostgit import HostGit
-from pytest_xcb.workspace.withheld import Identity, WorkspaceListing
+from pytest_xcb.workspace.withheld import WorkspaceListing
+from pytest_xcb.workspace.withheld_record import Identity
 
 # `commondir` moves all the others, and `modules` holds the submodules' own.
 _SETTINGS = (
