@@ -32,7 +32,9 @@ def require_demonstration(
             store.save()  # As recently used.
             return
         if used := _observed_demonstration(contract, runner()):
-            results.put(subject, True, used)
+            results.put(
+                subject, True, used.by_file()
+            )  # Its sources are locked, so parsing them would gain little.
             store.save()
             return
     demonstrate(contract, runner()).require_every_fault()

@@ -90,6 +90,10 @@ class SuiteInputs:
             "files": self.all_files,
         }
 
+    def content(self, path: str) -> bytes | None:
+        """Of a file that is copied for the runs."""
+        return entry if isinstance(entry := self._entries.get(path), bytes) else None
+
     def portable(self, used: Dependences) -> Dependences:
         """In the form that is stored, without what `common` stands for."""
 
@@ -104,6 +108,7 @@ class SuiteInputs:
     def digest_of(self, used: Dependences) -> str:
         return digest(
             [(path, self._state(path)) for path in sorted(used.files)],
+            [(path, self._identity(path)) for path in sorted(used.modules)],
             [(path, self._is_there(path)) for path in sorted(used.sought)],
             [(folder, [name for name, _ in self._listing(folder)]) for folder in sorted(used.listed)],
             [(folder, self._listing(folder)) for folder in sorted(used.scanned)],
@@ -131,13 +136,15 @@ class SuiteInputs:
             return self._host.file(self._host.located(path))
         entry = self._entries.get(path)
         if isinstance(entry, bytes):
-            # A test module is imported by its bare name, which a new one elsewhere could take.
-            namesakes = self._test_files.get(posixpath.basename(path))
-            return hashlib.sha256(entry).digest(), self._suite.surroundings.modes.get(path), namesakes
+            return hashlib.sha256(entry).digest(), self._identity(path)
         if entry is None and not self._is_behind_a_link(path):
             return None
         behind = self._host.file(f"{self._root}/{path}") if entry is None or not is_data(path) else None
         return self._host.portable(repr(entry)), behind
+
+    def _identity(self, path: str) -> object:
+        """A test module is imported by its bare name, which a new one elsewhere could take."""
+        return self._suite.surroundings.modes.get(path), self._test_files.get(posixpath.basename(path))
 
     def _is_there(self, path: str) -> object:
         return isinstance(self._entries.get(path), bytes) or self._state(path)

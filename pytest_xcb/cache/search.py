@@ -8,6 +8,7 @@ from operator import or_
 import msgspec
 
 from pytest_xcb.cache.host import digest
+from pytest_xcb.cache.outline import Place
 from pytest_xcb.cache.results import Results
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
@@ -45,6 +46,8 @@ class _Found(msgspec.Struct, frozen=True):
     reason: str
     among: str
     """A digest of the tests that took part. Empty for a kill that one test's own runs showed."""
+    places: dict[str, Place]
+    """Where each test failed, since an edit above may move the line."""
 
 
 def cached_clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str], results: Results) -> CleanRuns:
@@ -86,7 +89,7 @@ class CachedSearch(KillSearch):
         self._among = digest(taking_part, sorted(self._skip), sorted(clean.ignored))
         self._ignored = frozenset(clean.ignored)
         self._observing = observe
-        self._read: dict[str, _Found | None] = {}
+        self._read: dict[str, SearchResult | None] = {}
 
     def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[SearchResult]:
         if self.known(mutant, confirm=confirm):
@@ -113,27 +116,58 @@ class CachedSearch(KillSearch):
 
     def _cached(self, mutant: Mutant) -> SearchResult | None:
         if mutant.id not in self._read:
-            self._read[mutant.id] = self._results.get(self._subject(mutant), _Found)
-        if (found := self._read[mutant.id]) is None or found.among not in ("", self._among):
+            self._read[mutant.id] = self._find(mutant, confirmed=True) or self._find(mutant, confirmed=False)
+        return self._read[mutant.id]
+
+    def _find(self, mutant: Mutant, *, confirmed: bool) -> SearchResult | None:
+        if (found := self._results.get(self._subject(mutant, confirmed=confirmed), _Found)) is None:
             return None
         if not found.among and not self._ignored.isdisjoint(found.failures):
             return None  # A file that its own runs never load can make the suite skip the killer.
-        return SearchResult(found.runs, found.failures, found.reason, cached=True)
+        finding = SearchResult(found.runs, found.failures, found.reason, cached=True)
+        if found.among not in ("", self._chosen(mutant, finding)):
+            return None
+        failures = {
+            test: msgspec.structs.replace(f, line=self._results.outline(f.path).line_at(found.places[test]))
+            for test, f in found.failures.items()
+        }
+        return replace(finding, failures=failures)
 
-    def _subject(self, mutant: Mutant) -> object:
-        source = self._results.inputs.digest_of(Dependences(frozenset([mutant.edit.path])))
-        return source, mutant.edit, self._clean.suite.cold, sorted(self._clean.suite.steady_cases.items())
+    def _subject(self, mutant: Mutant, *, confirmed: bool) -> object:
+        """A confirmation rests on the whole suite, so it is kept apart from what may outlive it."""
+        edit, suite = mutant.edit, self._clean.suite
+        text, outline = self._clean.texts[edit.path], self._results.outline(edit.path)
+        line, column = text.count("\n", 0, edit.start) + 1, edit.start - text.rfind("\n", 0, edit.start)
+        where = (
+            edit.path,
+            outline.frame,
+            outline.body(outline.function_at(line)),
+            outline.place_of(line),
+            column,
+        )
+        change = text[edit.start : edit.end], edit.replacement
+        return where, change, confirmed, suite.cold, sorted(suite.steady_cases.items())
+
+    def _chosen(self, mutant: Mutant, finding: SearchResult) -> str:
+        """The tests that took part. For a likely survivor, those to run were chosen by what they reach."""
+        if finding.outcome != "missed" or finding.confirmed:
+            return self._among
+        reach = self._clean.reach
+        reaching = self.ranking.running(mutant), self.ranking.is_reached(mutant)
+        return digest(self._among, reaching, reach and reach.named(reach.opaque))
 
     def _keep(self, mutant: Mutant, finding: SearchResult, runs: list[tuple[Job, Dependences]]) -> None:
         last = runs[-1][0]
         # The last two runs of such a kill are `pytest TEST` without the mutant and with it.
         stands_alone = bool(finding.caught_by) and last.only == finding.caught_by and not last.collect_less
         used = reduce(or_, (used for _, used in (runs[-2:] if stands_alone else runs)))
-        if finding.outcome == "missed" and not finding.confirmed:
-            used |= UNKNOWN  # The tests that were not run were chosen by what they reach.
-        failures = {test: Failure(f.kind, path=f.path, line=f.line) for test, f in finding.failures.items()}
-        found = _Found(finding.runs, failures, finding.reason, "" if stands_alone else self._among)
-        self._results.put(self._subject(mutant), found, used)
+        failures = {test: Failure(f.kind, path=f.path) for test, f in finding.failures.items()}
+        places = {
+            test: self._results.outline(f.path).place_of(f.line) for test, f in finding.failures.items()
+        }
+        among = "" if stands_alone else self._chosen(mutant, finding)
+        found = _Found(finding.runs, failures, finding.reason, among, places)
+        self._results.put(self._subject(mutant, confirmed=finding.confirmed), found, used)
 
 
 def _killer_key(mutant: Mutant) -> str:

@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
@@ -34,6 +35,17 @@ class Dependences(msgspec.Struct, frozen=True, omit_defaults=True):
     all_variables: bool = False
     programs: bool = False
     git: bool = False
+    modules: frozenset[str] = frozenset()
+    """Imported. Unless it is among `files` too, only its frame and the functions in `code_lines` count."""
+    code_lines: frozenset[tuple[str, int]] = frozenset()
+    """The path and the first line of each piece of those modules' code that was run or examined."""
+
+    def by_file(self) -> "Dependences":
+        """As if every function had been used."""
+        nothing: frozenset[Any] = frozenset()
+        return msgspec.structs.replace(
+            self, files=self.files | self.modules, modules=nothing, code_lines=nothing
+        )
 
     def __or__(self, other: "Dependences") -> "Dependences":
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
@@ -53,6 +65,9 @@ class Observed(msgspec.Struct, frozen=True):
     variables: list[str]
     all_variables: bool
     processes: bool
+    read: list[str]
+    """Those of `files` that something other than an import asked for."""
+    modules: dict[str, list[int]]
 
 
 def dependences_of(observed: Observed | None, opened: set[str] | None, top: str, root: str) -> Dependences:
@@ -73,13 +88,20 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
     sought = named(observed.sought) - files
     listed, scanned = named(observed.listed), named(observed.scanned)
     asked = (path for path in files | sought | listed | scanned if not path.endswith(_ENVIRONMENT_MARKS))
+    read = named([*observed.read, *map(os.path.realpath, observed.read)])
+    lines = [
+        (name, first) for path, first in observed.modules.items() for name in named([path]) & files - read
+    ]
+    modules = frozenset(name for name, _ in lines)
     return Dependences(
-        *(files, sought, listed, scanned),
+        *(files - modules, sought | modules, listed, scanned),
         frozenset(observed.variables),
         all_files=opened is None or observed.processes,
         all_variables=observed.all_variables or observed.processes,
         programs=observed.processes,
         git=opened is None or any(".git/" in path for path in asked),
+        modules=modules,
+        code_lines=frozenset((name, line) for name, first in lines for line in first),
     )
 
 

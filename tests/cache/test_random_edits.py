@@ -16,6 +16,7 @@ from tests.support.scans import mutant_id, mutate
 # The two values of a file have one size, so that only its content tells them apart.
 SWITCHES = {
     "source": "__import__('switch').ON",
+    "function": "__import__('functions').on()",
     "test": None,
     "conftest": "request.getfixturevalue('on')",
     "data": "open('switch.txt').read() == '1'",
@@ -32,6 +33,14 @@ SWITCHES = {
     "package": "__import__('dependency').ON",
     "git": "b'on' in __import__('subprocess').check_output(['git', 'tag'])",
 }
+KINDS = (
+    ("source", "function"),
+    ("test", "conftest", "optional"),
+    ("data", "c_library", "subprocess", "missing", "listed", "size", "git"),
+    ("variable", "session_variable", "whole_environment"),
+    ("configuration",),
+    ("package",),
+)
 QUICK = ("source", "c_library", "missing", "session_variable")
 TEST = """
 import ctypes, os
@@ -59,6 +68,7 @@ class Switched:
         self.on[name], digit = on, str(int(on))
         files = {
             "source": {"switch.py": f"ON = {digit}\n"},
+            "function": {"functions.py": f"def on():\n    return {digit}\n"},
             "test": {"test_test.py": TEST.format(name="test", condition=digit)},
             "conftest": {"conftest.py": f"import pytest\n@pytest.fixture\ndef on():\n    return {digit}\n"},
             "data": {"switch.txt": digit},
@@ -109,9 +119,12 @@ def switched(project, tmp_path_factory, monkeypatch):
 
 
 def groups(seed):
-    """Three switches, or all of them for `make test-thorough`."""
-    names = random.Random(seed).sample(sorted(SWITCHES), len(SWITCHES))
-    chosen = [names[n::4] for n in range(4)] if THOROUGH else [names[:3]]
+    """One switch of each kind, or all of them for `make test-thorough`."""
+    chance = random.Random(seed)
+    names = list(SWITCHES) if THOROUGH else list(map(chance.choice, KINDS))
+    chance.shuffle(names)
+    count = 4 if THOROUGH else 2
+    chosen = [names[n::count] for n in range(count)]
     return [pytest.param(group, marks=pytest.mark.slow, id="-".join(group)) for group in chosen]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
+from pytest_xcb.runner.child.entering import CODE_EVENTS, UsedFunctions
+
 _LISTINGS = ("os.listdir", "os.scandir")
 # A file can be read unseen through a new hard link, so that counts as much as a process.
 _PROCESSES = (
@@ -34,7 +36,8 @@ _QUESTIONS = frozenset(["exists", "lexists", "isfile", "isdir", "islink", "is_fi
 class Observer:
     """An audit hook, a last import finder, and stand-ins for the calls that raise no audit event."""
 
-    def __init__(self) -> None:
+    def __init__(self, stage: str) -> None:
+        self._functions = UsedFunctions(stage)
         self._files: set[str] = set()
         self._sought: set[str] = set()
         self._folders: dict[str, set[str]] = {event: set() for event in _LISTINGS}
@@ -62,6 +65,8 @@ class Observer:
                 self._note(self._sought, f"{folder or '.'}/{name.rpartition('.')[2]}{suffix}")
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in CODE_EVENTS:
+            self._functions.on_event(event, arguments)
         if event not in _EVENTS:
             return
         if event in _PROCESSES:
@@ -90,6 +95,8 @@ class Observer:
             if not name.startswith("/"):
                 name = f"{self._cwd() if folder is None else self._readlink(f'/dev/fd/{folder}')}/{name}"
             paths.add(name)
+            if paths is self._files:
+                self._functions.on_file(name)
         except TypeError:
             pass  # No path, as the real call is about to say.
         except Exception:
@@ -102,12 +109,14 @@ class Observer:
             "sought": list(self._sought),
             "listed": list(self._folders["os.listdir"]),
             "scanned": list(self._folders["os.scandir"]),
+            "read": list(self._functions.read),
             "variables": list(map(os.fsdecode, self._variables.read)),
         }
         if self._unknown or not all(name.isprintable() for each in names.values() for name in each):
             return None
         return {
             **names,
+            "modules": self._functions.first_lines(),
             "all_variables": self._variables.listed,
             "processes": self._processes or self._has_children(),
         }

@@ -52,7 +52,7 @@ class RunLoop:
         self._compiled = load_libraries_from(request["libraries"], stage) if request["libraries"] else []
         switches.SteadyHypothesis().install()
         if request["observe"]:
-            events.account = Observer().account
+            events.account = Observer(stage).account
             atexit.register(events.send_account)  # Registered first, so it runs last.
 
     def with_test_arguments(self, given: list[str]) -> list[str]:
