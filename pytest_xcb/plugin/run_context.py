@@ -19,6 +19,7 @@ from pytest_xcb.receipts import AnyFact, Expected
 from pytest_xcb.verdict.facts import Attempt
 
 if TYPE_CHECKING:
+    from pytest_xcb.cache.store import Store
     from pytest_xcb.runner.pool import Runner
 
 
@@ -39,6 +40,7 @@ class RunContext:
     def __init__(self, config: pytest.Config, project: Path, plan: RunPlan, ledger: LedgerClient) -> None:
         self.config, self.project, self.plan, self.ledger = config, project, plan, ledger
         self._runner: Runner | None = None
+        self._store: Store | None = None
         self._stop = OrderlyStop()
         self.settings = project_settings(config, project)
 
@@ -48,6 +50,8 @@ class RunContext:
 
     def runner(self, jobs: int | None = None) -> "Runner":
         if self._runner is None:
+            from pytest_xcb.cache.libraries import load_libraries
+            from pytest_xcb.plugin.caching import open_store
             from pytest_xcb.runner.pool import Runner
 
             self._stop.begin()
@@ -55,6 +59,10 @@ class RunContext:
             self._runner = Runner(
                 sandbox=setup.sandbox, mode=setup.runner, jobs=jobs or setup.jobs, limits=setup.limits
             )
+            # With no sandbox, a test could rewrite the runner's copy.
+            if setup.sandbox != "none" and (store := open_store(self.config)):
+                self._store = store
+                load_libraries(store, self._runner.libraries)
         return self._runner
 
     def notify(self, text: str) -> None:
@@ -72,7 +80,13 @@ class RunContext:
     def _release_runner(self) -> None:
         if runner := self._runner:
             self._runner = None
-            runner.close()
+            try:
+                if self._store:
+                    from pytest_xcb.cache.libraries import save_libraries
+
+                    save_libraries(self._store, runner.libraries)
+            finally:
+                runner.close()
 
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
         # The project's own tests should not find our threads, children or signal handler around.

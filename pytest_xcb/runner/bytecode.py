@@ -11,7 +11,7 @@ import struct
 import sys
 import warnings
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -29,6 +29,9 @@ _BUDGET_BYTES = 4 * 1024 * 1024
 _PLAIN_TAIL = f".{sys.implementation.cache_tag}.pyc"
 _UNCOMPILED = (SyntaxError, ValueError, RecursionError, MemoryError, Warning)
 _CHECKED_HASH = b"\x03\x00\x00\x00"
+
+LibraryCode = tuple[str, str, bytes]
+"""A module's path, the name that its source has by `code_name`, and its marshalled code."""
 
 
 class Bytecode:
@@ -69,14 +72,16 @@ class Bytecode:
 
 
 class Libraries:
-    """The code of installed modules that runs found without bytecode, kept for as long as one runner.
+    """The code of installed modules that runs found without bytecode.
 
-    Only the user's own tests can read it, since what it holds tells of earlier runs.
+    Only the user's own tests can read it, since what it holds tells of earlier runs. None can write to it.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.wanted: deque[str] = deque()
+        self.has_grown = False
+        self._names: dict[str, str] = {}
         self._seen: set[str] = set()
         self._installed = tuple(f"{place}/" for place in (*site_folders(), os.path.dirname(os.__file__)))
         folder.mkdir()
@@ -84,12 +89,33 @@ class Libraries:
     def compile_wanted(self) -> None:
         while self.wanted:
             path = os.path.normpath(self.wanted.popleft())
-            if path not in self._seen and path.startswith(self._installed) and path.endswith(".py"):
+            if path not in self._seen and self._is_installed(path):
                 self._seen.add(path)
                 with suppress(OSError, *_UNCOMPILED), warnings.catch_warnings(action="error"):
                     source = Path(path).read_bytes()
                     code = compile(source, path, "exec", dont_inherit=True, optimize=0)
-                    write_atomically(self.folder / code_name(path, source), marshal.dumps(code))
+                    self._add(path, code_name(path, source), marshal.dumps(code))
+                    self.has_grown = True
+
+    def export(self) -> Iterator[LibraryCode]:
+        for path, name in self._names.items():
+            with suppress(OSError):
+                yield path, name, (self.folder / name).read_bytes()
+
+    def restore(self, exported: Iterable[LibraryCode]) -> None:
+        """Takes the code of the modules that are installed as they were."""
+        for path, name, code in exported:
+            with suppress(OSError):
+                if self._is_installed(path) and name == code_name(path, Path(path).read_bytes()):
+                    self._seen.add(path)
+                    self._add(path, name, code)
+
+    def _is_installed(self, path: str) -> bool:
+        return path.startswith(self._installed) and path.endswith(".py")
+
+    def _add(self, path: str, name: str, code: bytes) -> None:
+        write_atomically(self.folder / name, code)
+        self._names[path] = name
 
 
 def cached(path: str, source: bytes, code: CodeType) -> dict[str, bytes]:

@@ -50,7 +50,7 @@ class Runner:
         self._claim = claim_scratch(self.folder)
         self.observer: Callable[[Finished], object] | None = None
         """While there is one, every run is observed, and it is told of each from the lane's thread."""
-        self._libraries = Libraries(self.folder / "libraries")
+        self.libraries = Libraries(self.folder / "libraries")
         self._stop = threading.Event()
         self._slots = threading.Semaphore(self.jobs)
         self._lanes: list[Lane] = []
@@ -74,7 +74,7 @@ class Runner:
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
         prepared, bytecode = self._prepare(suite)
-        self._libraries.compile_wanted()
+        self.libraries.compile_wanted()
         job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
         observer = self.observer
 
@@ -144,7 +144,7 @@ class Runner:
                 sandbox=self.sandbox,
                 limits=self.limits,
                 stop=self._stop,
-                libraries=self._libraries,
+                libraries=self.libraries,
             )
             self._lanes.append(self._local.lane)
         lane: Lane = self._local.lane

@@ -1,0 +1,30 @@
+"""Keeps the code of installed modules between commands, for an environment with no bytecode, as uv makes.
+
+The controller compiled it, and runs are given a copy that they cannot change.
+"""
+
+import sys
+from importlib.util import MAGIC_NUMBER
+
+from pytest_xcb.cache.host import digest
+from pytest_xcb.cache.store import MOST_BYTES, Store
+from pytest_xcb.runner.bytecode import Libraries, LibraryCode
+
+_KEY = digest("libraries", sys.version, MAGIC_NUMBER, sys.prefix)
+
+
+def load_libraries(store: Store, libraries: Libraries) -> None:
+    libraries.restore(store.get(_KEY, list[LibraryCode]) or ())
+
+
+def save_libraries(store: Store, libraries: Libraries) -> None:
+    """They get half of the store at most, before compression."""
+    libraries.compile_wanted()
+    if libraries.has_grown:
+        kept, room = [], MOST_BYTES // 2
+        for module in libraries.export():
+            if (room := room - len(module[2])) < 0:
+                break
+            kept.append(module)
+        store.put(_KEY, kept)
+        store.save()
