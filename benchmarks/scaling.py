@@ -1,15 +1,25 @@
-"""How a qualification grows with faults and tests, and with a second worker.
+"""What a large suite relies on: the cache, the budget, and growth with the number of mutants.
 
-Run `python -m benchmarks.scaling` in the checkout, on an idle machine. The contract is constructed.
+    python -m benchmarks.scaling [reruns] [contract] [budget] [growth]
+
+Run it in the checkout, on an idle machine. Each line ends with its target, and whether that is met.
 """
 
+import ast
+import random
+import statistics
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.bench import install, measure, measure_run, median, row
+from benchmarks.libraries import chosen
 
-FAULTS, TESTS = 20, 50
-ROUNDS = 3
+LIBRARIES, EDITS, PLAIN_RUNS = ("inflection", "cachetools"), 3, 7
+BUDGETS = (1, 5)
+MODULES = (2, 20)
+FUNCTION = "def scale_{n}(number):\n    return number * {n} + 7 if number > 2 else -number\n\n\n"
+TEST = "def test_scale_{n}():\n    assert [scale_{n}(x) for x in (1, 2, 3)] == [-1, -2, 3 * {n} + 7]\n\n\n"
 PEAK_PLUGIN = """\
 import resource, sys
 
@@ -19,49 +29,102 @@ def pytest_terminal_summary(terminalreporter):
 """
 
 
-def write_project(folder, faults, tests):
-    suite = (
-        "import pytest\nfrom double import double\n\n\n"
-        f"@pytest.mark.parametrize('number', range({tests}))\n"
-        "def test_doubles(number):\n    assert double(number) == number + number\n"
+def line(what, cost, figure="", met=None):
+    row(what, f"{cost.wall:.2f}", f"{cost.cpu:.2f}", figure, {None: "", True: "met", False: "MISSED"}[met])
+
+
+def plain(folder, *options):
+    return measure(["pytest", "-q", *options], folder)
+
+
+def with_one_function_edited(text, chance):
+    """A statement that does nothing, before the last of a function that is drawn at random."""
+    tree = ast.parse(text)
+    owners = [tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))]
+    function = chance.choice([f for owner in owners for f in owner.body if isinstance(f, ast.FunctionDef)])
+    last, lines = function.body[-1], text.split("\n")
+    lines.insert(last.lineno - 1, " " * last.col_offset + "pass")
+    return function.name, "\n".join(lines)
+
+
+def reruns():
+    for library in chosen(LIBRARIES):
+        folder, chance = library.fresh_copy(), random.Random(0)
+        options, module = [f"--xcb-mutate={library.module}", library.tests], folder / library.module
+        one_run = median([plain(folder, library.tests) for _ in range(3)])
+        line(f"{library.name}: plain pytest", one_run)
+        first, report = measure_run(options, folder)
+        line(f"first scan, {len(report['mutants'])} mutants", first)
+
+        def share(cost, report, first=first):
+            return f"{cost.wall / first.wall:.2f} of it, {report['scans'][0]['cached']} cached"
+
+        cost, report = measure_run(options, folder)
+        met = cost.wall <= max(first.wall / 10, 2 * one_run.wall)
+        line("unchanged", cost, f"{share(cost, report)} (0.1, or two plain runs)", met)
+        for _ in range(EDITS):
+            name, text = with_one_function_edited(module.read_text(), chance)
+            module.write_text(text)
+            cost, report = measure_run(options, folder)
+            line(
+                f"after an edit to {name}", cost, f"{share(cost, report)} (0.2)", cost.wall <= first.wall / 5
+            )
+
+
+def contract():
+    with tempfile.TemporaryDirectory() as folder:
+        measure(["xcb", "init", "--example"], folder)
+        Path(folder, "test_one.py").write_text("def test_one():\n    pass\n")
+        line("plain pytest, a contract's first demonstration", first := plain(folder))
+        if "3 passed" not in first.output:
+            raise SystemExit(first.output)
+        pairs = [(plain(folder), plain(folder, "-o", "xcb_collect=false")) for _ in range(PLAIN_RUNS)]
+    added = statistics.median(checked.wall - bare.wall for checked, bare in pairs)
+    line(
+        "with it unchanged", median([checked for checked, _ in pairs]), f"{added:+.2f} s (0.3)", added <= 0.3
     )
-    source = "def double(number):\n    return number * 2\n"
-    files = {
-        "conftest.py": PEAK_PLUGIN,
-        "contracts/double/contract.toml": 'sources = ["double.py"]\n',
-        "contracts/double/requirements.md": "`double` doubles a number.\n",
-        "contracts/double/double.py": source,
-        "reference_tests/double/test_double.py": suite,
-        "test_candidate.py": suite,
-    }
-    for number in range(1, faults + 1):
-        files[f"faults/double/off-{number}.py"] = source.replace(
-            "* 2", f"* 2 + {number} * (number % 10 == 0)"
-        )
-    for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
-    measure(["xcb", "freeze"], folder)
 
 
-def qualify(faults, tests, jobs):
-    with tempfile.TemporaryDirectory() as scratch:
-        write_project(Path(scratch), faults, tests)
-        cost, report = measure_run(["--xcb-candidate=test_candidate.py", f"--xcb-jobs={jobs}"], scratch)
-    if report["summary"][0]["qualified_detections"] != faults:
-        raise SystemExit(cost.output)
-    peak = next(line.split()[1] for line in cost.output.splitlines() if line.startswith("peak "))
-    return cost, int(peak)
+def write_project(folder, modules):
+    """Each module has five functions and its own tests, so every mutant is as much work as any other."""
+    (folder / "src").mkdir()
+    (folder / "conftest.py").write_text(PEAK_PLUGIN)
+    (folder / "pytest.ini").write_text("[pytest]\npythonpath = src\n")
+    for module in range(modules):
+        functions, tests = ("".join(text.format(n=n) for n in range(3, 8)) for text in (FUNCTION, TEST))
+        (folder / f"src/m{module}.py").write_text(functions)
+        (folder / f"test_m{module}.py").write_text(f"from m{module} import *\n\n\n{tests}")
+
+
+def scan_constructed(modules, *options):
+    with tempfile.TemporaryDirectory() as folder:
+        write_project(Path(folder), modules)
+        return measure_run(["--xcb-mutate=src", *options], folder)
+
+
+def budget():
+    for seconds in BUDGETS:
+        cost, report = scan_constructed(10 * MODULES[1], f"--xcb-budget={seconds}")
+        what = f"a budget of {seconds} s, {report['scans'][0]['judged']} mutants judged"
+        line(what, cost, f"{cost.wall - seconds:+.2f} s (2)", cost.wall <= seconds + 2)
+
+
+def growth():
+    (small, few), (large, many) = (scan_constructed(modules) for modules in MODULES)
+    line(f"{len(few['mutants'])} mutants", small)
+    times, peak = large.wall / small.wall, int(large.output.partition("\npeak ")[2].split()[0])
+    figure = f"{times:.1f} times (10), controller {peak} MB (300)"
+    line(f"{len(many['mutants'])} mutants", large, figure, times <= 10 and peak < 300)
 
 
 def main():
+    parts = {part.__name__: part for part in (reruns, contract, budget, growth)}
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        raise SystemExit(f"Not among {', '.join(parts)}: {', '.join(unknown)}")
     install()
-    row("Faults", "Tests", "Workers", "Wall s", "CPU s", "Controller MB")
-    sizes = [(FAULTS, TESTS, 2), (FAULTS, 10 * TESTS, 2), (10 * FAULTS, TESTS, 2), (10 * FAULTS, TESTS, 1)]
-    rounds = [[qualify(*size) for size in sizes] for _ in range(ROUNDS)]
-    for size, runs in zip(sizes, zip(*rounds, strict=True), strict=True):
-        cost = median([cost for cost, _ in runs])
-        row(*size, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", max(peak for _, peak in runs))
+    row("", "Wall s", "CPU s", "Figure (target)", "")
+    for name in sys.argv[1:] or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":
