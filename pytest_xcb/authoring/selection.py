@@ -13,6 +13,7 @@ import msgspec
 from pytest_xcb import limits
 from pytest_xcb.authoring.origin import sampling_of
 from pytest_xcb.authoring.writing import write_files
+from pytest_xcb.budget import Budget, OutOfTime
 from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.faults import fault_id, is_open, read_fault
 from pytest_xcb.contracts.load import interpret
@@ -63,6 +64,8 @@ class Frozen(msgspec.Struct):
     passed_over: list[Note] = msgspec.field(default_factory=list)
     kept: str | None = None
     """The folder with the replaced and removed files that Git does not have."""
+    searched: str = ""
+    """How far a search of the history got."""
 
 
 class FaultSelection:
@@ -137,6 +140,21 @@ class FaultSelection:
             verdicts = self._judge_imports(contract)
         by_id = {verdict.id: verdict for verdict in verdicts}
         return {path: by_id[fault.id] for path, fault in self._faults.items()}
+
+    def judge_within(self, budget: Budget) -> dict[str, FaultVerdict]:
+        """As `judge`, in the order admitted. Those that the budget leaves no time for are absent."""
+        if budget.seconds is None or not self.bare.reference_tests:
+            return self.judge()
+        contract = dataclasses.replace(self.bare, faults=tuple(self._faults.values()))
+        verdicts: list[FaultVerdict] = []
+        try:
+            with budget.enforced():
+                demonstrate(contract, self._runner, self._progress, on_verdict=verdicts.append)
+        except OutOfTime:
+            self._runner.cancel()
+            self._progress(0, 0)
+        paths = {fault.id: path for path, fault in self._faults.items()}
+        return {paths[verdict.id]: verdict for verdict in verdicts}
 
     def file_as(self, path: str, verdict: FaultVerdict) -> None:
         """Moves a fault into or out of `open/`, as its verdict says."""

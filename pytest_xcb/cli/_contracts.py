@@ -99,6 +99,8 @@ def describe(frozen: "Frozen") -> Iterator[str]:
         yield f"No longer open, as the reference now catches them: {', '.join(frozen.promoted)}"
     if frozen.kept:
         yield f"Earlier files that Git does not have are kept in {frozen.kept}"
+    if frozen.searched:
+        yield frozen.searched
     if frozen.observed_only:
         held = (
             f"{_count(frozen.open_faults, 'open fault')}; it has no reference, so results are observed only"

@@ -6,6 +6,8 @@ from pathlib import Path
 from pytest_xcb.cli._common import Commands, add_command, add_group
 from pytest_xcb.cli._contracts import add_runner_options, freeze_each, positive
 
+_SEARCH_SECONDS = 280
+
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "faults", "Add faults to a contract, and freeze it again.")
@@ -22,6 +24,9 @@ def register(commands: Commands) -> None:
     past.add_argument("revisions", nargs="*", metavar="REV", help="commits or ranges (default: search)")
     past.add_argument(
         "--max", type=positive, default=200, metavar="N", help="search the source's last N commits (200)"
+    )
+    past.add_argument(
+        "--budget", type=positive, metavar="SECONDS", help=f"end by then (a search: {_SEARCH_SECONDS})"
     )
     add_runner_options(past)
 
@@ -49,6 +54,8 @@ def _mutate(arguments: argparse.Namespace) -> int:
 
 def _from_git(arguments: argparse.Namespace) -> int:
     from pytest_xcb.authoring.history import from_git
+    from pytest_xcb.budget import Budget
 
     revisions, depth = arguments.revisions, arguments.max
-    return freeze_each(arguments, [arguments.name], lambda selection: from_git(selection, revisions, depth))
+    budget = Budget(arguments.budget or (None if revisions else _SEARCH_SECONDS))
+    return freeze_each(arguments, [arguments.name], lambda chosen: from_git(chosen, revisions, depth, budget))

@@ -40,9 +40,10 @@ def demonstrate(
     runner: Runner,
     progress: Callable[[int, int], None] = lambda done, total: None,
     dispensable: Collection[str] = (),
+    on_verdict: Callable[[FaultVerdict], None] | None = None,
 ) -> Demonstration:
     """`progress` is told how many faults are done, of how many. A `dispensable` fault that times out is left
-    at that, and is not given the full limit."""
+    at that, and is not given the full limit. `on_verdict` is for a caller that may not wait for the end."""
     seed = fresh_seed()
     variants = variants_of(contract, dict.fromkeys(contract.sources, LEVELS[0]), seed)
     if not contract.reference_tests:
@@ -90,8 +91,10 @@ def demonstrate(
 
     faults = [fault.id for fault in contract.faults if not fault.open]
     verdicts = {}
-    for verdict in drive(runner, map(trial, range(len(faults)), faults), ahead=4):
+    for verdict in drive(runner, map(trial, range(len(faults)), faults), ahead=1 if on_verdict else 4):
         verdicts[verdict.id] = verdict
+        if on_verdict:
+            on_verdict(verdict)
         progress(len(verdicts), len(faults))
     shown = dict(variants.levels), variants.controls, tuple(dropped), seed, variants.rechecks
     fact = Demonstrated(

@@ -127,6 +127,11 @@ NO_FAULT_FOUND = Code(
     "The command found no fault that the reference tests catch, so it changed nothing.",
     "Try more mutants or other commits, or give the contract a reference that tests this source.",
 )
+BUDGET_TOO_SHORT = Code(
+    "BUDGET_TOO_SHORT",
+    "The time ran out before the contract's faults were demonstrated, so the command changed nothing.",
+    "Raise `--budget`, or give the contract a quicker reference.",
+)
 REVISION_UNKNOWN = Code(
     "REVISION_UNKNOWN",
     "Git does not know this commit.",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from pytest_xcb.budget import OutOfTime
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.engine.clean_runs import control_step
@@ -16,7 +17,6 @@ from pytest_xcb.gate.new_tests import NewTests
 from pytest_xcb.gate.plan import GatePlan, plan_for
 from pytest_xcb.gate.sides import Side, check_now, run_now
 from pytest_xcb.mutants import Mutant
-from pytest_xcb.scan.budget import OutOfTime
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from pytest_xcb.budget import Budget
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.flakiness import flaky_among
@@ -13,7 +14,6 @@ from pytest_xcb.engine.ranking import spread_out
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.scan.budget import Budget
 from pytest_xcb.scan.recording import ResultLog
 from pytest_xcb.scan.selection import shuffled
 from pytest_xcb.scan.spreading import Workers

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_xcb.budget import Budget, OutOfTime
 from pytest_xcb.cache.host import digest
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
@@ -17,7 +18,6 @@ from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.sandbox.services import Service
 from pytest_xcb.scan.acceptances import Acceptances, read_acceptances
-from pytest_xcb.scan.budget import Budget, OutOfTime
 from pytest_xcb.scan.describing import describe
 from pytest_xcb.scan.judging import Judging, MutantTrial
 from pytest_xcb.scan.recording import ResultLog

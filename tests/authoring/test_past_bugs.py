@@ -2,6 +2,7 @@ import pytest
 
 from pytest_xcb.authoring.drafting import init
 from pytest_xcb.authoring.history import from_git
+from pytest_xcb.budget import Budget
 from pytest_xcb.contracts.lock import load_locked
 from tests.support.contracts import SOURCE, TESTS, commit, contents, git, patch, refused, write
 
@@ -50,6 +51,18 @@ def test_a_search_recovers_the_bug_and_explains_every_other_commit(history, sele
     before = contents(project)
     again = from_git(select(project), [f"{shas['Tidy up']}..{shas['Fix a typo']}"], 200)
     assert [note.reason for note in again.passed_over][1:] == ["it is a fault already"]
+    assert contents(project) == before
+
+
+def test_a_search_that_runs_out_of_time_says_how_far_it_got_and_loses_nothing(history, select):
+    project, shas = history
+    seconds = iter([0] * 6 + [300])  # The time for reading is over after five commits.
+    frozen = from_git(select(project), [], 200, Budget(1000, lambda: next(seconds)))
+    assert frozen.faults == [f"git-{shas['Let 100 go free'][:10]}"]
+    assert f"after the newest 5 of 8 commits, at {shas['Tidy up'][:10]}" in frozen.searched
+    before = contents(project)
+    with refused("BUDGET_TOO_SHORT"):
+        from_git(select(project), [], 200, Budget(0))
     assert contents(project) == before
 
 

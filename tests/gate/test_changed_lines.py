@@ -6,8 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from pytest_xcb.budget import OutOfTime
 from pytest_xcb.diagnostics.gate import FAILED_AT_BASE
-from pytest_xcb.scan.budget import OutOfTime
 from tests.support.changes import BASE, HALF, HEADER, IDLE, SHOUT, SOURCE, WEAK_HALF
 from tests.support.contracts import commit, git, write
 from tests.support.scans import run_pytest, since

@@ -1,4 +1,4 @@
-"""A scan's time: how much has gone, how much is left, and the deadline that ends it whatever it is doing."""
+"""A command's time: how much has gone, how much is left, and the deadline that ends it in any step."""
 
 import math
 import signal
@@ -11,13 +11,13 @@ from pytest_xcb.interrupts import DEADLINE_SIGNAL
 
 
 class OutOfTime(BaseException):
-    """Unwinds a scan as Ctrl-C does, so no handler of errors may take it for one."""
+    """Unwinds a command as Ctrl-C does, so no handler of errors may take it for one."""
 
 
 class Budget:
-    """The seconds that a scan may take from now, or `None` for any. `clock` decides what is still begun."""
+    """The seconds that a command may take from now, or `None` for any. `clock` decides what is begun."""
 
-    def __init__(self, seconds: float | None, clock: Callable[[], float]) -> None:
+    def __init__(self, seconds: float | None, clock: Callable[[], float] = time.monotonic) -> None:
         self.seconds, self.clock = seconds, clock
         self._began = clock()
         self._deadline = time.monotonic() + (seconds or 0.0)
@@ -46,7 +46,9 @@ class Budget:
                 raise OutOfTime
 
         previous = signal.signal(DEADLINE_SIGNAL, expire)
-        timer = threading.Timer(self.seconds, signal.pthread_kill, (threading.get_ident(), DEADLINE_SIGNAL))
+        timer = threading.Timer(
+            self._deadline - time.monotonic(), signal.pthread_kill, (threading.get_ident(), DEADLINE_SIGNAL)
+        )
         try:
             timer.start()
             yield
