@@ -18,6 +18,7 @@ _SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|token(?!iz)|(?:api|access|private|signing|master)key"
     r"|(?<![a-z])(?:keys?|pass|pwd?|pat|auth|authorization|bearer|cookie|salt|dsn|webhook)(?![a-z])"
 )
+_COULD_BE_CHANCE = re.compile(r"[A-Za-z]{,11}|\d{,11}")
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{12,}")
 
 
@@ -36,13 +37,13 @@ class Mask:
     `secrets` says of each value whether it is a credential, of which even a part is worth hiding.
     """
 
-    def __init__(self, secrets: Mapping[str, bool]) -> None:
-        self.secrets = dict(secrets)
+    def __init__(self, secrets: Mapping[str, bool], mark: str = MASK) -> None:
+        self.secrets, self._mark = dict(secrets), mark
 
     def in_code(self, text: str) -> str:
         """Masks whole values only, so that code which holds none stays as it is."""
         for spelling in self._longest_first:
-            text = text.replace(spelling, MASK)
+            text = text.replace(spelling, self._mark)
         return text
 
     def in_output(self, text: str) -> str:
@@ -53,7 +54,7 @@ class Mask:
         position = 0
         for start, end in sorted(self._spans(text.translate(_LOWER_CASE))):
             if start > position or not pieces:
-                pieces += [text[position:start], MASK]
+                pieces += [text[position:start], self._mark]
             position = max(position, end)
         return "".join(pieces) + text[position:]
 
@@ -96,6 +97,42 @@ class Mask:
                 closes = end == shift + len(form) or text.startswith(_CUT, end)
                 if (opens and closes) or (is_credential and end - start >= _SHORTEST_PART):
                     yield start, end
+
+
+class VariableNames:
+    """Puts `${NAME}` in the place of each variable's value, so that a text stays readable without it."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = sorted(values.items(), key=lambda item: (-len(item[1]), item[0]))
+
+    def in_output(self, text: str) -> str:
+        lower = text.translate(_LOWER_CASE)
+        for name, value, ends in self._with_ends if text else ():
+            if not any(end in lower for end in ends):
+                continue
+            mark = f"${{{name}}}"
+            if _COULD_BE_CHANCE.fullmatch(value):  # A word or a number counts only where it stands alone.
+                text = re.sub(rf"(?<![^\W_]){value}(?![^\W_])", mark.replace("\\", r"\\"), text)
+            else:
+                text = Mask({value: False}, mark).in_output(text)
+        return text
+
+    @cached_property
+    def _with_ends(self) -> list[tuple[str, str, set[str]]]:
+        """Even a shortened value shows its start or its end."""
+        size = _SHORTEST_BESIDE_CUT
+        return [
+            (
+                name,
+                value,
+                {
+                    end.translate(_LOWER_CASE)
+                    for form in _escaped(value)
+                    for end in (form[:size], form[-size:])
+                },
+            )
+            for name, value in self._values
+        ]
 
 
 def _escaped(value: str) -> set[str]:

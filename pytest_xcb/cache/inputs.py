@@ -26,6 +26,7 @@ _OF_A_SESSION = re.compile("|".join(map(fnmatch.translate, _CHANGING.split())))
 """Variables that differ for each terminal or CI job, and count only when read. All others always count,
 since a C library reads them unseen."""
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
+_PATHS = ("files", "sought", "listed", "scanned")
 _IMMATERIAL = re.compile("-[qv]+|--cache-clear")
 
 
@@ -99,13 +100,28 @@ class SuiteInputs:
 
         def kept(paths: Iterable[str]) -> frozenset[str]:
             host = self._host
-            return frozenset(host.portable(p) if p[0] == "/" else p for p in paths if host.matters(p))
+            moved = (host.portable(p) if p[0] == "/" else p for p in paths if host.matters(p))
+            return frozenset(_replaced(path, self._marks) for path in moved)
 
-        paths = {name: kept(getattr(used, name)) for name in ("files", "sought", "listed", "scanned")}
+        paths = {name: kept(getattr(used, name)) for name in _PATHS}
         variables = frozenset(filter(_OF_A_SESSION.match, used.variables))
         return msgspec.structs.replace(used, **paths, variables=variables)
 
+    @cached_property
+    def _marks(self) -> list[tuple[str, str]]:
+        """A variable's value can be part of a path, and is never stored."""
+        marks = ((self._variables[name], f"\0{name}\0") for name in self._suite.surroundings.personal)
+        return sorted(
+            ((value, mark) for value, mark in marks if "<" not in value), key=lambda pair: -len(pair[0])
+        )
+
     def digest_of(self, used: Dependences) -> str:
+        values = [(mark, value) for value, mark in self._marks]
+        paths = {
+            name: frozenset(_replaced(p, values) if "\0" in p else p for p in getattr(used, name))
+            for name in _PATHS
+        }
+        used = msgspec.structs.replace(used, **paths)
         return digest(
             [(path, self._state(path)) for path in sorted(used.files)],
             [(path, self._identity(path)) for path in sorted(used.modules)],
@@ -195,3 +211,9 @@ class SuiteInputs:
     def _git(self) -> object:
         settings = [entry for path, entry in self._of_git.items() if path.endswith(".git/config")]
         return bool(self._of_git) and (self._host.git, settings)
+
+
+def _replaced(text: str, pairs: Iterable[tuple[str, str]]) -> str:
+    for old, new in pairs:
+        text = text.replace(old, new)
+    return text

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_xcb.writing.publishing import PublishedTests
 
 _DROPPED_SHOWN = 20
+_NEEDS_PYTHON_M = "They import the source under `python -m pytest`. For plain `pytest`, set `pythonpath = .`."
 _NOT_COLLECTED = "Plain `pytest` will not run {}. Next: add it to `testpaths`, or match `python_files`."
 
 
@@ -82,6 +83,7 @@ def _lines(published: "Published") -> Iterator[str]:
     else:
         yield f"{'Qualified' if published.qualified else 'Sound, but not qualified'} on {published.contract}."
     yield from map(_NOT_COLLECTED.format, published.not_collected)
+    yield from [_NEEDS_PYTHON_M] * published.needs_python_m
     if not published.lock_current:
         yield f"The contract no longer matches its lock. Next: `xcb refresh {published.contract}`."
 
@@ -92,8 +94,7 @@ def _written_lines(published: "PublishedTests") -> Iterator[str]:
     yield f"Published {count(published.tests, 'test')}, which pass in place:"
     yield from (f"  {file}" for file in published.files)
     yield from map(_NOT_COLLECTED.format, published.not_collected)
-    if published.needs_python_m:
-        yield "They import the source under `python -m pytest`. For plain `pytest`, set `pythonpath = .`."
+    yield from [_NEEDS_PYTHON_M] * published.needs_python_m
 
 
 def _section(title: str, items: Sequence[str], shown: int) -> Iterator[str]:

@@ -14,6 +14,7 @@ from pytest_xcb.verdict.results import FailureKind
 
 _MOST_OF_A_KIND = 5
 _FILE_ERROR = re.compile(r"\[Errno (2|13|30)\] [^:\n]*: b?'([^'\n]+)'")
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|\[::1\]):")
 
 
@@ -76,6 +77,18 @@ def on_variables(text: str, suite: Suite) -> list[Advice]:
         names = [n for n in withheld if any(os.fsencode(f"{q}{n}{q}") in code for q in "'\"")]
         cause = "The project's code names the variable {}, which was withheld from the tests."
     return [Advice(cause.format(name), "xcb_env", name) for name in names[:_MOST_OF_A_KIND]]
+
+
+def on_imports(text: str, suite: Suite) -> Iterator[Advice]:
+    """For a module of the project's that its tests cannot find under plain pytest either."""
+    for name in dict.fromkeys(_NO_MODULE.findall(text)) if suite.only_pythonpath else ():
+        pattern = re.compile(rf"(?:(.*?)/)??{name}(?:/.*)?\.py")
+        if folders := [found[1] or "." for found in map(pattern.fullmatch, suite.files) if found]:
+            folder = min(folders, key=len)
+            cause = f"Plain `{suite.invocation.started_as or 'pytest'}` cannot import {name} either."
+            yield Advice(
+                cause, "pythonpath", os.path.relpath(f"/_/{folder}", f"/_/{suite.invocation.rootdir}")
+            )
 
 
 def on_files(text: str, suite: Suite) -> Iterator[Advice]:

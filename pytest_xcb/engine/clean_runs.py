@@ -69,7 +69,8 @@ def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanR
     explanation = explain(runner, baseline.suite, earlier)
     not_run = [*explanation.skipped, *clean.ignored]
     if not_run and (needed := _servers_needed(runner, clean, explanation)):
-        raise SERVICE_NOT_OPENED.error(*needed).showing(explanation)
+        addresses = map(suite.surroundings.variable_names.in_output, needed)
+        raise SERVICE_NOT_OPENED.error(*addresses).showing(explanation)
     # A baseline with an explanation is not cached. A server that is down today may be up for the next scan.
     return (
         replace(clean, explanation=explanation)

@@ -77,6 +77,7 @@ def explain(
     by_test = {
         test: [
             *(advice.on_limit(failures[test].kind, runner.limits) if test in failures else ()),
+            *advice.on_imports(text, suite),
             *advice.on_files(text, suite),
             *advice.on_variables(text, suite),
         ]

@@ -34,13 +34,16 @@ _NAMING_FILES = (".py", ".toml", ".ini", ".cfg", ".env", ".sh")
 def needed_files(suite: Suite, run: Finished) -> tuple[HiddenLookup, ...]:
     """The first lookup of each, with secrets masked. `run` is of the whole suite, with `Job.lookups`."""
     evidence, mask = _Evidence(suite, run), mask_of(suite.secrets)
+    names = suite.surroundings.variable_names
     needed: dict[Path, HiddenLookup] = {}
     for lookup in run.hidden:
         if lookup.real not in needed and evidence.counts(lookup):
             is_shown = lookup.can_be_shown and not any(
                 map(lookup.real.is_relative_to, (*suite.hidden, Path("/dev")))
             )
-            needed[lookup.real] = replace(lookup, written=mask.in_code(lookup.written), can_be_shown=is_shown)
+            needed[lookup.real] = replace(
+                lookup, written=names.in_output(mask.in_code(lookup.written)), can_be_shown=is_shown
+            )
     # A path is resolved folder by folder, and the last step says best what was wanted.
     on_the_way = {folder for path in needed for folder in path.parents}
     return tuple(lookup for path, lookup in needed.items() if path not in on_the_way)

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
@@ -72,8 +73,17 @@ def plain_invocation(config: pytest.Config, project: Path) -> tuple[tuple[str, .
         config=posixpath.normpath(f"{in_project(inipath.parent)}/{inipath.name}") if inipath else None,
         rootdir=in_project(config.rootpath),
         confcutdir=in_project(config.known_args_namespace.confcutdir if inipath else config.rootpath),
+        started_as=_started_as(),
     )
     return tuple(tests), invocation.nested(project)
+
+
+def _started_as() -> Literal["pytest", "python -m pytest"] | None:
+    """A script that calls `pytest.main` may have done anything to `sys.path`."""
+    program = Path(sys.argv[0])
+    if program.parts[-2:] == ("pytest", "__main__.py"):
+        return "pytest" if sys.flags.safe_path else "python -m pytest"
+    return "pytest" if program.name in ("pytest", "py.test") else None
 
 
 def _python_options() -> tuple[str, ...]:

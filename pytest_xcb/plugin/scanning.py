@@ -97,7 +97,8 @@ class Scanning:
 
             check_change(scan, subject, fail_under=self._option.xcb_fail_under)
         else:
-            scan_sources(scan, subject, sources, self._option.xcb_mutant or ())
+            is_gate = self._option.xcb_fail_under is not None
+            scan_sources(scan, subject, sources, self._option.xcb_mutant or (), is_gate=is_gate)
 
     def _subject(self, sources: Sequence[Path]) -> Subject:
         tests, invocation = plain_invocation(self._config, self._run_context.project)
@@ -105,7 +106,8 @@ class Scanning:
         places = [test.partition("::")[0] for test in subject.tests]
         if missing := [place for place in places if not subject.has(place)]:
             raise SCAN_TESTS_INVALID.error(*(p.rpartition("/")[2] if p[:2] == ".." else p for p in missing))
-        return subject
+        # New tests must import the source before the project has any setting for that.
+        return subject.all_importable() if writes(self._option) else subject
 
 
 def read_subject(

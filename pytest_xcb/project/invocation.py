@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from pytest_xcb.project.pytest_config import CONFIG_FILES, project_options
 from pytest_xcb.project.walk import list_files
@@ -27,6 +28,8 @@ class Invocation:
     confcutdir: str = "."
     nesting: str = "."
     """The path down to the project from the topmost of these folders."""
+    started_as: Literal["pytest", "python -m pytest"] | None = None
+    """The second puts the working folder on `sys.path`. If it is neither, all the project can be imported."""
 
     def nested(self, root: Path) -> "Invocation":
         """With `nesting` for the project at `root`."""

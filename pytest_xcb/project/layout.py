@@ -1,6 +1,10 @@
 """How a project's sources are imported."""
 
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.project.catalog import PROJECT_MARKERS
@@ -13,6 +17,36 @@ def import_roots(root: Path, sources: Sequence[str]) -> tuple[str, ...]:
     """The folders to put on `sys.path`, relative to `root`, for flat, `src` and namespace layouts."""
     declared = declared_import_roots(root)
     return tuple(dict.fromkeys(_import_root(root, PurePosixPath(source), declared) for source in sources))
+
+
+def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) -> tuple[str, ...]:
+    """Those with a package that this Python imports from an install, for which the copy must stand in.
+
+    Plain pytest finds the others by the working folder, its settings or a conftest, or not at all.
+    """
+    on_path = set(map(os.path.realpath, sys.path))
+
+    def is_installed(name: str, folder: str) -> bool:
+        with suppress(ImportError, ValueError):
+            if name not in sys.stdlib_module_names and (spec := find_spec(name)):
+                places = spec.submodule_search_locations or [spec.origin or ""]
+                homes = {os.path.realpath(os.path.dirname(place)) for place in places}
+                return folder not in on_path or homes != {folder}
+        return False
+
+    return tuple(
+        entry
+        for entry in roots
+        if any(
+            is_installed(name, os.path.realpath(root / entry))
+            for name in {
+                module_name(source, [entry]).partition(".")[0]
+                for source in sources
+                if PurePosixPath(entry) in PurePosixPath(source).parents
+            }
+            if name.isidentifier()
+        )
+    )
 
 
 def module_name(source: str, pythonpath: Sequence[str]) -> str:

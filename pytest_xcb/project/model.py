@@ -16,7 +16,7 @@ from pytest_xcb.project.secret_values import Secret, find_secrets
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.project.shown_in_place import InPlaceSearch
 from pytest_xcb.project.surroundings import Access, Entry, Folder, Link, Surroundings
-from pytest_xcb.project.variables import paths_named, variables_for, withheld_names
+from pytest_xcb.project.variables import paths_named, personal_names, variables_for, withheld_names
 from pytest_xcb.project.workspace import import_places, siblings_of, top_of
 
 
@@ -106,7 +106,9 @@ class Project:
         included = {path: Link(os.path.normpath(self.root / path)) for path in above}
         included = {path: link for path, link in included.items() if Path(link.target) in access.readable}
         unneeded = tuple(path for path in self.settings.exclude if path.startswith(("/", "~/", "../")))
-        return Surroundings(entries, self.modes, home, access, self._withheld(access), included, unneeded)
+        personal = self._personal if inherit_env else ()
+        withheld = self._withheld(access)
+        return Surroundings(entries, self.modes, home, access, withheld, included, unneeded, personal)
 
     def for_candidate(self) -> Surroundings:
         """To go with `public_files`: no Git, nothing outside the project, and only the named variables."""
@@ -154,6 +156,14 @@ class Project:
         private = self.private | {path for path, place in origins.items() if place in self.private}
         secrets = find_secrets({**shown, **self.files}, {*ignored, *shown}, private, self.settings)
         return tuple(replace(secret, origin=origins.get(secret.origin, secret.origin)) for secret in secrets)
+
+    @cached_property
+    def _personal(self) -> tuple[str, ...]:
+        shared = {
+            p: data for p, data in self.files.items() if p not in self.ignored and p not in self.private
+        }
+        names = os.fsencode("\n".join(shared))
+        return personal_names(variables_for(self.settings, inherit=True), [names, *shared.values()])
 
     def _read_in_place(self, path: str) -> dict[str, bytes]:
         """These too must pass the search for copies of tests, unless they are too large to be one."""

@@ -45,10 +45,10 @@ class ProjectSettings:
         reset: str,
         shell: Mapping[str, str],
     ) -> "ProjectSettings":
-        opened = tuple(dict.fromkeys(Service.parse(word) for line in services for word in _addresses(line)))
-        return cls(
-            tuple(include), tuple(exclude), _named(env, shell), inherit_env, opened, reset.strip(), shell
-        )
+        addresses = (word for line in services for word in _addresses(_expanded(line, shell)))
+        opened = tuple(dict.fromkeys(map(Service.parse, addresses)))
+        shown, unneeded = (tuple(_expanded(path, shell) for path in paths) for paths in (include, exclude))
+        return cls(shown, unneeded, _named(env, shell), inherit_env, opened, reset.strip(), shell)
 
     @classmethod
     def configured(
@@ -66,6 +66,10 @@ class ProjectSettings:
         )
         added = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
         return replace(settings, options=(*added, *plugin_options(os.environ)))
+
+
+def _expanded(text: str, shell: Mapping[str, str]) -> str:
+    return re.sub(r"\$\{(\w+)\}", lambda found: shell.get(found[1], found[0]), text)
 
 
 def _addresses(line: str) -> list[str]:

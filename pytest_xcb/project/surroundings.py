@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from pytest_xcb.masking import VariableNames
 from pytest_xcb.sandbox.services import Service
 
 
@@ -57,3 +59,9 @@ class Surroundings:
     """What `xcb_include` names by a path that begins with `../`."""
     unneeded: tuple[str, ...] = ()
     """The patterns of `xcb_exclude` that can match outside the project."""
+    personal: tuple[str, ...] = ()
+    """The variables whose names stand for their values in all that is stored."""
+
+    @cached_property
+    def variable_names(self) -> VariableNames:
+        return VariableNames({name: value for name, value in self.access.variables if name in self.personal})

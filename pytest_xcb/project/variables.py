@@ -3,9 +3,10 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from pytest_xcb.masking import SHORTEST_SECRET
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.vendors import VENDORS
 
@@ -19,6 +20,7 @@ _PLAIN_CONFIGURATION = _any_of(
     "DJANGO_SETTINGS_MODULE DJANGO_CONFIGURATION FLASK_APP FLASK_ENV FLASK_DEBUG MPLBACKEND QT_QPA_PLATFORM "
     "SDL_VIDEODRIVER SDL_AUDIODRIVER TZ LD_LIBRARY_PATH DYLD_LIBRARY_PATH OPENBLAS_CORETYPE"
 )
+_OF_THE_TERMINAL = _any_of("TERM COLORTERM TERM_PROGRAM LANG LANGUAGE LC_* SHELL")
 # These describe the process that runs us, or lead to folders that a run has its own of.
 _OF_THIS_PROCESS = _any_of(
     "_ PWD OLDPWD SHLVL HOME TMP TEMP TMPDIR XDG_* XCB_* PYTEST_CURRENT_TEST PYTEST_VERSION PYTEST_XDIST_* "
@@ -38,6 +40,22 @@ def variables_for(settings: ProjectSettings, *, inherit: bool) -> dict[str, str]
         if _PLAIN_CONFIGURATION.match(name) or (inherit and not _is_ours(name))
     }
     return passed | dict(settings.env)
+
+
+def personal_names(variables: Mapping[str, str], public: Collection[bytes]) -> tuple[str, ...]:
+    """Those whose values must not be stored: all but the short, the plain, and what `public` files have."""
+    return tuple(
+        name
+        for name, value in variables.items()
+        if len(value) >= SHORTEST_SECRET
+        and value not in ("localhost", "127.0.0.1")
+        and not (_PLAIN_CONFIGURATION.match(name) or _OF_THE_TERMINAL.match(name))
+        and not _stands_in(os.fsencode(value), public)
+    )
+
+
+def _stands_in(value: bytes, files: Collection[bytes]) -> bool:
+    return any(value in data for data in files)
 
 
 def withheld_names(settings: ProjectSettings, passed: Mapping[str, str]) -> tuple[str, ...]:

@@ -68,6 +68,8 @@ class Published(msgspec.Struct, frozen=True):
     """The files that plain `pytest` passes over."""
     moved: tuple[str, ...]
     """The candidate's own files that were removed, as pytest could not import them beside the new ones."""
+    needs_python_m: bool
+    """They import the source only where the project's folder is on the path."""
 
 
 def publish(request: PublishRequest, runner: Runner, progress: Callable[[str], None]) -> Published:
@@ -103,9 +105,9 @@ def _publish(
 
     progress("Running the tests in their new place")
     originals = originals_of(contract, {paths[name]: data for name, data in candidate.items()})
-    moved = make_room(contract, files, tests, originals, runner)
+    placement = make_room(contract, files, tests, originals, runner)
     _unchanged_contract(project, attempt)
-    removals = [FileChange(path, revision(originals[path]), None) for path in moved]
+    removals = [FileChange(path, revision(originals[path]), None) for path in placement.moved]
     commit(project, [*_new_files(project, files), *removals], Backup(request.state, partial(git, project)))
 
     counted = {fault.id for fault in verdict.faults or verdict.open_faults}
@@ -121,7 +123,8 @@ def _publish(
         not_caught={fault: outcome for fault, outcome in misses(verdict).items() if fault in counted},
         lock_current=_lock_is_current(contract),
         not_collected=tuple(path for path in modules if not is_collected(project, path)),
-        moved=tuple(moved),
+        moved=tuple(placement.moved),
+        needs_python_m=placement.needs_python_m,
     )
 
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.contracts.lock import read_lock
@@ -13,12 +14,14 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import publishing as codes
 from pytest_xcb.project.catalog import contract_names
 from pytest_xcb.project.classify import is_collected, is_named_as_test
+from pytest_xcb.project.layout import installed_roots
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.walk import list_files
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
 from pytest_xcb.source.text import digest, encode_source, read_file
+from pytest_xcb.verdict.results import RunResult
 
 
 def destinations(project: Path, to: Path, names: Collection[str], rename: str | None) -> dict[str, str]:
@@ -69,23 +72,32 @@ def originals_of(contract: LoadedContract, candidate: Mapping[str, bytes]) -> di
     }
 
 
+@dataclass(frozen=True)
+class Placement:
+    """What it takes for new tests to pass in their place."""
+
+    moved: Sequence[str]
+    """The originals that must go."""
+    needs_python_m: bool
+    """They import the source only where the project's folder is on the path."""
+
+
 def make_room(
     contract: LoadedContract,
     files: Mapping[str, bytes],
     tests: Sequence[str],
     originals: Collection[str],
     runner: Runner,
-) -> list[str]:
-    """Requires that the tests pass in their new place. Returns the `originals` that must go for that."""
+) -> Placement:
+    """Requires that the tests pass in their new place."""
     out_of_sight = [path for path in originals if not is_collected(contract.project, path)]
     try:
-        _require_passing(contract, files, tests, runner, without=out_of_sight)
+        return Placement((), _require_passing(contract, files, tests, runner, without=out_of_sight))
     except XcbError as error:
         if error.diagnostic.code != codes.PUBLISH_FAILS_IN_PLACE.name or len(out_of_sight) == len(originals):
             raise
-        _require_passing(contract, files, tests, runner, without=originals)
-        return [path for path in originals if path not in out_of_sight]
-    return []
+        moved = [path for path in originals if path not in out_of_sight]
+        return Placement(moved, _require_passing(contract, files, tests, runner, without=originals))
 
 
 def _require_passing(
@@ -94,8 +106,11 @@ def _require_passing(
     tests: Sequence[str],
     runner: Runner,
     without: Collection[str],
-) -> None:
-    """Runs `tests` in a copy of the project with `files` and `without` those. Paths are the project's."""
+) -> bool:
+    """Runs `tests` in a copy of the project with `files` and `without` those. Paths are the project's.
+
+    Returns whether they pass only under `python -m pytest`.
+    """
     project, tree, pythonpath = _surroundings(contract, files)
     base = project.root
 
@@ -121,7 +136,9 @@ def _require_passing(
         untrusted=True,
         strict=True,
     )
-    (result,) = runner.run(suite, [Job()])
+    (result,) = runner.run(replace(suite, only_pythonpath=True), [Job()])
+    if needs_python_m := _failed_to_import(result):
+        (result,) = runner.run(suite, [Job()])
     if result.ending != "complete":
         taken = f" The name is also that of {', '.join(namesakes)}." if namesakes else ""
         ending = "could not be collected" if result.ending == "collection_failed" else "ended the run early"
@@ -131,20 +148,27 @@ def _require_passing(
     failing += [test for test, status in statuses.items() if status == "failed"]
     if failing:
         raise codes.PUBLISH_FAILS_IN_PLACE.error(*dict.fromkeys(failing))
+    return needs_python_m
+
+
+def _failed_to_import(result: RunResult) -> bool:
+    messages = (case.failure.message for case in result.tests.values() if case.failure)
+    return result.ending != "complete" or any("ModuleNotFoundError" in text for text in messages)
 
 
 def _surroundings(
     contract: LoadedContract, paths: Collection[str]
 ) -> tuple[Project, dict[str, bytes], tuple[str, ...]]:
-    """The project in which pytest would run, its files, and what is importable there."""
+    """The project in which pytest would run, its files, and what an install makes importable there."""
     project, root = contract.project, contract.root
     sources = {path: encode_source(text) for path, text in contract.sources.items()}
     own = sources | contract.tree.public_files
+    installed = installed_roots(root, list(sources), contract.pythonpath)
     if all((project / path).is_relative_to(root) for path in paths):
-        return contract.tree, own, contract.pythonpath
+        return contract.tree, own, contract.pythonpath if contract.stands_alone else installed
     prefix = root.relative_to(project)
     whole = Project.read(project)
     tree = whole.public_files | {(prefix / path).as_posix(): data for path, data in own.items()}
     # A contract's own code is not installed, so only the project's settings can make it importable.
-    installed = () if contract.stands_alone else contract.pythonpath
-    return whole, tree, (".", *((prefix / entry).as_posix() for entry in installed))
+    installed = () if contract.stands_alone else installed
+    return whole, tree, tuple((prefix / entry).as_posix() for entry in installed)

@@ -121,7 +121,8 @@ class Lane:
                 process.close()
                 self._servers.pop((prepared.key, fork_point), None)
         printed = process.last_error.replace(f"{self._stage.project}{os.sep}", "")
-        transcript.explain(prepared.mask.in_output(printed))
+        names = prepared.suite.surroundings.variable_names
+        transcript.explain(names.in_output(prepared.mask.in_output(printed)))
         return fork_point
 
     def _lay_out(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> None:

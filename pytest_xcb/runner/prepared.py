@@ -66,7 +66,7 @@ class Prepared:
             ),
         )
         return ServerKey(
-            given.python_options,
+            (*given.python_options, *["-P"] * (given.started_as != "python -m pytest")),
             arguments,
             (self.staged(config), self.suite.files.get(config, b"")),
             self.staged("."),
@@ -103,6 +103,7 @@ class Prepared:
             measure=job.measure,
             secrets=self.mask.secrets,
             ignored_modules=list(suite.ignored_modules),
+            personal_variables=list(suite.surroundings.personal),
             observe=job.observe,
             lookups=job.lookups,
             libraries=libraries,

@@ -60,7 +60,6 @@ class PytestProcess:
                 [
                     sys.executable,
                     *python_options,
-                    "-P",
                     "-m",
                     f"{__package__}.child",
                     str(theirs.fileno()),

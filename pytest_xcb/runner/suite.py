@@ -40,7 +40,7 @@ class Suite:
     invocation: Invocation = Invocation()  # noqa: RUF009
     surroundings: Surroundings = Surroundings()  # noqa: RUF009
     only_pythonpath: bool = False
-    """The project's folder is not importable, as it would be under `python -m pytest`."""
+    """The project's folder is importable only as `invocation.started_as` makes it."""
     may_be_empty: bool = False
     """A scan goes on where there is no test to run, and every mutant survives."""
     secrets: tuple[Secret, ...] = field(default=(), repr=False)

@@ -141,7 +141,8 @@ class ScanState:
             self.notes.append(note)
         if clean.explanation:
             self.shown = str(clean.explanation)
-            self.notes += map(str, clean.explanation.connections)
+            names = clean.suite.surroundings.variable_names
+            self.notes += (names.in_output(str(advice)) for advice in clean.explanation.connections)
         # After the trials come the reports, and the gate's run on a control.
         one_run = clean.timed.collection_seconds + sum(c.wall_seconds for c in clean.timed.tests.values())
         reserved = _SECONDS_TO_END + _SECONDS_TO_REPORT_ONE * len(mutants)

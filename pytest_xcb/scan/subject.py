@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.project.classify import defines_tests, folder_of_tests, is_named_as_test, module_patterns
 from pytest_xcb.project.invocation import Invocation
-from pytest_xcb.project.layout import import_roots
+from pytest_xcb.project.layout import import_roots, installed_roots
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.secret_options import secrets_in_options
 from pytest_xcb.project.secret_values import Secret
@@ -41,6 +41,10 @@ class Subject:
 
     def with_files(self, files: Mapping[str, bytes]) -> "Subject":
         return replace(self, project=replace(self.project, files=files))
+
+    def all_importable(self) -> "Subject":
+        """With the project's folder and its import roots on `sys.path`, however pytest was started."""
+        return replace(self, invocation=replace(self.invocation, started_as=None))
 
     @cached_property
     def secrets(self) -> tuple[Secret, ...]:
@@ -115,22 +119,22 @@ class Subject:
         return {path: self.text(path) for path in paths}
 
     def suite(self, sources: Sequence[str], imported: Sequence[str] = ()) -> Suite:
-        """The project is hidden from its tests, so every package that they may import needs its root."""
+        """The project is hidden from its tests, so every installed package of its own needs its root."""
         own = (path for path in self.sources if not _is_sibling(path))
         packages = [path for path in own if path.endswith("/__init__.py") or path.startswith("src/")]
         # A sibling that the project imports is on the path already, by its install.
         installed = {path for path in self.sources if _is_sibling(path)}
-        pythonpath = import_roots(
-            self.root, [p for p in (*sources, *imported, *packages) if p not in installed]
-        )
-        return build_suite(
+        modules = [path for path in (*sources, *imported, *packages) if path not in installed]
+        roots, started_as = import_roots(self.root, modules), self.invocation.started_as
+        suite = build_suite(
             self.project,
-            built_by_install(self.root, self.files, sources, pythonpath) | dict(self.files),
+            built_by_install(self.root, self.files, sources, roots) | dict(self.files),
             self.tests,
             sources=sources,
-            pythonpath=pythonpath,
+            pythonpath=installed_roots(self.root, [*modules, *self.sources], roots) if started_as else roots,
             invocation=self.invocation,
         )
+        return replace(suite, only_pythonpath=started_as is not None)
 
 
 def _is_sibling(path: str) -> bool:

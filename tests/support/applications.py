@@ -54,20 +54,24 @@ class Application:
     def candidate(self, text):
         return write(self._folder / "candidate", {"test_new.py": text}) / "test_new.py"
 
-    def pytest(self, *arguments, folder="", **variables):
+    def pytest(self, *arguments, folder="", bare=False, **variables):
+        """`bare` types `pytest`, and not `python -m pytest`."""
         self._runs += 1
         output = self._folder / f"run-{self._runs}"
         more = [f"--xcb-output={output}"] if arguments else []
-        return Run(*self._run(["pytest", "-pxcb", *arguments, *more], folder, variables), output)
+        program = [str(Path(sys.executable).with_name("pytest"))] if bare else ["-m", "pytest"]
+        return Run(*self._run([*program, "-pxcb", *arguments, *more], folder, variables), output)
 
     def xcb(self, *arguments, **variables):
         return Run(
-            *self._run(["pytest_xcb", *arguments], "", {"PYTEST_PLUGINS": "pytest_xcb.plugin", **variables}),
+            *self._run(
+                ["-m", "pytest_xcb", *arguments], "", {"PYTEST_PLUGINS": "pytest_xcb.plugin", **variables}
+            ),
             None,
         )
 
     def _run(self, words, folder, variables):
-        argv = [sys.executable, "-m", *words]
+        argv = [sys.executable, *words]
         if self._backend == backends.LANDLOCK:
             argv = Host(ordinary=os.geteuid() != 0, namespaces="forbidden").command(argv)
         shell = {

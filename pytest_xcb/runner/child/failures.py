@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from pytest_xcb.masking import VariableNames
 from pytest_xcb.runner.child.protocol import RunRequest
 from pytest_xcb.runner.child.secret_filter import SecretFilter
 
@@ -40,10 +41,22 @@ class Describer:
             sys.base_prefix + os.sep: "<python>/",
         }
         self._places = [(place, name) for place, name in places.items() if len(place) > 5]
+        values = {name: os.environ.get(name, "") for name in request["personal_variables"]}
+        # A path into the copy or this Python is nobody's own.
+        self._variables = VariableNames(
+            {
+                name: self._portable(value)
+                for name, value in values.items()
+                if value and (os.pathsep in value or not value.startswith((stage, sys.prefix)))
+            }
+        )
 
     def scrub(self, text: str) -> str:
         """Every text that a test had a hand in must pass through here before it is sent."""
         return self._portable(self.secrets.in_output(text))
+
+    def _to_store(self, text: str) -> str:
+        return self._variables.in_output(self.scrub(text))
 
     def _portable(self, text: str) -> str:
         """Without this machine's paths, which also differ from one worker to the next."""
@@ -59,13 +72,13 @@ class Describer:
         """Its id, with the file relative to the project wherever pytest's root folder is."""
         file, separator, rest = node.nodeid.partition("::")
         function, bracket, case = rest.partition("[")
-        rest = self._portable(self.secrets.in_code(function)) + bracket + self.scrub(case)
+        rest = self._portable(self.secrets.in_code(function)) + bracket + self._to_store(case)
         if f"{self.rootdir}{os.sep}" == self.root and file and not file.startswith(".."):
             return self._portable(file).removeprefix(self._id_prefix) + separator + rest
         return self.relative(str(node.path)) + separator + rest
 
     def brief(self, text: str) -> str:
-        text = _ADDRESS.sub("", self.scrub(_cut(text, 4 * _TEXT_LIMIT)))
+        text = _ADDRESS.sub("", self._to_store(_cut(text, 4 * _TEXT_LIMIT)))
         return _cut(text, _TEXT_LIMIT)
 
     def compared(self, left: object, right: object) -> None:

@@ -62,6 +62,7 @@ class RunRequest(TypedDict):
     secrets: dict[str, bool]
     """The argument of a `Mask`."""
     ignored_modules: list[str]
+    personal_variables: list[str]
     observe: bool
     lookups: bool
     libraries: str
