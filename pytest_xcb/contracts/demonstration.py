@@ -59,7 +59,8 @@ def demonstrate(
     try:
         _require_passing(contract, baseline.correct)
     except XcbError as error:
-        raise error.showing(explain(runner, suite, [run.result for run in baseline.correct])) from None
+        earlier = [run.result for run in baseline.correct]
+        raise error.showing(explain(runner, suite, earlier, lookups=True)) from None
     runs = [*baseline.correct, *controls]
     dropped: list[str] = []
     if judge_soundness(runs).problem:

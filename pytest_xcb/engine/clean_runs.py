@@ -62,7 +62,7 @@ def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanR
     try:
         clean = _without_unsound(runner, baseline, texts, marked)
     except XcbError as error:
-        raise error.showing(explain(runner, baseline.suite, earlier)) from None
+        raise error.showing(explain(runner, baseline.suite, earlier, lookups=True)) from None
     clean = replace(clean, hidden=needed_files(suite, baseline.first))
     if not (clean.unsound or any(finished.refused for finished in baseline.finished)):
         return clean

@@ -11,7 +11,7 @@ import msgspec
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.engine import advice
 from pytest_xcb.engine.advice import Advice
-from pytest_xcb.engine.hidden_files import needed_files
+from pytest_xcb.engine.hidden_files import advice_on, needed_files
 from pytest_xcb.runner.lookups import HiddenLookup
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite
@@ -48,7 +48,8 @@ class Explanation:
             lines += [f" {test} ".center(_WIDTH, "_"), *text.expandtabs().splitlines()]
         if (more := len(self.failed) - _MOST_SHOWN) > 0:
             lines.append(f"And {more} more.")
-        if causes := self.advice_for([*self.failed, *self.skipped]):
+        hidden = map(advice_on, self.hidden[:_MOST_SHOWN])
+        if causes := _once_each([*self.advice_for([*self.failed, *self.skipped]), *hidden]):
             lines += ["", *map(str, causes)]
         return "\n".join(map(printable, lines)).strip("\n")
 
@@ -85,6 +86,14 @@ def explain(
     }
     connections, hidden = advice.on_connections(finished.refused), needed_files(suite, finished)
     return Explanation(result, failed, output.skipped, connections, by_test, hidden)
+
+
+def _once_each(causes: Sequence[Advice]) -> list[Advice]:
+    """Of those that ask for the same line, the first."""
+    by_cure: dict[object, Advice] = {}
+    for cause in causes:
+        by_cure.setdefault((cause.setting, cause.value) if cause.setting else cause, cause)
+    return list(by_cure.values())
 
 
 def _failures(result: RunResult) -> dict[str, Failure]:

@@ -28,25 +28,18 @@ def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) ->
 
     def is_installed(name: str, folder: str) -> bool:
         with suppress(ImportError, ValueError):
-            if name not in sys.stdlib_module_names and (spec := find_spec(name)):
+            if name.isidentifier() and name not in sys.stdlib_module_names and (spec := find_spec(name)):
                 places = spec.submodule_search_locations or [spec.origin or ""]
                 homes = {os.path.realpath(os.path.dirname(place)) for place in places}
                 return folder not in on_path or homes != {folder}
         return False
 
-    return tuple(
-        entry
-        for entry in roots
-        if any(
-            is_installed(name, os.path.realpath(root / entry))
-            for name in {
-                module_name(source, [entry]).partition(".")[0]
-                for source in sources
-                if PurePosixPath(entry) in PurePosixPath(source).parents
-            }
-            if name.isidentifier()
-        )
-    )
+    def top_names(entry: str) -> set[str]:
+        held = (source for source in sources if PurePosixPath(entry) in PurePosixPath(source).parents)
+        return {module_name(source, [entry]).partition(".")[0] for source in held}
+
+    folders = {entry: os.path.realpath(root / entry) for entry in roots}
+    return tuple(entry for entry in roots if any(is_installed(n, folders[entry]) for n in top_names(entry)))
 
 
 def module_name(source: str, pythonpath: Sequence[str]) -> str:

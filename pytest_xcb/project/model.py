@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_xcb import limits
-from pytest_xcb.project import catalog, walk
+from pytest_xcb.project import catalog, outside, walk
 from pytest_xcb.project.reader import TreeReader
 from pytest_xcb.project.repository import GitView, Repository, ignored_in
 from pytest_xcb.project.secret_values import Secret, find_secrets
@@ -91,7 +91,7 @@ class Project:
     def for_own_tests(self, *, inherit_env: bool) -> Surroundings:
         """What plain pytest would show them."""
         entries, view = dict(self._own_entries), self._git
-        home: dict[str, Entry] = dict(self._in_home)
+        home: dict[str, Entry] = dict(outside.links_in_home(self.settings))
         access = self._access(inherit=inherit_env and self.settings.inherit_env)
         readable = [*access.readable, *paths_named(dict(access.variables))]
         if view:
@@ -102,13 +102,12 @@ class Project:
         # A variable's path inside the tree is pointed at the copy, and the real one must stay hidden.
         readable = [path for path in readable if not path.resolve().is_relative_to(self.top)]
         access = replace(access, own_tests=True, readable=self._may_show([*readable, *_targets(entries)]))
-        above = (posixpath.normpath(path) for path in self.settings.include if path.startswith("../"))
-        included = {path: Link(os.path.normpath(self.root / path)) for path in above}
-        included = {path: link for path, link in included.items() if Path(link.target) in access.readable}
-        unneeded = tuple(path for path in self.settings.exclude if path.startswith(("/", "~/", "../")))
-        personal = self._personal if inherit_env else ()
-        withheld = self._withheld(access)
-        return Surroundings(entries, self.modes, home, access, withheld, included, unneeded, personal)
+        return Surroundings(
+            *(entries, self.modes, home, access, self._withheld(access)),
+            included=outside.links_above(self.root, self.settings),
+            unneeded=outside.excluded_patterns(self.settings),
+            personal=self._personal if inherit_env else (),
+        )
 
     def for_candidate(self) -> Surroundings:
         """To go with `public_files`: no Git, nothing outside the project, and only the named variables."""
@@ -124,7 +123,8 @@ class Project:
             readable=self._may_show([*access.readable, *_targets(entries)]),
             installed=tuple(path for path in access.installed if not path.startswith("..")),
         )
-        return Surroundings(entries, self.modes, self._in_home, access, self._withheld(access))
+        home = outside.links_in_home(self.settings)
+        return Surroundings(entries, self.modes, home, access, self._withheld(access))
 
     @cached_property
     def public_files(self) -> dict[str, bytes]:
@@ -150,7 +150,10 @@ class Project:
             ignored |= {os.path.relpath(self.top / path, self.root) for path in at_top}
         search = InPlaceSearch(self.root, self.top, ignored, self.files)
         places = [path for path, entry in self._own_entries.items() if entry != Folder()]
-        found = {place: search.below(place) for place in (*places, *map(str, self._outside_includes()))}
+        found = {
+            place: search.below(place)
+            for place in (*places, *map(str, outside.included_paths(self.root, self.settings)))
+        }
         origins = {path: place for place, files in found.items() for path in files if path not in self.files}
         shown = {path: found[place][path] for path, place in origins.items()}
         private = self.private | {path for path, place in origins.items() if place in self.private}
@@ -192,7 +195,7 @@ class Project:
         )
         return Access(
             variables=tuple(sorted(variables.items())),
-            readable=tuple(self._outside_includes()),
+            readable=tuple(outside.included_paths(self.root, self.settings)),
             services=self.settings.services,
             reset=self.settings.reset,
             root=self.root,
@@ -203,18 +206,6 @@ class Project:
 
     def _withheld(self, access: Access) -> tuple[str, ...]:
         return withheld_names(self.settings, dict(access.variables))
-
-    def _outside_includes(self) -> Iterator[Path]:
-        for pattern in self.settings.include:
-            path = Path(os.path.normpath(self.root / os.path.expanduser(pattern)))
-            if path.exists() and not path.is_relative_to(self.root):
-                yield path
-
-    @cached_property
-    def _in_home(self) -> dict[str, Entry]:
-        """What `xcb_include` names below `~` is found there in the private home too."""
-        paths = (posixpath.normpath(pattern) for pattern in self.settings.include if pattern.startswith("~/"))
-        return {path[2:]: Link(os.path.expanduser(path)) for path in paths if path.startswith("~/")}
 
     def _may_show(self, paths: Iterable[Path]) -> tuple[Path, ...]:
         """Not a folder that holds the project: the other runs' copies may be in it too."""

@@ -61,7 +61,10 @@ class HiddenLookups:
         lookups = []
         made: set[Path] = set()
         find = cache(self._find)
+        of_tmp_path = f"{self._stage.temporary}/pytest/"  # Most lookups of a large suite, and all its own.
         for step, kind, path in _entries(record):
+            if path.startswith(of_tmp_path) and "/.." not in path:
+                continue
             if found := find(path, kind == ASKED):
                 real, written, can_be_shown, is_private = found
                 if kind == MADE and is_private:

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.engine.clean_runs import clean_runs
 from pytest_xcb.engine.hidden_files import needed_files, note_on
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.settings import ProjectSettings
@@ -129,6 +131,16 @@ def test_each_is_named_with_its_test_and_the_setting_shows_it(look, tmp_path):
         "skips_without_settings",
         "absent_here_too",
     ]
+
+
+@pytest.mark.slow
+def test_a_scan_in_which_every_test_skips_names_the_file(runner, tmp_path):
+    rates = write(tmp_path, {"rates": "10"}) / "rates"
+    tests = HEAD.format(str(rates)) + HELPER + "def test_it(): reads(OUT) or pytest.skip()"
+    root = write(tmp_path / "app", {"fees.py": FEES, "test_it.py": tests})
+    with pytest.raises(XcbError, match="SCAN_SUITE_UNUSABLE") as stopped:
+        clean_runs(runner, Subject(Project.read(root)).suite(["fees.py"]), {"fees.py": FEES})
+    assert f"`xcb_include = {rates}`" in stopped.value.shown
 
 
 @pytest.mark.slow
