@@ -1,6 +1,8 @@
 """The gate, from a revision to its findings."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import msgspec
 
@@ -9,7 +11,7 @@ from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.engine.clean_runs import control_step
 from pytest_xcb.engine.kill_search import KillSearch
-from pytest_xcb.engine.scheduler import Trial
+from pytest_xcb.engine.scheduler import Trial, drive
 from pytest_xcb.gate.decision import Decision
 from pytest_xcb.gate.edits import Edits
 from pytest_xcb.gate.lost import BaseSearch
@@ -84,12 +86,16 @@ def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) ->
         ),
         BaseSearch(scan.runner(), plan.base.side, plan.risks) if plan.base.side and plan.risks else None,
         decision,
-        float("inf") if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
+        math.inf if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
         set(),
     )
     # Under a budget the changed lines come first, and failing those, the detections that may be lost.
     changed = {id for id, concern in concerns.items() if concern == "changed"}
     scan.judge(clean, plan.mutants, judge.trial, search, last=concerns.keys() - (changed or plan.risks))
+    chances = takewhile(
+        lambda _: 2 * scan.elapsed < (scan.budget_seconds or math.inf), judge.new_tests.last_chances()
+    )
+    list(drive(scan.runner(), chances, ahead=1))
     scan.new_tests = judge.new_tests.summary(scan.results, scan.unsound)
     return judge.skipped | {mutant.id for mutant in plan.mutants if not thorough and plan.is_advice(mutant)}
 
@@ -124,13 +130,14 @@ class _Judge:
         is_needed = not is_late or self._is_needed(mutant, confirm)
         # Outside the change it only matters now whether any test catches the mutant, and not which ones do.
         is_hurried = is_late and not (is_needed and self.plan.concerns[mutant.id] == "changed")
-        ask = self.new_tests.late_catchers if is_hurried else self.new_tests.catchers
-        finding = None if confirm else (yield from ask(mutant))
-        if is_needed and is_hurried and self.at_base and not confirm:
-            is_needed = yield from self.at_base.may_have_caught(mutant)
+        if is_hurried and not confirm:
+            self.new_tests.passed_over[mutant.id] = mutant
+            if is_needed and self.at_base:
+                is_needed = yield from self.at_base.may_have_caught(mutant)
         if not is_needed:
             self.skipped.add(mutant.id)
             return None
+        finding = None if confirm or is_hurried else (yield from self.new_tests.catchers(mutant))
         if finding is None or not finding.caught_by:
             finding = yield from self.search.search(mutant, confirm=confirm)
         lost = (
@@ -144,7 +151,7 @@ class _Judge:
         fact = msgspec.structs.replace(
             self.scan.as_fact(mutant, finding, self.side.subject),
             concern=self.plan.concerns[mutant.id],
-            newly_caught=(yield from self.new_tests.alone_catch(mutant, finding, is_late=is_hurried)),
+            newly_caught=(yield from self.new_tests.alone_catch(mutant, finding)),
             no_longer_caught=lost,
         )
         return self.decision.with_acceptance(mutant, fact)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.gate.additions import only_gained
 from pytest_xcb.gate.definitions import Definitions, Function, defined_names
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import function_of
@@ -53,7 +54,7 @@ class Inventory:
         return {test for test, found in self._fingerprints.items() if test in named or found in renamed}
 
     def extends(self, test: str, earlier: "Inventory") -> bool:
-        """Whether it has only gained assertions, or statements at its end, and so catches all that it did."""
+        """Whether it has only gained checks, or statements at its end, and so catches all that it did."""
         path = test.partition("::")[0]
         now, then = self.code_of(test), earlier.code_of(test)
         if not now and test in self._fingerprints and (examples := earlier._examples(test)):
@@ -69,7 +70,7 @@ class Inventory:
         )
         helpers = {_digest_of(part) for part in then if part is not old[0]} <= set(map(_digest_of, now))
         alike = helpers and len(set(heads)) == 1 and self._surroundings(path) == earlier._surroundings(path)
-        return alike and _only_gained(old[0].body, new[0].body)
+        return alike and only_gained(old[0], new[0])
 
     def code_of(self, test: str) -> list[ast.AST]:
         return self._definitions.parts(function_of(test))
@@ -117,16 +118,6 @@ class Inventory:
                 (each.source, each.want, each.options) for each in doctest.DocTestParser().get_examples(text)
             ]
         return []
-
-
-def _only_gained(old: Sequence[ast.stmt], new: Sequence[ast.stmt]) -> bool:
-    missing = [_digest_of(statement) for statement in reversed(old)]
-    for statement in new:
-        if missing and _digest_of(statement) == missing[-1]:
-            missing.pop()
-        elif missing and not ast.unparse(statement).startswith(("assert ", "self.assert")):
-            return False
-    return not missing
 
 
 def _is_parametrize(part: ast.AST) -> bool:

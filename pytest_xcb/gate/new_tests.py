@@ -1,7 +1,7 @@
 """What the tests that a change adds or edits catch, and how."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import judging
 from pytest_xcb.engine.flakiness import failure_counts
@@ -15,7 +15,7 @@ from pytest_xcb.verdict.scan import MutantJudged, NewTest, NewTestFinding
 
 _RUNS, _RUNS_IF_SLOW, _SLOW_SECONDS = 6, 2, 2
 _LEAST_SECONDS_FOR_OLD_TESTS = 5
-_LATE_CHANCES = 30
+_LAST_CHANCES = 30
 _UNSOUND: dict[str, NewTestFinding] = {
     judging.TEST_FAILS_ON_CORRECT.name: "failing",
     judging.TEST_FAILS_ON_CONTROL.name: "fails_controls",
@@ -50,21 +50,24 @@ class NewTests:
         self._seconds_left = (
             float("inf") if thorough else max(_LEAST_SECONDS_FOR_OLD_TESTS, side.seconds(self._old) / 2)
         )
-        self._failures: dict[str, Mapping[str, Failure]] = {}
-        """For each mutant, even one that was then passed over, how each test that caught it failed."""
+        self._failures: dict[str, dict[str, Failure]] = defaultdict(dict)
+        """For each mutant, even one that has no result, how each test that caught it failed."""
         self._asserting: set[str] = set()
-        self._late_chances: Counter[str] = Counter()
+        self.passed_over: dict[str, Mutant] = {}
+        """The mutants about which there was no time to ask these tests."""
 
     def catchers(self, mutant: Mutant) -> Trial[SearchResult]:
         """Each new test that can reach the mutant runs, so that each gets its credit."""
         return (yield from self._ask(mutant, self._reaching(mutant, self.sound)))
 
-    def late_catchers(self, mutant: Mutant) -> Trial[SearchResult]:
-        """Asks only the tests that have proved nothing so far, so that lack of time makes none look weak."""
-        reaching, chances = self._reaching(mutant, self.sound), self._late_chances
-        chances.update(reaching)
-        unproven = [t for t in reaching if t not in self._asserting and chances[t] <= _LATE_CHANCES]
-        return (yield from self._ask(mutant, unproven))
+    def last_chances(self) -> Iterator[Trial[SearchResult]]:
+        """For the tests that have proved nothing so far, so that lack of time makes none look weak."""
+        chances: Counter[str] = Counter()
+        for mutant in self.passed_over.values():
+            unproven = [t for t in self.sound if t not in self._asserting and chances[t] < _LAST_CHANCES]
+            if unproven and (tests := self._reaching(mutant, unproven)):
+                chances.update(tests)
+                yield self._ask(mutant, tests)
 
     def _ask(self, mutant: Mutant, tests: Sequence[str]) -> Trial[SearchResult]:
         finding = yield from self._search.every_catcher(mutant, tests, may_depend=self._edited)
@@ -72,10 +75,10 @@ class NewTests:
         return finding
 
     def _note(self, mutant: Mutant, finding: SearchResult) -> None:
-        self._failures[mutant.id] = finding.failures
+        self._failures[mutant.id] |= finding.failures
         self._asserting.update(test for test, failure in finding.failures.items() if _is_a_check(failure))
 
-    def alone_catch(self, mutant: Mutant, finding: SearchResult, *, is_late: bool) -> Trial[bool | None]:
+    def alone_catch(self, mutant: Mutant, finding: SearchResult) -> Trial[bool | None]:
         """Whether a new test catches it and no old one does. None where the old ones would take too long."""
         self._note(mutant, finding)
         # A case whose id the mutant has changed is known by its function.
@@ -86,7 +89,7 @@ class NewTests:
         ]
         if not by_new or not (old := self._reaching(mutant, self._old)):
             return bool(by_new)
-        if is_late or self._side.seconds(old) > self._seconds_left:
+        if mutant.id in self.passed_over or self._side.seconds(old) > self._seconds_left:
             return None
         self._seconds_left -= self._side.seconds(old)
         result = yield from self._search.run_with(mutant, old)
@@ -108,7 +111,7 @@ class NewTests:
         caught, newly, asserted, undecided = (Counter[str | None]() for _ in range(4))
         for id, failures in self._failures.items():
             is_new = results[id].newly_caught if id in results else None
-            for case in results[id].caught_by if id in results else failures:
+            for case in {*failures, *(results[id].caught_by if id in results else ())}:
                 test = case if case in known else first_cases.get(function_of(case))
                 caught[test] += 1
                 newly[test] += is_new is True
@@ -126,7 +129,7 @@ class NewTests:
                 return "only_crashes"
             if newly[test]:
                 return "adds_detections"
-            return "catches_faults" if undecided[test] or self._late_chances[test] else "redundant"
+            return "catches_faults" if undecided[test] or self.passed_over else "redundant"
 
         return tuple(
             NewTest(test, finding(test), caught[test], newly[test], asserted[test]) for test in self._all

@@ -107,6 +107,11 @@ def test_a_renamed_test_is_the_same_and_its_copy_is_new(tmp_path):
     ("new", "is_as_strong"),
     [
         ("    assert 10\n    assert 11\n    more()", True),
+        ("    use(1)\n    got = run()\n    assert got\n    assert 11", True),
+        ("    with raises(E):\n        run()\n    assert 11", True),
+        ("    reset()\n    assert 11", False),
+        ("    m.f = None\n    assert 10\n    assert 11", False),
+        ("    return\n    assert 10\n    assert 11", False),
         ("    return\n    assert 11", False),
         ("    assert 12", False),
     ],
@@ -121,3 +126,17 @@ def test_a_test_that_only_gains_checks_is_as_strong_as_it_was(tmp_path, new, is_
 )
 def test_a_doctest_that_only_gains_examples_at_its_end_is_as_strong(tmp_path, new, is_as_strong):
     assert inventory(tmp_path, "    15", new).extends(TESTS[-1], inventory(tmp_path)) == is_as_strong
+
+
+@pytest.mark.parametrize(
+    ("head", "added", "is_as_strong"),
+    [
+        ("for a in b", "use(a); assert a", True),
+        ("for a in b", "a = 1; assert a", False),
+        ("for a in b", "continue; assert a", False),
+        ("with raises(E)", "assert fail()", False),
+    ],
+)
+def test_checks_may_be_added_inside_a_block(tmp_path, head, added, is_as_strong):
+    old, new = (inventory(tmp_path, "assert 11", f"{head}: {more}run(a)") for more in ("", f"{added}; "))
+    assert new.extends("tests/test_a.py::test_plain", old) == is_as_strong
