@@ -16,7 +16,6 @@ from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.interrupts import undisturbed
 from pytest_xcb.project.catalog import REPORTS
 from pytest_xcb.receipts import FOLDER, AnyFact, Closed, Expected, Journal, Planned, Withheld
-from pytest_xcb.reporting.files import write_reports
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.runner.folder_locks import claim, release
 from pytest_xcb.sandbox.git import dated_head
@@ -104,6 +103,8 @@ class Ledger:
 
     def close(self, *, interrupted: bool) -> Report:
         with undisturbed(), self._lock:
+            from pytest_xcb.reporting.files import write_reports  # A plain pytest run has no report.
+
             try:
                 for attempt in list(self.journal.run.attempts):
                     self.abandon(attempt, (INTERRUPTED if interrupted else codes.WORKER_LOST).about())

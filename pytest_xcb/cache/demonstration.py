@@ -3,22 +3,24 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import or_
+from typing import TYPE_CHECKING
 
 from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.results import Results, can_be_cached
 from pytest_xcb.cache.store import Store
-from pytest_xcb.contracts.demonstration import demonstrate
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.suites import reference_suite
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.judging import REFERENCE_FAILED
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences
-from pytest_xcb.runner.pool import Runner
+
+if TYPE_CHECKING:
+    from pytest_xcb.runner.pool import Runner
 
 
 def require_demonstration(
     contract: LoadedContract,
-    runner: Callable[[], Runner],
+    runner: Callable[[], "Runner"],
     store: Store | None,
     sandbox: str,
     settings: object,
@@ -32,20 +34,25 @@ def require_demonstration(
             store.save()  # As recently used.
             return
         if used := _observed_demonstration(contract, runner()):
-            results.put(
-                subject, True, used.by_file()
-            )  # Its sources are locked, so parsing them would gain little.
+            # Its sources are locked, so it would gain little from knowing their functions.
+            results.put(subject, True, used.by_file())
             store.save()
             return
-    demonstrate(contract, runner()).require_every_fault()
+    _demonstrate(contract, runner())
 
 
-def _observed_demonstration(contract: LoadedContract, runner: Runner) -> Dependences | None:
+def _demonstrate(contract: LoadedContract, runner: "Runner") -> None:
+    from pytest_xcb.contracts.demonstration import demonstrate  # The engine takes long to import.
+
+    demonstrate(contract, runner).require_every_fault()
+
+
+def _observed_demonstration(contract: LoadedContract, runner: "Runner") -> Dependences | None:
     """None if the reference tests fail, which may be because they are observed."""
     runs: set[Dependences] = set()
     runner.observer = lambda finished: runs.add(finished.used or UNKNOWN)
     try:
-        demonstrate(contract, runner).require_every_fault()
+        _demonstrate(contract, runner)
     except XcbError as error:
         if error.diagnostic.code == REFERENCE_FAILED.name:
             return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.suites import reference_suite, variants_of
+from pytest_xcb.contracts.suites import reference_suite
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import judging as codes
 from pytest_xcb.disguise import LEVELS
@@ -14,7 +14,7 @@ from pytest_xcb.engine.baseline import TrialStep, run_baseline
 from pytest_xcb.engine.blind import WholeRuns
 from pytest_xcb.engine.explanation import explain
 from pytest_xcb.engine.scheduler import Trial, drive
-from pytest_xcb.engine.variants import fresh_seed
+from pytest_xcb.engine.variants import Variants, fresh_seed
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job, TimeLimits
 from pytest_xcb.verdict.facts import Demonstrated
@@ -33,6 +33,13 @@ class Demonstration:
         if failed := [verdict for verdict in self.verdicts if verdict.outcome != "caught"]:
             subjects = [f"{v.id}: {v.outcome}" + (f" ({v.reason})" if v.reason else "") for v in failed]
             raise codes.FAULT_NOT_DEMONSTRATED.error(*subjects)
+
+
+def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) -> Variants:
+    faults = {fault.id: fault.edits for fault in contract.faults}
+    counted = [fault.id for fault in contract.faults if not fault.open]
+    has_service = bool(contract.tree.settings.services)
+    return Variants(contract.sources, faults, counted, levels, seed, has_service=has_service)
 
 
 def demonstrate(

@@ -1,4 +1,4 @@
-"""What the engine runs for a contract: its reference tests or a candidate, on its controls and faults."""
+"""What the engine runs for a contract: its reference tests, or a candidate."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -9,19 +9,11 @@ from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
 from pytest_xcb.contracts.typed_options import settings_among, typed_configuration
 from pytest_xcb.contracts.visibility import visibility_of
-from pytest_xcb.engine.variants import Variants
 from pytest_xcb.project.invocation import invocation_for, plugin_options
 from pytest_xcb.project.surroundings import Link, Surroundings
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import encode_source, read_file
-
-
-def variants_of(contract: LoadedContract, levels: Mapping[str, str], seed: str) -> Variants:
-    faults = {fault.id: fault.edits for fault in contract.faults}
-    counted = [fault.id for fault in contract.faults if not fault.open]
-    has_service = bool(contract.tree.settings.services)
-    return Variants(contract.sources, faults, counted, levels, seed, has_service=has_service)
 
 
 def reference_suite(contract: LoadedContract) -> Suite:

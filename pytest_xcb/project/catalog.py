@@ -6,6 +6,7 @@ from pathlib import Path
 CONTRACTS = "contracts"
 FAULTS = "faults"
 REFERENCE_TESTS = "reference_tests"
+REPORT_JSON = "report.json"
 REPORTS = "reports"
 SETTINGS = "contract.toml"
 REQUIREMENTS = "requirements.md"

@@ -12,7 +12,7 @@ from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import evidence as evidence_codes
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.project.catalog import REPORTS
+from pytest_xcb.project.catalog import REPORT_JSON, REPORTS
 from pytest_xcb.qualify.plan import PlannedAttempt
 from pytest_xcb.receipts import (
     FOLDER,
@@ -23,7 +23,6 @@ from pytest_xcb.receipts import (
     read_receipts,
     read_run,
 )
-from pytest_xcb.reporting.files import JSON, read_report
 from pytest_xcb.runner.folder_locks import claim
 from pytest_xcb.verdict.facts import Launched
 
@@ -46,7 +45,7 @@ def runs_in(*folders: Path) -> Iterator[Path]:
     for folder in dict.fromkeys(folders):
         with suppress(OSError):
             for run in sorted(folder.iterdir()):
-                if os.path.exists(run / JSON) or is_run(run):
+                if os.path.exists(run / REPORT_JSON) or is_run(run):
                     yield run
 
 
@@ -55,7 +54,7 @@ def tested_contracts(project: Path, output: Path | None) -> list[str]:
     tested = set()
     for run in runs_in(project / REPORTS, *([output.parent] if output else [])):
         with suppress(OSError, ValueError, RecursionError):
-            for attempt in msgspec.json.decode((run / JSON).read_bytes(), type=_Report).attempts:
+            for attempt in msgspec.json.decode((run / REPORT_JSON).read_bytes(), type=_Report).attempts:
                 if not attempt.setup_error:
                     tested.add(attempt.contract if run.is_relative_to(project) else attempt.contract_digest)
     return sorted(filter(None, tested))
@@ -117,15 +116,17 @@ class Resumed:
 
 
 def _require_chain(directory: Path) -> None:
+    from pytest_xcb.reporting.files import read_report  # A plain pytest run needs no report.
+
     previous = ""
     for name, digest, receipt in read_receipts(directory):
         if receipt.previous != previous:
             raise evidence_codes.RECEIPT_UNREADABLE.error(name, detail="The receipt before it has changed.")
         previous = digest
     # Without its last receipts, a run would seem not to have spent what it did.
-    if (directory / JSON).is_file() and [run.head for run in read_report(directory / JSON).runs] != [
-        previous
-    ]:
+    if (directory / REPORT_JSON).is_file() and [
+        run.head for run in read_report(directory / REPORT_JSON).runs
+    ] != [previous]:
         raise evidence_codes.RECEIPT_UNREADABLE.error(
             name, detail="It is not the last that the report records."
         )

@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from pytest_xcb.contracts.demonstration import demonstrate
+from pytest_xcb.contracts.demonstration import demonstrate, variants_of
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.reference_reads import with_reference_reads
-from pytest_xcb.contracts.suites import candidate_suite, variants_of
+from pytest_xcb.contracts.suites import candidate_suite
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.judging import INTERRUPTED
