@@ -84,13 +84,13 @@ class Progress:
             return
         (phase, done, total), now = self._phase, time.monotonic()
         text = f"{phase} {done}/{total}" if total else phase
-        left = min(
-            (now - self._phase_began) * (total - done) / done if done else math.inf, self.deadline - now
-        )
-        if left < math.inf:
-            text += f", about {duration(max(left, 0))} left"
+        left = (now - self._phase_began) * (total - done) / done if done else math.inf
+        if self.deadline - now < left:
+            text += f", {_roughly(self.deadline - now)} of the budget left"
+        elif left < math.inf:
+            text += f", about {_roughly(left)} left"
         elif not step:
-            text += f", {duration(now - self._phase_began)} so far"
+            text += f", {_roughly(now - self._phase_began)} so far"
         self._show("", text, step=step)
 
     def show_survivor(self, result: MutantJudged) -> None:
@@ -164,3 +164,8 @@ class Progress:
         with self._lock:
             self._quiet = True
         os.close(self._stderr)
+
+
+def _roughly(seconds: float) -> str:
+    """An estimate that changed in its decimals would only flicker."""
+    return f"{max(round(seconds), 1)} s" if seconds < 10 else duration(seconds)

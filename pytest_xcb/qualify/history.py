@@ -116,7 +116,7 @@ class Resumed:
 
 
 def _require_chain(directory: Path) -> None:
-    from pytest_xcb.reporting.files import read_report  # A plain pytest run needs no report.
+    from pytest_xcb.reporting.files import read_report  # Plain pytest needs none.
 
     previous = ""
     for name, digest, receipt in read_receipts(directory):
@@ -124,9 +124,8 @@ def _require_chain(directory: Path) -> None:
             raise evidence_codes.RECEIPT_UNREADABLE.error(name, detail="The receipt before it has changed.")
         previous = digest
     # Without its last receipts, a run would seem not to have spent what it did.
-    if (directory / REPORT_JSON).is_file() and [
-        run.head for run in read_report(directory / REPORT_JSON).runs
-    ] != [previous]:
+    report = directory / REPORT_JSON
+    if report.is_file() and [run.head for run in read_report(report).runs] != [previous]:
         raise evidence_codes.RECEIPT_UNREADABLE.error(
             name, detail="It is not the last that the report records."
         )

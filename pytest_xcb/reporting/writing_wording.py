@@ -69,8 +69,8 @@ def plain_scans(report: Report) -> list[ScanEntry]:
 
 def background(report: Report) -> Iterator[str]:
     """What the scans before the writing found."""
-    plain, sentences = plain_scans(report), []
-    for scan in (scan for scan in report.scans if scan not in plain):
+    written, sentences = {entry.run for entry in report.writing}, []
+    for scan in (scan for scan in report.scans if scan.run in written):
         sentences += [_division([mutant for mutant in report.mutants if mutant.run == scan.run]), scan.note]
         if scan.unsound_tests:
             sentences.append(f"Left out as unsound: {some(scan_wording.unsound_with_codes(scan), 2)}.")

@@ -53,7 +53,9 @@ class Judging:
         self.search.ranking.group_unreached(self.mutants)
         queue = spread_out(self.mutants) if self.budget.seconds is None else shuffled(self.mutants)
         queue.sort(key=lambda mutant: (mutant.id in self.last, self.search.known(mutant) is None))
-        drawn = self._try("mutants", queue, end := self.budget.end)
+        # These take no time, so they would spoil the estimate for the others.
+        reused, end = list(takewhile(self.search.known, queue)), self.budget.end
+        drawn = self._try("earlier results", reused, end) | self._try("mutants", queue[len(reused) :], end)
         if not confirm_all:
             end = min(end, self.budget.clock() + max(self.budget.elapsed, _LEAST_SECONDS_TO_CONFIRM))
         checked: set[str] = set()
@@ -69,6 +71,8 @@ class Judging:
     def _try(self, phase: str, mutants: Sequence[Mutant], end: float, *, confirm: bool = False) -> set[str]:
         """Begins none after `end`, and gives up those that the budget cuts short. Returns those it began."""
         drawn: set[str] = set()
+        if not mutants:
+            return drawn
 
         def begin(mutant: Mutant) -> Trial[MutantJudged | None]:
             drawn.add(mutant.id)

@@ -44,6 +44,7 @@ def test_runs_of_several_commits_make_a_trend_and_the_newest_is_gated():
     report = aggregate([at(3, 3), at(1, 1), at(2, 4)])
     assert [(point.commit[0], point.count) for point in report.trend] == [("1", 1), ("2", 4), ("3", 3)]
     assert ("  3333333333  2026-01-03  3/4 (75%)  -25.0", "") in summary_lines(report)
+    assert not any("sealed" in text for text, _ in summary_lines(report))
     plot = ElementTree.fromstring(dict(render_views(report, None))["trend.svg"])
     assert len(plot.findall(".//{*}circle")) == 3
     assert (joined_problem(report, 0.75), joined_problem(report, 0.8).code) == (None, "GATE_MISSED")
