@@ -16,7 +16,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 HOME = Path(os.environ.get("XCB_BENCH", Path(tempfile.gettempdir(), "xcb-bench")))
 BIN = HOME / "venv" / "bin"
-PINNED = ("mutmut==3.10.0", "irradiate==0.4.3", "freezegun==1.5.5")
+PEERS = ("mutmut==3.10.0", "irradiate==0.4.3", "fermut==0.6.1", "moonbuggy==0.2.0; python_version >= '3.12'")
+PINNED = (*PEERS, "freezegun==1.5.5", "flask==3.1.3", "psutil")
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -61,11 +62,11 @@ def measure(command, cwd):
     return Cost(wall, _children_cpu() - cpu, done.stdout.decode(errors="replace"))
 
 
-def measure_run(options, cwd):
+def measure_run(options, cwd, command=("pytest",)):
     """A pytest run with two workers, and its report."""
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "run")
-        cost = measure(["pytest", "-q", "--xcb-jobs=2", *options, f"--xcb-output={output}"], cwd)
+        cost = measure([*command, "-q", "--xcb-jobs=2", *options, f"--xcb-output={output}"], cwd)
         if not (output / "report.json").exists():
             raise SystemExit(cost.output)
         return cost, json.loads((output / "report.json").read_text())

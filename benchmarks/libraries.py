@@ -1,8 +1,9 @@
-"""The libraries of the speed benchmarks, from their source distributions."""
+"""The projects of the speed benchmarks, from their source distributions."""
 
 import shutil
 import tarfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.bench import HOME, pip
 
@@ -16,8 +17,8 @@ class Project:
     tests: str
     without: tuple = ()
     """Files removed for every tool alike."""
-    rounds: int = 1
-    """A scan of a few seconds is at the mercy of the host, so every tool gets the median of several."""
+    inside: str = ""
+    """The folder of the distribution that holds the project."""
 
     def fresh_copy(self):
         """Unpacked anew and installed editable, so that no tool finds a cache."""
@@ -28,16 +29,17 @@ class Project:
         shutil.rmtree(folder, ignore_errors=True)
         with tarfile.open(archive) as file:
             file.extractall(HOME, filter="data")
+        folder /= self.inside
         for path in self.without:
             (folder / path).unlink()
-        if not any(HOME.glob(f"venv/lib/*/site-packages/{stem}.dist-info")):
+        if not any(HOME.glob(f"venv/lib/*/site-packages/{Path(self.package).name}-*.dist-info")):
             pip("install", "--no-deps", "-e", folder)
         return folder
 
 
 PROJECTS = (
     Project("inflection", "0.6.1", "inflection", "inflection/__init__.py", "test_inflection.py"),
-    Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests", rounds=5),
+    Project("cachetools", "8.0.5", "src/cachetools", "src/cachetools/_cached.py", "tests"),
     # These need two more plugins, run xgettext, or use up their parameters, which stops mutmut.
     Project(
         "humanize",
@@ -47,6 +49,7 @@ PROJECTS = (
         "tests",
         ("tests/test_benchmarks.py", "tests/test_filesize.py", "tests/test_i18n.py", "tests/test_lists.py"),
     ),
+    Project("flask", "3.1.3", "flaskr", "flaskr/blog.py", "tests", inside="examples/tutorial"),
 )
 
 

@@ -1,7 +1,6 @@
-"""A scan's cost per mutant beside mutmut's and irradiate's: two workers, start-up included, no cache.
+"""A scan's cost per mutant beside its peers': two workers, start-up included, no cache.
 
-Run `python -m benchmarks.scan [--apart] [PROJECT...]` in the checkout, on an idle machine.
-`--apart` also scans the mutants that run at import, and the others, on their own.
+Run `python -m benchmarks.scan [PROJECT...]` in the checkout, on an idle machine. moonbuggy needs Python 3.12.
 """
 
 import json
@@ -10,17 +9,17 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.bench import install, measure, measure_run, median, row
+from benchmarks.bench import CHECKOUT, Cost, install, measure, measure_run, row
 from benchmarks.libraries import chosen
 
-PEERS = ("mutmut", "irradiate")
-PARTS = ((True, "those at import alone"), (False, "the others alone"))
+FERMUT_SECONDS = 30
+"""It starts a new pytest for each mutant, so it is measured on those that it reaches in this time."""
 
 
 def ours(project, *options):
-    cost, report = measure_run(
-        [f"--xcb-mutate={project.module}", "--xcb-no-cache", *options], project.fresh_copy()
-    )
+    options = [f"--xcb-mutate={project.module}", "--xcb-no-cache", *options]
+    command = "python", "-P", CHECKOUT / "benchmarks/timed_scan.py"
+    cost, report = measure_run(options, project.fresh_copy(), command)
     return cost, report["mutants"]
 
 
@@ -60,6 +59,36 @@ def irradiate(project):
     return cost, Counter(names.get(m["status"], "other") for file in files for m in file["mutants"])
 
 
+def fermut(project):
+    folder = project.fresh_copy()
+    tests = "--tests", project.tests
+    first = measure(["fermut", "coverage", "--source", Path(project.package).parent, *tests], folder)
+    options = "--jobs", "2", "--no-cache", "--no-history", "--no-ty-filter", "--max-time", str(FERMUT_SECONDS)
+    cost = measure(["fermut", "run", project.module, *tests, *options, "--json", "fermut.json"], folder)
+    summary = _json(folder / "fermut.json").get("summary", Counter())
+    counts = Counter(caught=summary["killed"], missed=summary["survived"], unrun=summary["skipped"])
+    counts["other"] = summary["total"] - counts.total()
+    return Cost(first.wall + cost.wall, first.cpu + cost.cpu, ""), counts
+
+
+def moonbuggy(project):
+    if sys.version_info < (3, 12):
+        return Cost(0, 0, ""), Counter()
+    folder = project.fresh_copy()
+    options = "--include", Path(project.module).name, f"--pytest-arg={project.tests}", "--flaky-probe", "0"
+    cost = measure(["moonbuggy", "--source", project.package, *options, "--jobs", "2", "--no-cache"], folder)
+    summary = _json(folder / ".moonbuggy/summary.json")
+    theirs = Counter(summary.get("counts"))
+    counts = Counter(caught=theirs["killed"] + theirs["killed_by_error"], missed=theirs["survived"])
+    counts["unrun"] = theirs["no_coverage"] + theirs["skipped"]
+    counts["other"] = summary.get("total", 0) - counts.total()
+    return cost, counts
+
+
+def _json(path):
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
 def tally(mutants):
     def kind(mutant):
         return mutant["outcome"] if mutant["outcome"] in ("caught", "missed") else "other"
@@ -82,19 +111,15 @@ def per_mutant(project, tool, cost, counts):
 def main():
     install()
     row("Project", "Tool", "Mutants", "Caught", "Survived", "Inconclusive", "Not run", "Wall ms", "CPU ms")
-    for project in chosen([word for word in sys.argv[1:] if word != "--apart"]):
-        rounds = [[tool(project) for tool in (ours, mutmut, irradiate)] for _ in range(project.rounds)]
-        (cost, mutants), *theirs = (
-            (median([cost for cost, _ in runs]), runs[0][1]) for runs in zip(*rounds, strict=True)
-        )
-        wall, cpu = per_mutant(project, "pytest-xcb", cost, tally(mutants))
-        peers = [per_mutant(project, name, *run) for name, run in zip(PEERS, theirs, strict=True)]
+    for project in chosen(sys.argv[1:]):
+        cost, mutants = ours(project, "--xcb-confirm=all")
+        confirming = list(map(float, cost.output.split()[-2:]))
+        likely = Cost(cost.wall - confirming[0], cost.cpu - confirming[1], "")
+        wall, cpu = per_mutant(project, "pytest-xcb", likely, tally(mutants))
+        per_mutant(project, "with confirmation", cost, tally(mutants))
+        peers = [per_mutant(project, t.__name__, *t(project)) for t in (mutmut, irradiate, fermut, moonbuggy)]
         ratios = wall / min(peer[0] for peer in peers), cpu / min(peer[1] for peer in peers)
-        row(project.name, "**ours / the faster peer**", *[""] * 5, *(f"**{ratio:.2f}**" for ratio in ratios))
-        for at_import, label in PARTS if "--apart" in sys.argv else ():
-            if ids := [f"--xcb-mutant={m['id']}" for m in mutants if m["at_import"] == at_import]:
-                cost, part = ours(project, *ids)
-                per_mutant(project, label, cost, tally(part))
+        row(project.name, "**ours / the fastest peer**", *[""] * 5, *(f"**{r:.2f}**" for r in ratios))
 
 
 if __name__ == "__main__":
