@@ -4,14 +4,12 @@ import os
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.diagnostics.workspace import WORKSPACE_UNWRITABLE
 from pytest_xcb.project import catalog
-from pytest_xcb.sandbox.git import git
 from pytest_xcb.transaction import Backup, FileChange, commit, recover, revision, taking_turns
 
 
@@ -44,7 +42,7 @@ def write_files(
         if data != before.get(path)
     ]
     try:
-        return commit(project, changes, Backup(state, partial(git, project)) if state else None)
+        return commit(project, changes, Backup.of_project(state, project) if state else None)
     except XcbError as error:
         if (problem := error.diagnostic).code == WORKSPACE_UNWRITABLE.name:
             raise codes.CONTRACT_UNWRITABLE.error(*problem.subjects, detail=f"{problem.detail}.") from None

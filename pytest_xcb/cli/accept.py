@@ -20,9 +20,13 @@ def _reason(text: str) -> str:
 
 
 def _accept(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.accounts import state_folder
     from pytest_xcb.gate.accept import accept
+    from pytest_xcb.transaction import Backup
 
-    entry, written = accept(current_project(), arguments.id, arguments.reason)
+    project = current_project()
+    backup = Backup.of_project(state_folder(arguments.state), project)
+    entry, written = accept(project, arguments.id, arguments.reason, backup)
     if arguments.json:
         print_json({"accepted": entry, "files": written})
         return 0

@@ -30,10 +30,13 @@ def register(commands: Commands) -> None:
 
 
 def _integrate(arguments: argparse.Namespace) -> int:
+    from pytest_xcb.accounts import state_folder
     from pytest_xcb.integrations.install import hook_command, integrate
+    from pytest_xcb.transaction import Backup
 
     project, vendor = catalog.find_project(Path.cwd()), VENDORS[arguments.agent]
-    outcomes = integrate(project, vendor, remove=arguments.remove)
+    backup = Backup.of_project(state_folder(arguments.state), project)
+    outcomes = integrate(project, vendor, remove=arguments.remove, backup=backup)
     if arguments.json:
         print_json({"files": outcomes})
         return 0

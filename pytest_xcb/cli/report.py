@@ -1,6 +1,7 @@
 """`xcb report`: join runs, compare groups, and gate on a ratio or an earlier run."""
 
 import argparse
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -47,7 +48,7 @@ def _report(arguments: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
     from pytest_xcb.reporting.aggregate import aggregate, load_report
-    from pytest_xcb.reporting.files import write_files
+    from pytest_xcb.reporting.files import render_files
     from pytest_xcb.reporting.lines import BLANK, diagnostic_lines, inert
     from pytest_xcb.reporting.ratio_gate import joined_problem
     from pytest_xcb.reporting.regression import find_regressions
@@ -59,8 +60,7 @@ def _report(arguments: argparse.Namespace) -> int:
         report = replace(report, regressions=find_regressions(report, earlier))
     problem = None if arguments.fail_under is None else joined_problem(report, arguments.fail_under)
     if arguments.output:
-        _make_folder(arguments.output)
-        write_files(arguments.output, report, None)
+        _write_folder(arguments.output, dict(render_files(report, None)))
     if arguments.json:
         print_json(report)
         for found in filter(None, (*report.regressions, problem)):
@@ -78,10 +78,14 @@ def _report(arguments: argparse.Namespace) -> int:
     return 1 if report.regressions or problem else 0
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True)
-    except FileExistsError:
-        raise codes.REPORT_OUTPUT_EXISTS.error(folder.resolve().name) from None
-    except OSError as error:
-        raise codes.REPORT_UNWRITABLE.error(folder.name, detail=error.strerror or "") from None
+def _write_folder(folder: Path, files: dict[str, bytes]) -> None:
+    """All or none, since a part of it would stop the next try."""
+    from pytest_xcb.transaction import FileChange, commit, recover
+
+    folder = Path(os.path.realpath(folder))
+    recover(folder.parent)
+    if os.path.lexists(folder):
+        raise codes.REPORT_OUTPUT_EXISTS.error(folder.name)
+    root = next(above for above in folder.parents if os.path.isdir(above))
+    inside = folder.relative_to(root)
+    commit(root, [FileChange(f"{inside}/{name}", None, data) for name, data in files.items()])

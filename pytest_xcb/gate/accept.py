@@ -16,7 +16,7 @@ from pytest_xcb.scan.acceptances import FILE, FORMAT, Acceptance, ModulePlaces
 from pytest_xcb.scan.gitdiff import answer
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.source.text import read_file
-from pytest_xcb.transaction import FileChange, commit, revision
+from pytest_xcb.transaction import Backup, FileChange, commit, revision
 from pytest_xcb.verdict.results import function_of
 
 BASE = "base"
@@ -24,7 +24,7 @@ BASE = "base"
 _ATTRIBUTES = ".gitattributes"
 
 
-def accept(project: Path, id: str, reason: str) -> tuple[Acceptance, list[str]]:
+def accept(project: Path, id: str, reason: str, backup: Backup | None = None) -> tuple[Acceptance, list[str]]:
     """Returns the new entry and the files written. An earlier entry for the same thing is replaced."""
     entry = _resolve(
         Subject(Project.read(project)),
@@ -37,7 +37,7 @@ def accept(project: Path, id: str, reason: str) -> tuple[Acceptance, list[str]]:
     ]
     if data is None and answer(project, "check-attr", "merge", "--", FILE).endswith("unspecified"):
         changes.append(_merging_by_union(project))
-    commit(project, changes)
+    commit(project, changes, backup)
     return entry, [change.path for change in changes]
 
 

@@ -16,7 +16,7 @@ from pytest_xcb.diagnostics.gate import AGENT_SETTINGS_UNREADABLE
 from pytest_xcb.integrations.stop_hook import DEFAULT_BUDGET_SECONDS, GRACE_SECONDS
 from pytest_xcb.scan.gitdiff import answer
 from pytest_xcb.source.text import decode_text, digest, read_file
-from pytest_xcb.transaction import FileChange, commit, revision
+from pytest_xcb.transaction import Backup, FileChange, commit, revision
 from pytest_xcb.vendors import Vendor
 
 _OUR_COMMAND = re.compile(r"xcb['\"]? hook stop\b")
@@ -31,7 +31,7 @@ class Outcome:
     action: str
 
 
-def integrate(project: Path, vendor: Vendor, *, remove: bool) -> list[Outcome]:
+def integrate(project: Path, vendor: Vendor, *, remove: bool, backup: Backup | None = None) -> list[Outcome]:
     edits: dict[str, Callable[[str], str | None]] = {
         vendor.hooks_file: lambda text: _edited_settings(
             text, vendor.hooks_file, None if remove else hook_command(project)
@@ -58,7 +58,7 @@ def integrate(project: Path, vendor: Vendor, *, remove: bool) -> list[Outcome]:
         if change.content is None
         for folder in PurePosixPath(change.path).parents[:-1]
     }
-    commit(project, changes, removed_folders=sorted(emptied, reverse=True))
+    commit(project, changes, backup, removed_folders=sorted(emptied, reverse=True))
     return outcomes
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -27,7 +27,6 @@ from pytest_xcb.receipts import RunRecord
 from pytest_xcb.reporting.document import verdict_of
 from pytest_xcb.reporting.integrity import inspect_run
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.sandbox.git import git
 from pytest_xcb.source.text import encode_source
 from pytest_xcb.transaction import Backup, FileChange, commit, conflicts, revision
 from pytest_xcb.verdict.facts import Attempt
@@ -108,7 +107,7 @@ def _publish(
     placement = make_room(contract, files, tests, originals, runner)
     _unchanged_contract(project, attempt)
     removals = [FileChange(path, revision(originals[path]), None) for path in placement.moved]
-    commit(project, [*_new_files(project, files), *removals], Backup(request.state, partial(git, project)))
+    commit(project, [*_new_files(project, files), *removals], Backup.of_project(request.state, project))
 
     counted = {fault.id for fault in verdict.faults or verdict.open_faults}
     return Published(

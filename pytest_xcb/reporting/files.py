@@ -32,13 +32,17 @@ def write_reports(directory: Path, run: RunRecord) -> Report:
 
 
 def write_files(directory: Path, report: Report, run: RunRecord | None) -> None:
-    """`report.json` comes first: it is the one that other tools need if we are stopped."""
     try:
-        write_atomically(directory / JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
-        for name, data in render_views(report, run):
+        for name, data in render_files(report, run):
             write_atomically(directory / name, data)
     except OSError as error:
         raise codes.REPORT_UNWRITABLE.error(directory.name, detail=error.strerror or "") from None
+
+
+def render_files(report: Report, run: RunRecord | None) -> Iterator[tuple[str, bytes]]:
+    """`report.json` comes first: it is the one that other tools need if we are stopped."""
+    yield JSON, msgspec.json.format(msgspec.json.encode(report)) + b"\n"
+    yield from render_views(report, run)
 
 
 def render_views(report: Report, run: RunRecord | None) -> Iterator[tuple[str, bytes]]:

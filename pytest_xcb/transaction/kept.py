@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pytest_xcb.atomic import write_atomically
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.accounts import STATE_UNUSABLE
 from pytest_xcb.limits import MIB
+from pytest_xcb.sandbox.git import git
 from pytest_xcb.sandbox.launcher import Completed
 from pytest_xcb.transaction.changes import FileChange, explained, parent_of, read_at, revision
 
@@ -27,6 +29,10 @@ class Backup:
     state: Path
     git: Callable[..., Completed] | None
     """Runs Git in the transaction's root. With `None`, every such file is saved."""
+
+    @classmethod
+    def of_project(cls, state: Path, project: Path) -> "Backup":
+        return cls(state, partial(git, project))
 
     def save(self, root: Path, changes: Sequence[FileChange]) -> str | None:
         """Returns the new folder, relative to the state folder, if one was needed."""

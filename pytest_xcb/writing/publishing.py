@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -18,7 +17,6 @@ from pytest_xcb.receipts import FOLDER
 from pytest_xcb.reporting.groups import arm_label
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
-from pytest_xcb.sandbox.git import git
 from pytest_xcb.source.text import encode_source
 from pytest_xcb.transaction import Backup, FileChange, commit, conflicts
 from pytest_xcb.verdict.writing import Authored, Writing, WritingStarted
@@ -71,7 +69,7 @@ def publish_written(
         raise codes.PUBLISH_HOLDS_SECRET.error(*holders)  # The value has become a secret since the run.
     tests = [paths[file] + "::" + rest for file, _, rest in (t.partition("::") for t in author.kept.tests)]
     needs_python_m = _require_passing(target, texts, tests, runner)
-    commit(root, [c for c in changes if c.path not in present], Backup(request.state, partial(git, root)))
+    commit(root, [c for c in changes if c.path not in present], Backup.of_project(request.state, root))
     not_collected = tuple(path for path in texts if not is_collected(root, path))
     return PublishedTests(tuple(texts), len(tests), author.id, not_collected, needs_python_m)
 

@@ -47,6 +47,14 @@ FEES = {
     "faults/fees/boundary.patch": patch("> 100", ">= 100"),
     "reference_tests/fees/test_fees.py": TESTS,
 }
+HUMANEVALFIX_RECORD = {
+    "task_id": "Python/1",
+    "prompt": "def one():\n",
+    "canonical_solution": "    return 1\n",
+    "buggy_solution": "    return 2\n",
+    "test": "def check(one):\n    assert one() == 1\n",
+    "entry_point": "one",
+}
 
 
 def write(project, files):
