@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.reporting.model import MutantEntry, ScanEntry
 from pytest_xcb.reporting.wording import OUTCOME_TONES, Tone, count, fraction, percent
 from pytest_xcb.verdict.scan import NewTest, Waiver
@@ -69,9 +70,8 @@ def sample_notice(scan: ScanEntry) -> str:
         return "No mutant was run."
     if scan.interval:
         figure += f" The ratio of all is {' to '.join(map(percent, scan.interval))} (95% interval)."
-    return (
-        f"{figure} The others are outside the change, and could not fail it." if gate_passed(scan) else figure
-    )
+    is_cut_short = scan.diagnostic or any(found.code == GATE_UNDECIDED.name for found in scan.findings)
+    return figure + " The others could not alter the verdict." * (scan.mode == "since" and not is_cut_short)
 
 
 def cached_notice(scan: ScanEntry) -> str:
