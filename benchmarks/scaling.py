@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.bench import install, measure, measure_run, median, row
 from benchmarks.libraries import chosen
 
-LIBRARIES, EDITS, PLAIN_RUNS = ("cachetools", "humanize"), 3, 7
+LIBRARIES, EDITS, PLAIN_RUNS = ("cachetools", "flask"), 3, 7
 BUDGETS = (1, 5)
 MODULES = (2, 20)
 FUNCTION = "def scale_{n}(number):\n    return number * {n} + 7 if number > 2 else -number\n\n\n"

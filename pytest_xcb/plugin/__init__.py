@@ -47,8 +47,11 @@ def pytest_cmdline_main_before_xdist(config: pytest.Config) -> Generator[None, i
         from pytest_xcb.plugin.scan_request import restore_request
 
         restore_request(config, find_project(config.invocation_params.dir))
-    if options.scans(config.option) and options.spreads(config):
+    can_spread = options.scans(config.option) and not options.writes(config.option)
+    if can_spread and (typed := options.typed_xdist_flags(config)):
         config.option.dist = "load"  # xdist starts no worker without one, and the scan uses none.
+        if "-n" not in typed:
+            config.option.numprocesses = None  # It would replace `--tx`.
     elif options.scans(config.option) or config.option.xcb_dry_run:
         vars(config.option).update(numprocesses=0, dist="no", tx=[])  # These are one item, or none.
     return (yield)

@@ -25,7 +25,7 @@ BEGAN = pytest.StashKey[float]()
 """When the command began, by `time.monotonic`."""
 SCAN_CHANNEL = "xcb_scan_channel"
 """In the `workerinput` of a scan's worker."""
-XDIST_FLAG = re.compile(r"-n(\d*|auto|logical)|--(numprocesses|tx|px|dist|maxprocesses|rsyncdir)(=.*)?")
+XDIST_FLAG = re.compile(r"-n=?(\d*|auto|logical)|--(numprocesses|tx|px|dist|maxprocesses|rsyncdir)(=.*)?")
 """One that says where to run, with its value or before it."""
 _GROUPS = {
     "xcb, everyday": "mutate since write candidate provider execute fail-under output",
@@ -51,11 +51,11 @@ def scans(option: argparse.Namespace) -> bool:
     return any(getattr(option, name, None) is not None for name in names)
 
 
-def spreads(config: pytest.Config) -> bool:
-    """Whether the command itself asks for workers. Those of `addopts` are meant for plain runs."""
-    typed = (str(word) for word in config.invocation_params.args)
-    asks = any(XDIST_FLAG.fullmatch(word) and word.startswith(("-n", "--num", "--tx")) for word in typed)
-    return asks and hasattr(config.option, "tx") and not writes(config.option)
+def typed_xdist_flags(config: pytest.Config) -> set[str]:
+    """Which of `-n` and `--tx` the command itself has. Those of `addopts` are meant for plain runs."""
+    flags = filter(None, (XDIST_FLAG.fullmatch(str(word)) for word in config.invocation_params.args))
+    names = {"-n" if flag[2] in (None, "numprocesses") else f"--{flag[2]}" for flag in flags}
+    return names & {"-n", "--tx"}
 
 
 def any_given(option: argparse.Namespace) -> bool:

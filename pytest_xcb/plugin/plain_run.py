@@ -23,6 +23,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class _Recorder:
+    """A pytest plugin that keeps the worst status of each test."""
+
     def __init__(self, config: pytest.Config, file: Path) -> None:
         self._config, self._file = config, file
         self._root = find_project(config.invocation_params.dir)

@@ -1,8 +1,7 @@
 """Turns the flags and settings into a plan, refusing what cannot work before anything starts."""
 
 import os
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +15,17 @@ from pytest_xcb.diagnostics.contracts import CONTRACT_NOT_FOUND
 from pytest_xcb.diagnostics.roles import CANDIDATE_MISSING
 from pytest_xcb.ledger import new_run_id
 from pytest_xcb.plugin import options
+from pytest_xcb.plugin.arms import arms_of, evidence_of
 from pytest_xcb.plugin.consent import require_consent
 from pytest_xcb.project.catalog import contract_names
 from pytest_xcb.qualify.history import Resumed, is_run, runs_in, tested_contracts
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, interleave, shard
 from pytest_xcb.qualify.supplied import read_candidate, read_data
-from pytest_xcb.role_calls import RoleCallable
 from pytest_xcb.roles.prompts import UserPrompts
 from pytest_xcb.runner.suite import DEFAULT_MODE, RunLimits
-from pytest_xcb.vendors import DEFAULT_VENDOR, VENDORS
-from pytest_xcb.verdict.facts import Arm, Evidence
+from pytest_xcb.vendors import VENDORS
+from pytest_xcb.verdict.facts import Arm
 
-_BUILT_IN = ("baseline", *VENDORS)
 _DEADLINE_WITH_TOOLS_MS = _WRITING_DEADLINE_MS = 300_000
 
 
@@ -52,7 +50,7 @@ def make_plan(config: pytest.Config, project: Path) -> tuple[RunPlan, Resumed | 
     require_consent(config)
     run_id, setup = new_run_id(), _setup(config)
     contracts = _contracts(config, project)
-    arms = _arms(config, setup)
+    arms = arms_of(config, setup)
     output = path_of(config, option.xcb_output) if option.xcb_output else None
     resumed, planned_attempts = None, []
     if option.xcb_resume is not None:
@@ -145,19 +143,6 @@ def path_of(config: pytest.Config, text: str) -> Path:
     return Path(os.path.abspath(config.invocation_params.dir / os.path.expanduser(text)))
 
 
-def plugin_providers(config: pytest.Config) -> dict[str, RoleCallable]:
-    found: dict[str, RoleCallable] = {}
-    for providers in config.hook.pytest_xcb_providers(config=config):
-        if not isinstance(providers, Mapping) or not all(map(callable, providers.values())):
-            raise codes.OPTIONS_INVALID.error(
-                detail="`pytest_xcb_providers` must return names with callables."
-            )
-        if taken := [name for name in providers if name in (*found, *_BUILT_IN, SUPPLIED.provider)]:
-            raise codes.OPTIONS_INVALID.error(*taken, detail="A plugin's provider needs a name of its own.")
-        found |= providers
-    return found
-
-
 def _setting(config: pytest.Config, name: str) -> Any:
     """A positive number, or `None` where neither a flag nor a setting gives one."""
     try:
@@ -242,50 +227,6 @@ def _existing(project: Path, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in known if name in names)
 
 
-def _arms(config: pytest.Config, setup: Setup) -> tuple[Arm, ...]:
-    option = config.option
-    supplied = option.xcb_candidate is not None
-    default = [DEFAULT_VENDOR] if option.xcb_execute else [] if supplied else ["baseline"]
-    providers = list(dict.fromkeys(option.xcb_provider or default))
-    known = [*_BUILT_IN, *plugin_providers(config)]
-    if unknown := [name for name in providers if name not in known]:
-        raise codes.OPTIONS_INVALID.error(*unknown, detail=f"The providers are: {', '.join(known)}.")
-    if option.xcb_author_tools and not set(providers) & set(VENDORS):
-        raise codes.OPTIONS_INVALID.error(
-            "--xcb-author-tools", detail=f"It needs {' or '.join(VENDORS)}, and --xcb-execute."
-        )
-    arms = [SUPPLIED] if supplied else []
-    for name in providers:
-        if name == "baseline":
-            arms.append(Arm(name, "baseline"))
-            continue
-        choices = product(
-            _models(name, option.xcb_model or (), known), option.xcb_effort or [None], setup.prompts or [None]
-        )
-        tools = option.xcb_author_tools and name in VENDORS
-        evidence = _evidence(name, setup)
-        arms += [Arm(name, evidence, model, effort, prompts, tools) for model, effort, prompts in choices]
-    return tuple(dict.fromkeys(arms))
-
-
-def _evidence(provider: str, setup: Setup) -> Evidence:
-    if provider not in VENDORS:
-        return "plugin"
-    return "native" if setup.endpoint is None else "custom-endpoint"
-
-
-def _models(provider: str, wanted: Sequence[str], providers: Sequence[str]) -> list[str | None]:
-    """`claude:sonnet` is for that provider alone. Any other colon is part of the model's name."""
-    models: list[str | None] = []
-    for text in wanted:
-        prefix, _, model = text.partition(":")
-        if not model or prefix not in providers:
-            models.append(text)
-        elif prefix == provider:
-            models.append(model)
-    return models or [None]
-
-
 def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) -> None:
     """Receipts hold no endpoint and grant no consent, so those options must be given again."""
 
@@ -298,7 +239,7 @@ def _require_resumable(config: pytest.Config, setup: Setup, resumed: Resumed) ->
     for arm in {planned.arm for planned in resumed.remaining}:
         if arm.provider in VENDORS and not (config.option.xcb_execute or config.option.xcb_dry_run):
             raise refuse("--xcb-execute")
-        if arm.provider in VENDORS and arm.evidence != _evidence(arm.provider, setup):
+        if arm.provider in VENDORS and arm.evidence != evidence_of(arm.provider, setup):
             raise refuse("--xcb-endpoint")
         if arm.author_tools and not config.option.xcb_author_tools:
             raise refuse("--xcb-author-tools")

@@ -11,8 +11,8 @@ import pytest
 from pytest_xcb import api
 from pytest_xcb.contracts.lock import load_locked
 from pytest_xcb.diagnostics import XcbError
+from pytest_xcb.plugin.arms import plugin_providers
 from pytest_xcb.plugin.errors import item_failures
-from pytest_xcb.plugin.planning import plugin_providers
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.qualify.pipeline import AttemptContext, Pipeline
 from pytest_xcb.qualify.plan import SUPPLIED, PlannedAttempt, Setup, plan_attempt

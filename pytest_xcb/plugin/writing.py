@@ -9,7 +9,8 @@ import pytest
 
 from pytest_xcb.diagnostics import Diagnostic, printable
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.plugin.planning import RunPlan, path_of, plugin_providers
+from pytest_xcb.plugin.arms import plugin_providers
+from pytest_xcb.plugin.planning import RunPlan, path_of
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.plugin.scanning import Scanning

@@ -76,12 +76,13 @@ def test_the_gate_on_a_worker_that_cannot_see_the_controllers_files(tmp_path):
 @pytest.mark.slow
 def test_a_worker_with_other_sources_is_refused_and_one_where_a_test_fails_is_left_out(tmp_path):
     needs_data = "def test_data():\n    open('data.txt').close()\n"
-    project = write(tmp_path / "project", BASE | {"test_data.py": needs_data, "data.txt": ""})
-    copy = write(tmp_path / "copy", BASE | {"test_data.py": needs_data, "words.py": SOURCE + "\n"})
+    files = BASE | {"test_data.py": needs_data, "pytest.ini": "[pytest]\naddopts = -n auto\n"}
+    project = write(tmp_path / "project", files | {"data.txt": ""})
+    copy = write(tmp_path / "copy", files | {"words.py": SOURCE + "\n"})
     arguments = "--xcb-mutate=words.py", f"--tx=popen//chdir={copy}"
     problem = scan(project, *arguments).scan["diagnostic"]
     assert (problem["code"], problem["subjects"]) == ("WORKER_MISMATCH", ["words.py"])
-    write(copy, BASE)
+    write(copy, files)
     spread = scan(project, *arguments)
     assert "gw0 is left out" in spread.output and "test_data.py::test_data" in spread.output
     assert {m["outcome"] for m in spread.mutants if m["function"] == "shout"} == {"missed"}
