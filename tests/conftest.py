@@ -17,6 +17,7 @@ SLOW_FILES = (
     "project/test_applications.py",
     "publish/test_publish.py",
     "qualify/test_attempts.py",
+    "runner/test_checkpoints.py",
     "scan/test_scan_differential.py",
     "scan/test_scan_scores.py",
     "sessions/test_run_command.py",

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
+from pytest_xcb.engine.checkpoints import Checkpoints
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.ranking import LikelyKillers
 from pytest_xcb.engine.scheduler import NeededRun, Trial
@@ -64,6 +65,7 @@ class KillSearch:
         self._shared_runs: dict[tuple[str, ...], tuple[Job, RunResult]] = {}
         self._doubted: set[str] = set()
         self._pass_alone: set[str] = set()
+        self._checkpoints = Checkpoints(clean, runner.mode, self._passes)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
         self.earlier: Mapping[str, SearchResult] = {}
@@ -108,14 +110,14 @@ class KillSearch:
                     yield from self._doubt(test)
                 elif test in self._tests and test not in self._pass_alone and test not in may_depend:
                     alone = yield from self._run(replace(again, overlay={}, only=(test,)), shared=True)
-                    (self._pass_alone if _passed(alone) else self.flaky).add(test)
-            if not _passed(unchanged):
+                    (self._pass_alone if alone.passed else self.flaky).add(test)
+            if not unchanged.passed:
                 return SearchResult()  # The search among all tests decides.
         return _finding(runs)
 
     def run_with(self, mutant: Mutant, tests: Sequence[str]) -> Trial[RunResult]:
         """One run of these tests, up to the first failure. It decides no verdict."""
-        return (yield from self._run(replace(self._job([mutant]), only=tuple(tests), collect_less=True)))
+        return (yield from self._run(self._short_job(mutant, tests)))
 
     def _job(self, mutants: Iterable[Mutant]) -> Job:
         edits = [mutant.edit for mutant in mutants]
@@ -124,6 +126,10 @@ class KillSearch:
         seed = zlib.crc32(repr(edits[0]).encode()) % len(HASH_SEEDS)
         return Job(overlay, seed, self._clean.limits, stop_at_failure=True)
 
+    def _short_job(self, mutant: Mutant, tests: Sequence[str]) -> Job:
+        job = replace(self._job([mutant]), only=tuple(tests), collect_less=True)
+        return self._checkpoints.for_finding(job, at_import=self.ranking.at_import(mutant))
+
     def _likeliest_first(self, mutant: Mutant) -> Trial[SearchResult | None]:
         """`None` where only the whole suite can tell."""
         if group := self.ranking.sharing_a_run(mutant):
@@ -131,19 +137,19 @@ class KillSearch:
             if key not in self._shared_runs:
                 job = self._job(group)
                 self._shared_runs[key] = job, (yield from self._run(job, shared=True))
-            return _finding([self._shared_runs[key]]) if _passed(self._shared_runs[key][1]) else None
-        batches, cover_its_reach = self.ranking.batches(mutant)
+            return _finding([self._shared_runs[key]]) if self._shared_runs[key][1].passed else None
+        batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=self._checkpoints.in_use)
         runs = []
         for batch in batches:
-            job = replace(self._job([mutant]), only=tuple(batch), collect_less=True)
+            job = self._short_job(mutant, batch)
             runs = [(job, (yield from self._run(job)))]
-            if not _passed(runs[0][1]):
+            if not runs[0][1].passed:
                 return (yield from self._settle(*runs[0]))
         return _finding(runs) if cover_its_reach else None
 
     def _settle(self, job: Job, result: RunResult) -> Trial[SearchResult | None]:
         """Whether the mutant caused what this run showed. `None` asks for a new run of the whole suite."""
-        if _passed(result):
+        if result.passed:
             return _finding([(job, result)])
         failed = _failed(result)
         for test in (failed or _overran(result))[:1] if result.ending == "complete" else ():
@@ -172,7 +178,8 @@ class KillSearch:
         or a file that a killed run left cannot pass for a kill."""
         only = (test if test in self._tests else function_of(test),)
         alone = Job({}, _on_other_seed(job).seed, job.limits, only=only)
-        if _passed((yield from self._run(alone, shared=True))):
+        alone = replace(alone, checkpoint=job.checkpoint, mutated=job.mutated)
+        if (yield from self._checkpoints.passes_unchanged(alone, overran=not _failed(result))):
             if not _failed(result):
                 return _finding([(job, result)])
             again = replace(alone, overlay=job.overlay)
@@ -182,12 +189,15 @@ class KillSearch:
         yield from self._doubt(test)
         return None
 
+    def _passes(self, unchanged: Job) -> Trial[bool]:
+        return (yield from self._run(unchanged, shared=True)).passed
+
     def _still_passes(self, unchanged: Job) -> Trial[bool]:
         """Whether the suite passes with no mutant. If it does only on a later try, what failed is flaky."""
         failing: dict[str, None] = {}
         for attempt in range(_FAILURES_IN_A_ROW):
             result = yield from self._run(unchanged, shared=True)
-            if _passed(result):
+            if result.passed:
                 self.flaky.update(failing)
                 return attempt == 0
             failing |= dict.fromkeys(test for test, case in result.tests.items() if case.failure)
@@ -202,7 +212,7 @@ class KillSearch:
         passes: list[bool] = []
         while len(passes) < (_FLAKINESS_RUNS if all(passes) else _FAILURES_IN_A_ROW):
             job = Job({}, len(passes) % len(HASH_SEEDS), self._clean.limits, only=(test,), collect_less=True)
-            passes.append(_passed((yield from self._run(job))))
+            passes.append((yield from self._run(job)).passed)
             if len(set(passes)) > 1:
                 self.flaky.add(test)
                 return
@@ -220,7 +230,7 @@ class KillSearch:
 
 def _finding(runs: Sequence[tuple[Job, RunResult]]) -> SearchResult:
     observed = observe([(HASH_SEEDS[job.seed], result) for job, result in runs])
-    whole = [job.to_end and _passed(result) for job, result in runs]
+    whole = [job.to_end and result.passed for job, result in runs]
     finding = SearchResult(
         tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
     )
@@ -247,11 +257,6 @@ def _failed(result: RunResult) -> list[str]:
 
 def _overran(result: RunResult) -> list[str]:
     return [test for test, case in result.tests.items() if case.failure and case.failure.is_overrun]
-
-
-def _passed(result: RunResult) -> bool:
-    """As pytest's exit status would say: a test that skips or xfails is no failure."""
-    return result.ending == "complete" and not any(case.failure for case in result.tests.values())
 
 
 def _on_other_seed(job: Job) -> Job:

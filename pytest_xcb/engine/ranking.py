@@ -78,7 +78,7 @@ class LikelyKillers:
         body = re.search(rf"^( *)(?:async )?def {re.escape(name)}\(.*?(?=^\1[@\w]|\Z)", text, re.M | re.S)
         return not module.names(mutant).isdisjoint(re.findall(r"\w+", body[0] if body else text))
 
-    def batches(self, mutant: Mutant) -> tuple[list[list[str]], bool]:
+    def batches(self, mutant: Mutant, *, first_is_cheap: bool) -> tuple[list[list[str]], bool]:
         """The runs to make before the whole suite's, and whether they hold every test that reaches it."""
         running = self.running(mutant)
         ranked = self._ranked(mutant, running)
@@ -86,7 +86,7 @@ class LikelyKillers:
         first = list(dict.fromkeys([*self._closest(mutant), *first]))
         batches = [[self._first[mutant.id]]] if mutant.id in self._first else []
         for batch in filter(None, (first, others)):
-            if 2 * self._seconds(batch) > self._whole_seconds:
+            if 2 * self._seconds(batch) > self._whole_seconds and not (first_is_cheap and batch is first):
                 return batches, False
             batches.append(batch)
         return batches, any(test in self._tests for test in running)
@@ -152,12 +152,13 @@ def _in_turns(tests: tuple[str, ...], word: str) -> list[str]:
 
 
 def spread_out(mutants: Sequence[Mutant]) -> list[Mutant]:
-    """One mutant of each line first, so that its killer is known by the time of the line's others."""
+    """File by file, so that checkpoints stay in use. In a file, one mutant of each line comes first, so that
+    its killer is known by the time of the line's others."""
     turns: Counter[tuple[str, int]] = Counter()
 
-    def turn(mutant: Mutant) -> int:
+    def turn(mutant: Mutant) -> tuple[str, int]:
         turns[mutant.edit.path, mutant.line] += 1
-        return turns[mutant.edit.path, mutant.line]
+        return mutant.edit.path, turns[mutant.edit.path, mutant.line]
 
     return sorted(mutants, key=turn)
 

@@ -38,6 +38,8 @@ class Reach:
     lines: dict[str, dict[int, list[int]]]
     opaque: list[int]
     """Tests that the marks disturb, which may have run anything."""
+    slow_setup: str | None = None
+    """The test whose fixtures took longest, if that was long. They may serve the whole session."""
 
     def positions(self, path: str, lines: Iterable[int]) -> set[int]:
         ran = self.lines.get(path, {})
@@ -53,6 +55,7 @@ class Reach:
 class _Measured(msgspec.Struct):
     tests: list[str]
     marks: dict[int, list[int]]
+    slow_setup: str | None
 
 
 class MarkedSources:
@@ -81,7 +84,8 @@ class MarkedSources:
                 lines[path][line] = [*lines[path].get(line, ()), *measured.marks[mark]]
         everyone = list(range(BEFORE_TESTS, len(measured.tests)))
         lines |= {path: dict.fromkeys(range(1, last + 1), everyone) for path, last in self._unmarked.items()}
-        return Reach(measured.tests, lines, [n for n, test in enumerate(measured.tests) if test in disturbed])
+        opaque = [n for n, test in enumerate(measured.tests) if test in disturbed]
+        return Reach(measured.tests, lines, opaque, measured.slow_setup)
 
     def _mark(self, tree: ast.Module, path: str) -> None:
         opening = next((n for n, s in enumerate(tree.body) if not _stays_first(s)), len(tree.body))

@@ -66,7 +66,7 @@ def run_now(runner: Runner, subject: Subject) -> tuple[RunResult, Side | None]:
     jobs = Job(cold=True, to_end=True, lookups=True), tracing(runner, marked).job
     plain, traced = [future.result() for future in [runner.submit(suite, job) for job in jobs]]
     has_no_test = plain.result.ending == "session_failed" and not plain.result.collected  # pytest's status 5
-    agree = _passed(plain.result) and statuses(plain.result) == statuses(traced.result)
+    agree = plain.result.passed and statuses(plain.result) == statuses(traced.result)
     is_isolated = on_connections(plain.refused) or needed_files(suite, plain)
     if is_isolated or not (agree or (has_no_test and traced.measured)):
         return plain.result, None
@@ -115,10 +115,10 @@ def run_base(runner: Runner, subject: Subject, now: Side, unaffected: Collection
         # The base runs whole files, since a test that is named now may not be there.
         if not unnamed and (unnamed := [test for test in result.tests if not now.is_named(test)]):
             continue
-        if unaffected and not _passed(result):
+        if unaffected and not result.passed:
             unaffected = ()
             continue
-        if not _passed(result):
+        if not result.passed:
             (result,) = runner.run(
                 suite, [Job(seed=job.seed, skip=tuple(unnamed))]
             )  # The marks may be the cause.
@@ -140,10 +140,6 @@ def _suite_and_marks(subject: Subject) -> tuple[Suite, MarkedSources]:
     return subject.suite(subject.sources), MarkedSources(
         {path: subject.files[path] for path in subject.sources}
     )
-
-
-def _passed(result: RunResult) -> bool:
-    return result.ending == "complete" and not any(case.failure for case in result.tests.values())
 
 
 def _side(runner: Runner, subject: Subject, suite: Suite, result: RunResult, reach: Reach | None) -> Side:

@@ -84,6 +84,7 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
         outside = {p for p in found if not (p.startswith(f"{scratch}/") or f"{scratch}/".startswith(f"{p}/"))}
         return frozenset(inside | outside)
 
+    opened = opened or None  # Every run opens a test, so with none this file system tells nothing.
     files = named([*observed.files, *(opened or ())])
     sought = named(observed.sought) - files
     listed, scanned = named(observed.listed), named(observed.scanned)
@@ -138,7 +139,7 @@ class OpenedFiles:
             if size and watch in self._folders and not mask & _IS_FOLDER:
                 name = os.fsdecode(data[offset - size : offset].rstrip(b"\0"))
                 paths.add(f"{self._folders[watch]}/{name}")
-        return paths or None  # Every run opens a test, so with none this file system tells nothing.
+        return paths
 
     def _events(self) -> bytes:
         parts = []

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from pytest_xcb.project.surroundings import Entry, Folder
-from pytest_xcb.runner.bytecode import Bytecode, Libraries
+from pytest_xcb.runner.bytecode import Libraries
 from pytest_xcb.runner.child.protocol import ForkPoint
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences, OpenedFiles, dependences_of
 from pytest_xcb.runner.environment import environment, jail
 from pytest_xcb.runner.lookups import HiddenLookup, HiddenLookups
 from pytest_xcb.runner.prepared import Prepared, ServerKey
 from pytest_xcb.runner.process import PytestProcess
+from pytest_xcb.runner.servers import Server, Servers
 from pytest_xcb.runner.stage import Stage, Tree, tree_of
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
@@ -23,7 +24,6 @@ from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.sandbox.policy import Jail
 from pytest_xcb.verdict.results import RunResult
 
-_SERVERS_KEPT = 4
 _FILES_WORTH_A_WATCH = 16
 
 
@@ -42,12 +42,6 @@ class Finished:
     """Of a job with `lookups`."""
 
 
-@dataclass(frozen=True)
-class _Server:
-    process: PytestProcess
-    modules: frozenset[str]
-
-
 class Lane:
     """One worker of a `Runner`."""
 
@@ -63,48 +57,71 @@ class Lane:
     ) -> None:
         self._stage = Stage(folder)
         self._seed, self._sandbox, self._limits, self._stop = seed, sandbox, limits, stop
-        self._servers: dict[tuple[ServerKey, ForkPoint], _Server | None] = {}
+        self._servers = Servers(self._start_server, self._start_checkpoint)
         self._staged: tuple[object, Tree] = None, {}
+        self._bytecode: tuple[object, dict[str, bytes]] = None, {}
         self._refused: dict[str, None] = {}
         self._hidden: tuple[HiddenLookup, ...] = ()
         self._opened, self._libraries = OpenedFiles(), libraries
 
-    def run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
+    def run(self, prepared: Prepared, job: Job) -> Finished:
         self._refused, self._hidden = {}, ()
         with turn(prepared.key.access, self._stop):
-            return self._run(prepared, bytecode, job)
+            return self._run(prepared, job)
 
-    def _run(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> Finished:
+    def _run(self, prepared: Prepared, job: Job) -> Finished:
+        server = None if job.cold else self._servers.for_run(prepared, job)
+        # What a checkpoint has drawn by chance stays, and could fail a test in every one of its forks.
+        if server and server.is_checkpoint and job.overlay and not job.collect_less:
+            if job.only not in server.passed:
+                self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
+            if job.only not in server.passed:
+                return self._run(prepared, replace(job, checkpoint=None))
+        if finished := self._run_from(server, prepared, job):
+            return finished
+        return self._run(
+            prepared, replace(job, warm_up=None) if job.warm_up else replace(job, checkpoint="import")
+        )
+
+    def _run_from(self, server: Server | None, prepared: Prepared, job: Job) -> Finished | None:
+        """`None` if the server forks too late for this mutant."""
         full = TimeLimits.ceiling(self._limits)
         known = job.limits or full
         limits = known.at_least(full) if job.patient else known
         transcript = Transcript(job, self._limits)
         while True:
-            fork_point = self._run_process(prepared, bytecode, job, limits, transcript)
-            if changed := self._stage.changed_sources():
+            fork_point = server.fork_point if server else "never"
+            self._run_process(server, prepared, job, limits, transcript)
+            if fork_point == "tests" and transcript.was_not_swapped:
+                return None
+            if changed := self._stage.changed(prepared.staged_sources):
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
-                used = self._used(prepared, job, transcript) if job.observe else None
+                used = self._used(server, prepared, job, transcript) if job.observe else None
                 result, refused = transcript.result(), tuple(self._refused)
+                if server and server.is_checkpoint and not job.overlay and result.passed:
+                    server.passed.add(job.only)
                 return Finished(result, fork_point, transcript.measured, refused, used, self._hidden)
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
             transcript.next_process()
+            server = None if job.cold else self._servers.for_run(prepared, job)
 
-    def _used(self, prepared: Prepared, job: Job, transcript: Transcript) -> Dependences:
-        top = self._stage.project
-        used = dependences_of(transcript.observed, self._opened.end(), str(top), str(top / prepared.key.root))
+    def _used(
+        self, server: Server | None, prepared: Prepared, job: Job, transcript: Transcript
+    ) -> Dependences:
+        top, opened = self._stage.project, self._opened.end()
+        if server and server.is_checkpoint:
+            opened = None if opened is None or not server.opened else opened | server.opened
+        used = dependences_of(transcript.observed, opened, str(top), str(top / prepared.key.root))
         names = "\n".join(used.files | used.sought | used.listed | used.scanned)
         has_secret = prepared.mask.in_code(names) != names  # They are stored.
         return UNKNOWN if has_secret else used | Dependences(all_names=job.only is None)
 
     def _run_process(
-        self, prepared: Prepared, bytecode: Bytecode, job: Job, limits: TimeLimits, transcript: Transcript
-    ) -> ForkPoint:
-        fork_point, server = ("never", None) if job.cold else self._server_for(prepared)
-        self._lay_out(prepared, bytecode, job)
-        if job.observe:
-            self._opened.begin(self._stage.project_folders())
+        self, server: Server | None, prepared: Prepared, job: Job, limits: TimeLimits, transcript: Transcript
+    ) -> None:
+        self._lay_out(prepared, job)
         process = server.process if server else self._launch(prepared.key, "never", lookups=job.lookups)
         reusable = False
         try:
@@ -119,19 +136,22 @@ class Lane:
         finally:
             if not reusable:
                 process.close()
-                self._servers.pop((prepared.key, fork_point), None)
+                self._servers.forget(process)
         printed = process.last_error.replace(f"{self._stage.project}{os.sep}", "")
         names = prepared.suite.surroundings.variable_names
         transcript.explain(names.in_output(prepared.mask.in_output(printed)))
-        return fork_point
 
-    def _lay_out(self, prepared: Prepared, bytecode: Bytecode, job: Job) -> None:
+    def _lay_out(self, prepared: Prepared, job: Job) -> None:
         suite = prepared.suite
-        # Every source is written for every run, so that none looks newer in a fault's.
-        fresh = {path: suite.files[path] for path in suite.sources} | dict(job.overlay)
-        added = dict.fromkeys(job.overlay.keys() - suite.files.keys(), b"")
-        if self._staged[0] != (shape := (prepared, job.cold, added)):
-            caches = {} if job.cold else bytecode.files(self._stage.project / prepared.key.root)
+        if self._bytecode[0] != (kind := (prepared, job.cold)):
+            root = self._stage.project / prepared.key.root
+            self._bytecode = kind, {} if job.cold else prepared.bytecode.files(root)
+        caches = self._bytecode[1]
+        # For a contract every source is written for every run, so that none looks newer in a fault's.
+        fresh = {path: suite.files[path] for path in suite.sources if suite.strict or suite.untrusted}
+        fresh |= job.overlay
+        added = {path: b"" for path in job.overlay if path not in suite.files and path not in caches}
+        if self._staged[0] != (shape := (kind, added)):
             entries = {**suite.surroundings.entries, **suite.files, **added, **caches}
             modes = {prepared.staged(path): mode for path, mode in suite.surroundings.modes.items()}
             staged = {prepared.staged(path): entry for path, entry in entries.items()}
@@ -140,29 +160,26 @@ class Lane:
         fresh = {prepared.staged(path): data for path, data in fresh.items()}
         home, beside = tree_of(suite.surroundings.home), tree_of(prepared.links_beside)
         self._stage.prepare(self._staged[1], fresh, home=home, beside=beside, watch=watch)
+        if job.observe:
+            self._opened.begin(self._stage.project_folders())
 
-    def _server_for(self, prepared: Prepared) -> tuple[ForkPoint, _Server | None]:
-        """The server that has got furthest without anything of the project, if any."""
-        points: tuple[ForkPoint, ...] = ("conftests", "start")
-        for fork_point in points:
-            key = prepared.key, fork_point
-            if key not in self._servers:
-                self._keep(key, self._start_server(*key))
-            # A module that the server has already imported would hide the staged one of the same name.
-            if (server := self._servers[key]) and server.modules.isdisjoint(prepared.top_modules):
-                return fork_point, server
-        return "never", None
-
-    def _start_server(self, key: ServerKey, fork_point: ForkPoint) -> _Server | None:
+    def _start_server(self, prepared: Prepared, fork_point: ForkPoint) -> Server | None:
         """It starts on the configuration alone, so it has seen no project code, fault or reference test."""
-        self._stage.prepare(_tree({}, key, {}), {})
-        process, modules = self._launch(key, fork_point), None
-        try:
-            modules = process.await_ready()
-        finally:
-            if modules is None:
-                process.close()
-        return None if modules is None else _Server(process, modules)
+        self._stage.prepare(_tree({}, prepared.key, {}), {})
+        process = self._launch(prepared.key, fork_point)
+        modules = process.await_ready()
+        return None if modules is None else Server(process, fork_point, modules)
+
+    def _start_checkpoint(self, prepared: Prepared, job: Job) -> Server | None:
+        assert job.checkpoint
+        self._lay_out(prepared, job)
+        process = self._launch(prepared.key, job.checkpoint)
+        if (modules := process.await_ready(prepared.request(job, (), str(self._libraries.folder)))) is None:
+            return None
+        if not self._stage.untouched():  # The next reset would take from the forks what it has written.
+            process.close()
+            return None
+        return Server(process, job.checkpoint, modules, self._opened.end() if job.observe else None)
 
     def _jail(self, key: ServerKey) -> Jail:
         access = key.access
@@ -182,17 +199,10 @@ class Lane:
             self._stop,
         )
 
-    def _keep(self, key: tuple[ServerKey, ForkPoint], server: _Server | None) -> None:
-        self._servers[key] = server
-        if len(self._servers) > _SERVERS_KEPT and (oldest := self._servers.pop(next(iter(self._servers)))):
-            oldest.process.close()
-
     def close(self) -> None:
         self._stage.close()
         self._opened.close()
-        while self._servers:
-            if server := self._servers.popitem()[1]:
-                server.process.close()
+        self._servers.close()
 
 
 def _tree(entries: Mapping[str, Entry], key: ServerKey, modes: Mapping[str, int]) -> Tree:

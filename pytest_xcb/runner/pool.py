@@ -12,7 +12,7 @@ from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
 from pytest_xcb.project.surroundings import Access
-from pytest_xcb.runner.bytecode import Bytecode, Libraries
+from pytest_xcb.runner.bytecode import Libraries
 from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
@@ -57,7 +57,7 @@ class Runner:
         self._submitted: list[list[Future[Finished]]] = [[] for _ in HASH_SEEDS]
         self._accesses: set[Access] = set()
         self._local = threading.local()
-        self._suites: dict[Suite, tuple[Prepared, Bytecode]] = {}
+        self._suites: dict[Suite, Prepared] = {}
         # A lane's thread drops the GIL at each system call, and would wait 5 ms to get it back.
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
@@ -73,13 +73,13 @@ class Runner:
         return Confinement(self.sandbox.backend, (*self.sandbox.gaps, *opened))
 
     def submit(self, suite: Suite, job: Job) -> Future[Finished]:
-        prepared, bytecode = self._prepare(suite)
+        prepared = self._prepare(suite)
         self.libraries.compile_wanted()
         job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
         observer = self.observer
 
         def work(lane: Lane) -> Finished:
-            finished = lane.run(prepared, bytecode, replace(job, observe=True) if observer else job)
+            finished = lane.run(prepared, replace(job, observe=True) if observer else job)
             if observer:
                 observer(finished)
             return finished
@@ -113,7 +113,7 @@ class Runner:
             for future in pending:
                 future.cancel()
 
-    def _prepare(self, suite: Suite) -> tuple[Prepared, Bytecode]:
+    def _prepare(self, suite: Suite) -> Prepared:
         if suite not in self._suites:
             prepared = Prepared(suite)
             if (access := prepared.key.access) not in self._accesses:
@@ -122,7 +122,7 @@ class Runner:
                 self._accesses.add(access)
             if len(self._suites) >= _SUITES_KEPT:
                 del self._suites[next(iter(self._suites))]
-            self._suites[suite] = prepared, Bytecode(suite)
+            self._suites[suite] = prepared
         return self._suites[suite]
 
     def _in_lane(self, seed: int, work: Callable[[Lane], T]) -> Future[T]:

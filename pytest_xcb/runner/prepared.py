@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.surroundings import Access
+from pytest_xcb.runner.bytecode import Bytecode
 from pytest_xcb.runner.child.protocol import Boot, ForkPoint, RunRequest
 from pytest_xcb.runner.environment import outermost
 from pytest_xcb.runner.suite import Job, Suite
@@ -40,7 +41,9 @@ class Prepared:
         self.suite = suite
         self.key = self._server_key()
         self._names = {source: _import_names(source, suite) for source in suite.sources}
+        self.bytecode = Bytecode(suite)
         self.mask = mask_of(suite.secrets)
+        self.staged_sources = [self.staged(source) for source in suite.sources]
         self.top_modules = _top_modules(suite)
         links = {self.staged(path): link for path, link in suite.surroundings.included.items()}
         self.links_inside = {path: link for path, link in links.items() if not path.startswith("../")}
@@ -95,6 +98,8 @@ class Prepared:
             reverse=job.reverse,
             only=None if job.only is None else list(job.only),
             collect_less=job.collect_less,
+            mutated=job.mutated,
+            warm_up=job.warm_up,
             skip=[*job.skip, *finished],
             stop_at_failure=job.stop_at_failure,
             to_end=job.to_end,

@@ -84,18 +84,26 @@ class PytestProcess:
         errors = [line for line in lines if "error" in line.lower()]
         return (errors or lines or [""])[-1].strip()
 
-    def await_ready(self) -> frozenset[str] | None:
-        """The top-level modules that the server has imported, or `None` if it did not get that far."""
-        line, deadline = b"", time.monotonic() + _START_SECONDS
-        while not line.endswith(b"\n") and time.monotonic() < deadline:
-            if self._tick():
-                if not (data := self._receive(65536)):
-                    return None
-                line += data
+    def await_ready(self, first_part: RunRequest | None = None) -> frozenset[str] | None:
+        """The top-level modules that the server has imported. `None`, and closed, if it did not get that far.
+
+        `first_part` is the run that a checkpoint makes up to its fork point.
+        """
+        line, deadline, modules = b"", time.monotonic() + _START_SECONDS, None
         try:
-            return frozenset(msgspec.json.decode(line, type=list[str]))
-        except msgspec.DecodeError:
-            return None
+            if first_part:
+                os.close(self._send(first_part))
+            while not line.endswith(b"\n") and time.monotonic() < deadline:
+                if self._tick():
+                    if not (data := self._receive(65536)):
+                        break
+                    line += data
+            with contextlib.suppress(msgspec.DecodeError):
+                modules = frozenset(msgspec.json.decode(line, type=list[str]))
+        finally:
+            if modules is None:
+                self.close()
+        return modules
 
     def _send(self, request: RunRequest) -> int:
         """Hand over a request, and return the descriptor from which its events can be read."""

@@ -123,10 +123,9 @@ class Stage:
         staged = (path for path, (_, node) in self._staged.items() if isinstance(node, dict))
         return [path for path in staged if f"{path}/".startswith(f"{self.project}/")]
 
-    def changed_sources(self) -> list[str]:
-        sources = [path for path in self._fresh if path.endswith(".py")]
-        changed = [path for path in sources if _stamp(path) != self._staged[path][0]]
-        return [os.path.relpath(path, self.project) for path in changed]
+    def changed(self, files: Iterable[str]) -> list[str]:
+        paths = {file: f"{self.project}/{file}" for file in files}
+        return [file for file, path in paths.items() if _stamp(path) != self._staged[path][0]]
 
     def untouched(self) -> bool:
         return all(_stamp(path) == stamp for path, (stamp, _) in self._staged.items())

@@ -9,7 +9,7 @@ from typing import Literal
 from pytest_xcb.project.invocation import Invocation
 from pytest_xcb.project.secret_values import Secret
 from pytest_xcb.project.surroundings import Surroundings
-from pytest_xcb.runner.child.protocol import Measure
+from pytest_xcb.runner.child.protocol import CheckpointKind, Measure
 from pytest_xcb.verdict.results import RunResult
 
 Mode = Literal["fork", "cold"]
@@ -148,7 +148,16 @@ class Job:
     only: tuple[str, ...] | None = None
     """These tests, in this order. Other files are not collected."""
     collect_less: bool = False
-    """With `only`: nor are the other tests of the same files, which plain pytest would collect."""
+    """With `only`: nor are the other tests of the same files, which plain pytest would collect.
+
+    Such a run only finds candidates, so it may also fork from a checkpoint that has collected other files.
+    """
+    checkpoint: CheckpointKind | None = None
+    """With `only`: the latest point from which it may be a fork of a run on the unchanged source."""
+    mutated: str = ""
+    """With `checkpoint`: the one source that may be in `overlay`."""
+    warm_up: str | None = None
+    """With `collect_less`: the checkpoint may have run this test, and kept the session's fixtures."""
     skip: tuple[str, ...] = ()
     stop_at_failure: bool = False
     to_end: bool = False

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from pytest_xcb.runner.child.protocol import ABANDONED
+from pytest_xcb.runner.child.protocol import ABANDONED, NOT_SWAPPED
 from pytest_xcb.runner.dependences import Observed
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimit
 from pytest_xcb.verdict.results import CaseResult, Ending, Failure, FailureKind, RunResult, Status
@@ -84,6 +84,7 @@ class Transcript:
         self.measured: dict[str, Any] | None = None
         self.compiled: list[str] = []
         self.closing_seconds = 0.0
+        self.was_not_swapped = False
         self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
         self._observes, self._processes = job.observe, 0
         self._observed: Observed | None = None
@@ -225,6 +226,7 @@ class Transcript:
         """Cross-check the events against how the process ended."""
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         if not self._done:
+            self.was_not_swapped = status == NOT_SWAPPED and self._waiting is None
             self.end("crashed", "pytest did not start." if status == ABANDONED else f"The process {how}.")
         elif self._to_end and not self._failed:
             if status and self._session_counts:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 # inotify's events: all but opening and reading.
 _CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
+_NOT_OF_UNLINKED = 0x04000000  # Such as the files in which pytest captures output.
 
 
 class Watch:
@@ -25,7 +26,7 @@ class Watch:
             try:
                 if self._descriptor is None:
                     self._descriptor = call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
-                call("inotify_add_watch", self._descriptor, os.fsencode(folder), _CHANGES)
+                call("inotify_add_watch", self._descriptor, os.fsencode(folder), _CHANGES | _NOT_OF_UNLINKED)
             except OSError:  # The user's watches are used up.
                 self.close()
 

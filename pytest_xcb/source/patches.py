@@ -50,17 +50,27 @@ class FilePatch:
 def unified_diff(path: str, before: str, after: str) -> str:
     """A diff that `git apply` and `patch -p1` accept; empty if the texts are equal."""
     name = f"{path}\t" if " " in path else path  # `patch` otherwise ends the name at its first space
-    lines = difflib.unified_diff(split_lines(before), split_lines(after), f"a/{name}", f"b/{name}", n=CONTEXT)
+    old, new = split_lines(before), split_lines(after)
+    head, tail = (max(common - CONTEXT, 0) for common in _common_ends(old, new))
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    lines = (
+        re.sub(r"(?<=[-+])\d+", lambda start: str(int(start[0]) + head), line) if line[0] == "@" else line
+        for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", n=CONTEXT)
+    )
     return "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)
+
+
+def _common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many first and last lines are the same. Comparing only the rest makes a small edit cheap."""
+    shared = min(len(old), len(new))
+    head = next((n for n in range(shared) if old[n] != new[n]), shared)
+    return head, next((n for n in range(shared - head) if old[~n] != new[~n]), shared - head)
 
 
 def edits_between(path: str, before: str, after: str) -> tuple[Edit, ...]:
     """The replacements of whole lines that turn `before` into `after`."""
     old, new = split_lines(before), split_lines(after)
-    # Only what lies between the common first and last lines is compared, so that a small edit is cheap.
-    shared = min(len(old), len(new))
-    head = next((n for n in range(shared) if old[n] != new[n]), shared)
-    tail = next((n for n in range(shared - head) if old[~n] != new[~n]), shared - head)
+    head, tail = _common_ends(old, new)
     offsets = [0, *accumulate(map(len, old))][head:]
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     return tuple(

@@ -61,6 +61,11 @@ class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
     overran: FailureKind | None = None
     """The limit that ended the run outside any test."""
 
+    @property
+    def passed(self) -> bool:
+        """As pytest's exit status would say: a test that skips or xfails is no failure."""
+        return self.ending == "complete" and not any(case.failure for case in self.tests.values())
+
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     """A run's result and its purpose. The purpose is added outside the sandbox, where no test can read it."""

@@ -262,5 +262,37 @@ def test_table_name(request, worker_id):
         plugin="xdist",
         weight=2,
     ),
+    "seeded at import": Feature(
+        "import random\ndef roll(n):\n    return random.random() * n + $a\n",
+        "def test_roll():\n    assert m.roll(0) == $a  #?\n    assert m.roll(100) < 90 + $a\n",
+        conftest="import random\nrandom.seed(1)\n",
+        weight=2,
+    ),
+    "waiting generator": Feature(
+        "def numbers():\n    yield $a\n    yield 1 + $b\ndef first(items):\n    return next(items)\n",
+        "WAITING = m.numbers()\ndef test_waiting():\n    assert m.first(WAITING) == $a\n",
+        weight=2,
+    ),
+    "clock read at import": Feature(
+        "def is_fresh(age):\n    return age < 2\n",
+        "import time\nBEGAN = time.monotonic()\ndef test_fresh():\n"
+        "    assert m.is_fresh((time.monotonic() - BEGAN) / 20)\n",
+        weight=2,
+    ),
+    "slow session fixture": Feature(
+        "def add_row(rows):\n    rows.append($a)\n    return len(rows) + $b\n",
+        """
+def test_adds(rows):
+    before = len(rows)
+    assert m.add_row(rows) == before + 1 + $b  #?
+def test_adds_again(rows):
+    m.add_row(rows)
+    assert rows[-1] == $a  #?
+    assert rows
+""",
+        conftest="@pytest.fixture(scope='session')\ndef rows():\n"
+        "    import time\n    time.sleep(0.31)\n    return []\n",
+        weight=1,
+    ),
     "unreached": Feature("def unused(n):\n    return n - $a if n else $b\n", ""),
 }

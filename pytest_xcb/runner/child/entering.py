@@ -39,10 +39,10 @@ class UsedFunctions:
         """Call it from the audit hook itself."""
         if event == "exec":
             if isinstance(code := arguments[0], CodeType) and code.co_filename.startswith(self._stage):
-                self._codes[code.co_filename] += map(self._entries.watch, _with_nested(code))
+                self._codes[code.co_filename] += map(self._entries.watch, with_nested(code))
         elif arguments[1] in _CODE_ATTRIBUTES:
             caller = self._frame(1).f_back
-            if not (_reads_a_signature(caller) or self._is_for_pytest(caller)):
+            if not (reads_a_signature(caller) or self._is_for_pytest(caller)):
                 self._examined.append(getattr(arguments[0], arguments[1]))
 
     def on_file(self, path: str) -> None:
@@ -129,18 +129,18 @@ class _WarmUps:
         return self._works
 
 
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
+def with_nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
+            yield from with_nested(constant)
 
 
 def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
-def _reads_a_signature(frame: FrameType | None) -> bool:
+def reads_a_signature(frame: FrameType | None) -> bool:
     return frame is not None and _module(frame) == "inspect" and frame.f_code.co_name in _SIGNATURE_READERS
 
 

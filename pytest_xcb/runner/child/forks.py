@@ -33,7 +33,7 @@ def accept(descriptors: list[int]) -> tuple[RunRequest, Events]:
     return marshal.loads(data), Events(events)
 
 
-def serve(control: socket.socket, stage: str) -> tuple[RunRequest, Events]:
+def serve(control: socket.socket) -> tuple[RunRequest, Events]:
     """Fork a child for each run. Returns only in the children."""
     if len(sys._current_frames()) > 1:
         os._exit(ABANDONED)  # A plugin has started a thread, which no fork would have.
@@ -46,9 +46,6 @@ def serve(control: socket.socket, stage: str) -> tuple[RunRequest, Events]:
             separate()
             os.close(control.detach())
             os.chdir(folder)  # The controller may have made it anew.
-            # The import system remembers what a folder held, and those of the stage have changed.
-            for known in [path for path in sys.path_importer_cache if path.startswith(stage)]:
-                del sys.path_importer_cache[known]
             return accept(descriptors)
         for descriptor in descriptors:
             os.close(descriptor)

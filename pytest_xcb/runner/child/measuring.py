@@ -11,10 +11,11 @@ MARKS_FILE = ".xcb-marks"
 """In the stage: a byte for each statement, which a marked source sets in whatever process runs it."""
 MOST_MARKS = 1024 * 1024
 BEFORE_TESTS = -1
+_SLOW_SETUP_SECONDS = 0.3
 
 
 class ReachMeter:
-    """Notes, test by test, which marks were set."""
+    """Notes, test by test, which marks were set, and which test took longest to set up."""
 
     def __init__(self, stage: str) -> None:
         import mmap
@@ -24,14 +25,19 @@ class ReachMeter:
             self._marks = mmap.mmap(file.fileno(), 0)
         self._tests: list[str] = []
         self._positions: dict[int, list[int]] = defaultdict(list)
+        self._longest, self._slow_setup = _SLOW_SETUP_SECONDS, ""
 
     def next_test(self, test: str) -> None:
         self._gather()
         self._tests.append(test)
 
+    def was_set_up(self, seconds: float) -> None:
+        if seconds > self._longest:
+            self._longest, self._slow_setup = seconds, self._tests[-1]
+
     def finish(self) -> dict[str, Any]:
         self._gather()
-        return {"tests": self._tests, "marks": self._positions}
+        return {"tests": self._tests, "marks": self._positions, "slow_setup": self._slow_setup or None}
 
     def _gather(self) -> None:
         position, mark = BEFORE_TESTS + len(self._tests), -1

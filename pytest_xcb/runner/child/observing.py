@@ -29,6 +29,7 @@ _SEARCHERS = (
     "importlib.metadata",
 )
 """Their listings only look for modules, packages and tests, which the cache accounts for by name."""
+_CHECKPOINT = (f"{__package__}.checkpoint", f"{__package__}.forks")
 _PATH_MODULES = ("genericpath", "posixpath", "pathlib", "glob")
 _QUESTIONS = frozenset(["exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"])
 
@@ -69,10 +70,12 @@ class Observer:
             self._functions.on_event(event, arguments)
         if event not in _EVENTS:
             return
+        caller = sys._getframe().f_back
+        if caller and caller.f_globals.get("__name__") in _CHECKPOINT:
+            return
         if event in _PROCESSES:
             self._processes = True
         elif event in _LISTINGS:
-            caller = sys._getframe().f_back
             while caller and _is_about_paths(caller):
                 caller = caller.f_back
             if caller is None or caller.f_globals.get("__name__") not in _SEARCHERS:

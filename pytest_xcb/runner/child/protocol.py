@@ -19,11 +19,15 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, NoReturn, TypedDict
 
-ForkPoint = Literal["conftests", "start", "never"]
+CheckpointKind = Literal["tests", "import"]
+"""The fork points at which a server may have run the project's code."""
+ForkPoint = Literal[CheckpointKind, "conftests", "start", "never"]
 """How far pytest gets before a server forks, furthest first. `never` is one cold process."""
 
 Measure = Literal["coverage", "reach", "output", "reads"]
 ABANDONED = 70
+NOT_SWAPPED = 71
+"""The exit status of a fork that came too late for its mutant, and has run nothing."""
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -53,6 +57,8 @@ class RunRequest(TypedDict):
     reverse: bool
     only: list[str] | None
     collect_less: bool
+    mutated: str
+    warm_up: str | None
     skip: list[str]
     stop_at_failure: bool
     to_end: bool
@@ -80,6 +86,11 @@ class Events:
         self._write, self._getpid, self.exit = os.write, os.getpid, os._exit
         self.account: Callable[[], object] | None = None
         """Gives the data of `observed`."""
+
+    def redirect(self, other: "Events") -> None:
+        """In a checkpoint's fork, which has a pipe of its own."""
+        os.close(self._descriptor)
+        self._descriptor, self._owner = other._descriptor, other._owner
 
     def send(self, *event: Any) -> None:
         if self._getpid() != self._owner:

@@ -34,7 +34,7 @@ class RunLoop:
         self._wall, self._own_cpu, self._usage = time.perf_counter, time.process_time, resource.getrusage
         self._began = self._wall()
         self._describer = Describer(root, stage, request)
-        self._selection = Selection(request, self._describer)
+        self.selection = Selection(request, self._describer)
         self._integrity = Integrity(request, events, self._describer)
         self._reach = ReachMeter(stage) if request["measure"] == "reach" else None
         self._coverage = CoverageMeter(root, request["sources"]) if request["measure"] == "coverage" else None
@@ -45,7 +45,7 @@ class RunLoop:
         self._reports: list[pytest.TestReport] = []
         self._waiting: list[pytest.Item] = []
         self._failed = self._cut = self._done = False
-        self._loop_began = False
+        self._loop_began = self._resumed = False
         places = (test.partition("::") for test in request["tests"])
         self.test_arguments = [os.path.relpath(f"{root}/{path}") + "".join(rest) for path, *rest in places]
         sys.argv += [] if request["strict"] else [*request["typed"], *self.test_arguments]
@@ -54,6 +54,13 @@ class RunLoop:
         if request["observe"]:
             events.account = Observer(stage).account
             atexit.register(events.send_account)  # Registered first, so it runs last.
+
+    def resume(self, request: RunRequest, events: Events) -> None:
+        """In a checkpoint's fork. The request differs from the server's only in which tests are to run."""
+        self.request, self._began, self._resumed = request, self._wall(), True
+        self._events.redirect(events)
+        self._compiled.clear()
+        self.selection.narrow(request)
 
     def with_test_arguments(self, given: list[str]) -> list[str]:
         """A contract runs its own tests alone, whatever paths the project's `addopts` has."""
@@ -64,12 +71,12 @@ class RunLoop:
             config.args = list(self.test_arguments) or config.args
             switches.switch_off_reruns(config)
         self._describer.rootdir = str(config.rootpath)
-        for plugin in filter(None, (self._selection, self._integrity, self, self._output)):
+        for plugin in filter(None, (self.selection, self._integrity, self, self._output)):
             config.pluginmanager.register(plugin)
         if self.request["lookups"]:
             from pytest_xcb.runner.child.steps import Steps
 
-            config.pluginmanager.register(Steps(self._describer.name_of, self._selection.name))
+            config.pluginmanager.register(Steps(self._describer.name_of, self.selection.name))
 
     def failed_to_start(self, error: BaseException) -> None:
         if not self._loop_began:
@@ -114,8 +121,9 @@ class RunLoop:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         self._loop_began, self._waiting = True, session.items[::-1]
-        plan = [self._selection.name(item) for item in session.items]
-        positions = {name: position for position, name in enumerate(self._selection.names.values())}
+        plan = [self.selection.name(item) for item in session.items]
+        collected = self.selection.chosen if self._resumed else self.selection.names.values()
+        positions = {name: position for position, name in enumerate(collected)}
         self._integrity.check_sources()
         seconds = _seconds(self._wall() - self._began)
         self._events.send("collected", list(positions), [positions[name] for name in plan], seconds)
@@ -135,10 +143,14 @@ class RunLoop:
                 self._events.send("compiled", self._compiled)
             self._done = True
             self._events.send("done")
+            if self._resumed:  # No service is open, so the end of the session has nothing to undo.
+                self.finish(0)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        self._integrity.current = self._selection.name(item)
+        if self.request["warm_up"] and not self._loop_began:
+            return (yield)
+        self._integrity.current = self.selection.name(item)
         if not self._waiting or self._waiting.pop() is not item:
             self._events.abandon("crashed", self._integrity.current, "A plugin ran tests out of their order.")
         self._reports.clear()
@@ -184,6 +196,8 @@ class RunLoop:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._reach and report.when == "setup":
+            self._reach.was_set_up(report.duration)
         if report.outcome in ("passed", "failed", "skipped") or self.request["strict"]:
             self._reports.append(report)
         else:

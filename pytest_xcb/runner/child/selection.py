@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
 
 import pytest
@@ -15,20 +15,27 @@ from pytest_xcb.runner.child.protocol import RunRequest
 class Selection:
     """A pytest plugin that narrows a run to the requested tests.
 
-    It works as `--ignore` and `--deselect` do, after every other plugin has chosen.
+    It works as naming them on the command line does, but after every other plugin has chosen.
     """
 
     def __init__(self, request: RunRequest, describer: Describer) -> None:
-        self._request, self._describer = request, describer
-        self._wanted: dict[Path, set[str]] = {}
-        """For each file with a test of `only`, the names of the classes and functions on the way."""
+        self._describer = describer
         self.names: dict[pytest.Item, str] = {}
+        self.chosen: list[str] = []
+        """The tests of `only`, or all. Those of `skip` are among them."""
+        self.after_collection: Callable[[Mapping[str, pytest.Item]], None] = lambda items: None
         self._taken: set[str] = set()
         self._deselected: set[pytest.Item] = set()
         self._unsteady: Counter[str] = Counter()
-        for test in request["only"] or ():
+        self.narrow(request)
+
+    def narrow(self, request: RunRequest) -> None:
+        self._request = request
+        self._wanted: dict[Path, set[str]] = {}
+        """For each file with a test of `only`, the names of the classes and functions on the way."""
+        for test in () if self.names else request["only"] or ():
             file, _, rest = (request["id_prefix"] + test).partition("::")
-            path = Path(os.path.normpath(describer.root + file))
+            path = Path(os.path.normpath(self._describer.root + file))
             self._wanted.setdefault(path, set()).update(rest.partition("[")[0].split("::"))
         if not all(map(Path.is_file, self._wanted)):
             self._wanted = {}  # A plugin makes ids of its own, so any file may hold the test.
@@ -45,25 +52,24 @@ class Selection:
         return [] if unwanted and self._request["collect_less"] else None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
-    ) -> Generator[None, None, None]:
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
         collected = list(items)
         result = yield
         if self._request["untrusted"]:  # No option of a plugin or a conftest hides a candidate's tests.
             items += (item for item in collected if item in self._deselected and item not in items)
         named = {self.name(item): item for item in items}
-        chosen = list(reversed(named) if self._request["reverse"] else named)
+        order = list(reversed(named) if self._request["reverse"] else named)
         # A function's name stands for all its cases, whose ids a mutant may change.
-        if (only := self._request["only"]) is not None:
-            turn = {test: number for number, test in enumerate(only)}
-            turns = {test: turn.get(test, turn.get(test.partition("[")[0])) for test in chosen}
-            chosen = sorted((t for t in chosen if turns[t] is not None), key=lambda t: turns[t] or 0)
-        skip = set(self._request["skip"])
-        kept = {t: named[t] for t in chosen if t not in skip and t.partition("[")[0] not in skip}
-        if len(kept) < len(named):
-            config.hook.pytest_deselected(items=[item for test, item in named.items() if test not in kept])
-        items[:] = kept.values()
+        cases: dict[str, list[str]] = {}
+        for test in order:
+            cases.setdefault(test.partition("[")[0], []).append(test)
+        items.clear()
+        self._kept = collected, named, order, cases  # In a fork, freeing them would copy many pages.
+        self.after_collection(named)
+        only, skip = self._request["only"], set(self._request["skip"])
+        asked = order if only is None else (case for test in only for case in cases.get(test, [test]))
+        self.chosen = [test for test in dict.fromkeys(asked) if test in named]
+        items += (named[t] for t in self.chosen if t not in skip and t.partition("[")[0] not in skip)
         return result
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:

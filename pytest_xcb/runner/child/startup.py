@@ -7,12 +7,13 @@ import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from typing import get_args
 
 import pytest
 
 from pytest_xcb.pytest_internals import spare_installed_plugins
 from pytest_xcb.runner.child import forks, switches
-from pytest_xcb.runner.child.protocol import ABANDONED, Boot, Events, ForkPoint, RunRequest
+from pytest_xcb.runner.child.protocol import ABANDONED, Boot, CheckpointKind, Events, ForkPoint, RunRequest
 from pytest_xcb.runner.child.run_loop import RunLoop
 
 
@@ -25,19 +26,28 @@ class Startup:
         self._run: RunLoop | None = None
 
     def main(self) -> int:
+        plugins: list[object] = [self]
         if self._boot["fork_point"] == "never":
             self._begin(*forks.accept(forks.receive(self._control)))
             self._control.close()
+        elif self._boot["fork_point"] in get_args(CheckpointKind):
+            from pytest_xcb.runner.child.checkpoint import Checkpoint
+
+            request, events = forks.accept(forks.receive(self._control))
+            events.redirect(Events(os.open(os.devnull, os.O_WRONLY)))
+            run = self._begin(request, events)
+            plugins.append(checkpoint := Checkpoint(self._boot, self._control, request, run.resume))
+            run.selection.after_collection = checkpoint.after_collection
         else:
             # Staged folders all have one time, so listings cached by it would stay empty in every fork.
             for folder in (path for path in sys.path if path.startswith(self._stage)):
                 with suppress(OSError):
                     os.utime(folder)
-        if self._boot["fork_point"] == "conftests":
+        if self._boot["fork_point"] not in ("start", "never"):
             spare_installed_plugins(pytest.Config)
         self._fork_at("start")
         try:
-            status = int(pytest.main(list(self._boot["arguments"]), plugins=[self]))
+            status = int(pytest.main(list(self._boot["arguments"]), plugins=plugins))
         except BaseException:
             if self._run is None:
                 raise
@@ -46,13 +56,17 @@ class Startup:
 
     def _fork_at(self, point: ForkPoint) -> None:
         if self._boot["fork_point"] == point:
-            self._begin(*forks.serve(self._control, self._stage))
+            self._begin(*forks.serve(self._control))
+            # The import system remembers what a folder held, and those of the stage have changed.
+            for known in [path for path in sys.path_importer_cache if path.startswith(self._stage)]:
+                del sys.path_importer_cache[known]
 
-    def _begin(self, request: RunRequest, events: Events) -> None:
+    def _begin(self, request: RunRequest, events: Events) -> RunLoop:
         gc.enable()
         _discard_output()
         tempfile.tempdir = os.environ["TMPDIR"]  # Python's own probe would give the folder this run's time.
         self._run = RunLoop(request, events, self._root, self._stage)
+        return self._run
 
     @contextmanager
     def _reporting_errors(self) -> Iterator[None]:

@@ -80,6 +80,12 @@ def switch_off_reruns(config: pytest.Config) -> None:
             config.addinivalue_line("markers", marker)
 
 
+def expect_no_workers() -> None:
+    """Wherever xdist is installed, pytest-rerunfailures starts a thread that listens for its workers."""
+    if plugin := sys.modules.get("pytest_rerunfailures"):
+        vars(plugin)["HAS_PYTEST_HANDLECRASHITEM"] = False
+
+
 def forget_results(config: pytest.Config) -> None:
     """What `--last-failed` would remember is of no use on a copy."""
     for name in filter(config.pluginmanager.has_plugin, ("lfplugin", "nfplugin")):

@@ -1,0 +1,122 @@
+"""Turns a run on the unchanged source into a fork server, just before a mutant could first matter."""
+
+import os
+import random
+import socket
+import stat
+from collections.abc import Callable, Generator, Mapping
+from contextlib import suppress
+
+import pytest
+
+from pytest_xcb.runner.child import forks, switches
+from pytest_xcb.runner.child.code_swap import CodeSwap, NotSwappable
+from pytest_xcb.runner.child.history import History
+from pytest_xcb.runner.child.protocol import ABANDONED, NOT_SWAPPED, Boot, Events, RunRequest
+
+
+class Checkpoint:
+    """A pytest plugin that stops a run at its fork point, and lets each fork go on with its own request.
+
+    `import` is where the mutated source is first opened. `tests` is after collection.
+    """
+
+    def __init__(
+        self,
+        boot: Boot,
+        control: socket.socket,
+        request: RunRequest,
+        resume: Callable[[RunRequest, Events], None],
+    ) -> None:
+        self._at_import, self._control = boot["fork_point"] == "import", control
+        self._warm_up = request["warm_up"]
+        self._has_one_file = request["only"] is not None
+        self._root = os.path.abspath(boot["root"])
+        sources = map(self._located, [request["mutated"]] if self._at_import else request["sources"])
+        self._history = History(sources, os.path.abspath(boot["stage"]), self._before_reading)
+        self._pytests_files: list[os.stat_result] = []
+        self._random = random.getstate()
+        self._passed, self._resume = False, resume
+        self._history.start()
+
+    def _located(self, source: str) -> str:
+        return os.path.normpath(os.path.join(self._root, source))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, None, None]:
+        self._pytests_files = [*_open_files().values()]  # It has begun to capture, and no conftest has run.
+        switches.expect_no_workers()
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        if self._at_import and not self._has_one_file:
+            self._serve()  # Each fork collects other files.
+
+    def _before_reading(self) -> None:
+        if self._at_import:
+            self._serve()
+
+    def after_collection(self, items: Mapping[str, pytest.Item]) -> None:
+        if item := items.get(self._warm_up or ""):
+            item.session.items += items.values()  # pytest-django looks there for the databases to make.
+            # With the session as the next item, pytest tears down all but the session's fixtures.
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.session)
+            item.session.items.clear()
+        self._serve()
+
+    def _serve(self) -> None:
+        """Returns only in the forks."""
+        if self._passed:
+            return
+        self._passed = True
+        self._history.stop()
+        # A run that has collected every file is not `pytest FILE::TEST`, and only finds candidates anyway.
+        decides = self._at_import or self._has_one_file
+        if (decides and not self._history.is_repeatable) or not self._is_self_contained():
+            os._exit(ABANDONED)
+        swap = None if self._at_import else CodeSwap(self._history)
+        captured = [
+            n for n, file in _open_files().items() if stat.S_ISREG(file.st_mode) and not file.st_nlink
+        ]
+        state = random.getstate()
+        was_seeded = state != self._random
+        request, events = forks.serve(self._control)
+        if was_seeded:
+            random.setstate(state)  # A fork seeds it anew.
+        for descriptor in captured:  # They may hold what a killed run has printed.
+            os.ftruncate(descriptor, 0)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+        try:
+            if swap and request["mutated"]:
+                swap.swap(self._located(request["mutated"]))
+        except NotSwappable:
+            os._exit(NOT_SWAPPED)
+        self._swap = swap  # Freeing it would touch, and so copy, many pages.
+        self._resume(request, events)
+
+    def _is_self_contained(self) -> bool:
+        """It holds nothing that one fork could change for the next, or that a fork would lack."""
+        for file in _open_files().values():
+            if not (
+                stat.S_ISCHR(file.st_mode) or any(os.path.samestat(file, f) for f in self._pytests_files)
+            ):
+                return False
+        with open("/proc/self/maps") as maps:
+            if any(line.split()[1] in ("rw-s", "rwxs") for line in maps):
+                return False
+        # Libraries such as numpy's OpenBLAS end their threads at a fork, and start them again on demand.
+        if len(os.listdir("/proc/self/task")) > 1:
+            os.waitpid(os.fork() or os._exit(0), 0)
+        with suppress(ChildProcessError):
+            os.waitpid(-1, os.WNOHANG)
+            return False
+        return len(os.listdir("/proc/self/task")) == 1
+
+
+def _open_files() -> dict[int, os.stat_result]:
+    files = {}
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):  # That of the listing itself.
+            files[descriptor] = os.fstat(descriptor)
+    return files

@@ -1,0 +1,86 @@
+"""Gives a run that imported the unchanged sources the state that it would have with a mutant.
+
+The two states differ only in the changed functions' code, provided that nothing has yet run or examined it.
+"""
+
+import gc
+import sys
+from collections import defaultdict
+from importlib.machinery import SourceFileLoader
+from inspect import CO_VARARGS, CO_VARKEYWORDS
+from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
+
+from pytest_xcb.runner.child.entering import with_nested
+from pytest_xcb.runner.child.history import History
+
+_SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+
+
+class NotSwappable(Exception):
+    """The change may already have made a difference."""
+
+
+class CodeSwap:
+    """The functions of the imported sources, by their code."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._functions: dict[CodeType, list[FunctionType]] = defaultdict(list)
+        held = set(history.inspected)
+        gc.unfreeze()  # Frozen objects are not listed.
+        for found in gc.get_objects():
+            if type(found) is FunctionType and found.__code__.co_filename in history.imported:
+                self._functions[found.__code__].append(found)
+            elif attribute := _SUSPENDED.get(type(found)):
+                held.add(getattr(found, attribute))
+        # Whoever holds a code object may also have read, or be about to run, the code nested in it.
+        held = {code for code in held if code.co_filename in history.imported}
+        self._used = history.entered | {inner for code in held for inner in with_nested(code)}
+        self._unswappable = history.read | {
+            source for path, source in history.imported.items() if set(history.modules[path]) != {_load(path)}
+        }
+
+    def swap(self, mutated: str) -> None:
+        """This source now holds a mutant. If it is not yet imported, there is nothing to do."""
+        if mutated in self._unswappable:
+            raise NotSwappable
+        for path, source in self._history.imported.items():
+            if source == mutated:
+                self._replace(self._history.modules[path][0], new := _load(path), path)
+                sys.audit("exec", new)  # As an import would: an observer must learn of the new functions.
+
+    def _replace(self, old: CodeType, new: CodeType, path: str) -> None:
+        if old == new:
+            return
+        if _own_part(old) == _own_part(new):
+            for pair in zip(_nested(old), _nested(new), strict=True):
+                self._replace(*pair, path)
+        elif _signature(old) != _signature(new) or not self._used.isdisjoint(with_nested(old)):
+            raise NotSwappable
+        # The functions around the change are given new code too, or they would make the old one again.
+        for function in self._functions.get(old, ()):
+            if function.__code__.co_filename == path:
+                function.__code__ = new
+
+
+def _load(path: str) -> CodeType:
+    code = SourceFileLoader("source", path).get_code("source")
+    assert code is not None
+    return code
+
+
+def _nested(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+
+
+def _own_part(code: CodeType) -> object:
+    """Without the nested code, and without columns: those of a `def` end where its last line does."""
+    constants = tuple(CodeType if isinstance(constant, CodeType) else constant for constant in code.co_consts)
+    return code.replace(co_consts=constants, co_linetable=b""), list(code.co_lines())
+
+
+def _signature(code: CodeType) -> object:
+    counts = code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount
+    starred = (code.co_flags & (CO_VARARGS | CO_VARKEYWORDS)).bit_count()
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+    return code.co_qualname, code.co_firstlineno, code.co_flags, code.co_freevars, counts, names

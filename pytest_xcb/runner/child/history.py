@@ -1,0 +1,122 @@
+"""What a run has done so far that a fork of it could not repeat, or that depends on the sources' text."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib.machinery import SourceFileLoader
+from importlib.util import source_from_cache
+from types import CodeType, FrameType
+from typing import Any
+
+from pytest_xcb.runner.child.entering import reads_a_signature
+
+_STARTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
+_THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
+_EVENTS = frozenset(("open", "exec", "object.__getattr__", "sys.setprofile", *_STARTS, *_THREADS))
+_MOMENTARY = frozenset(
+    [
+        f"{clock}{unit}"
+        for clock in ("time", "monotonic", "perf_counter", "clock_gettime")
+        for unit in ("", "_ns")
+    ]
+    + ["now", "utcnow", "today", "localtime", "gmtime", "ctime"]
+    + ["getpid", "getppid", "register_at_fork", "alarm", "setitimer"]
+)
+"""Built-in functions whose answer or effect does not hold in a later fork."""
+_LOADING = ["get_data", "get_code", "exec_module"]
+
+
+class History:
+    """An audit hook and a profile function, from the start of a run to its checkpoint."""
+
+    def __init__(self, sources: Iterable[str], stage: str, before_reading: Callable[[], None]) -> None:
+        self.is_repeatable = True
+        """It has started nothing and learned nothing that a new run would find different."""
+        self.read: set[str] = set()
+        """The sources that anything but a plain import has opened."""
+        self.imported: dict[str, str] = {}
+        """Each source that was imported, by the path that the import system used."""
+        self.modules: dict[str, list[CodeType]] = defaultdict(list)
+        """The code that was executed under each such path."""
+        self.entered: set[CodeType] = set()
+        self.inspected: set[CodeType] = set()
+        self._stage, self._before_reading = stage, before_reading
+        self._stat, self._caller = os.stat, sys._getframe
+        self._sources = {self._identity(path): path for path in sources}
+        self._active = False
+
+    def start(self) -> None:
+        sys.addaudithook(self._audit)
+        sys.setprofile(self._profile)
+        self._active = True
+
+    def stop(self) -> None:
+        self._active = False
+        if sys.getprofile() == self._profile:
+            sys.setprofile(None)
+        else:
+            self.is_repeatable = False
+
+    def _identity(self, path: str) -> tuple[int, int]:
+        found = self._stat(path)
+        return found.st_dev, found.st_ino
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._active or event not in _EVENTS:
+            return
+        if event == "object.__getattr__":
+            if arguments[1] == "__code__":
+                self._inspecting(arguments[0], self._caller().f_back)
+        elif event == "open":
+            self._opening(arguments[0], self._caller().f_back)
+        elif event == "exec":
+            if isinstance(code := arguments[0], CodeType) and code.co_filename in self.imported:
+                self.modules[code.co_filename].append(code)
+        else:
+            self.is_repeatable = False
+
+    def _inspecting(self, function: Any, caller: FrameType | None) -> None:
+        if not reads_a_signature(caller):
+            self._active = False  # Or this very line would be audited.
+            self.inspected.add(function.__code__)
+            self._active = True
+
+    def _opening(self, opened: Any, caller: FrameType | None) -> None:
+        with suppress(OSError, TypeError, ValueError):
+            path = os.fsdecode(opened)
+            path = source_from_cache(path) if path.endswith(".pyc") else path
+            if source := self._sources.get(self._identity(path)):
+                if _is_plain_import(caller):
+                    self.imported[path] = source
+                else:
+                    self.read.add(source)
+                self._before_reading()
+
+    def _profile(self, frame: FrameType, event: str, called: Any) -> None:
+        if event == "call":
+            if frame.f_globals.get("__file__") in self.imported:
+                self.entered.add(frame.f_code)
+        elif event == "c_call" and called.__name__ in _MOMENTARY and self._is_for_the_project(frame):
+            self.is_repeatable = False
+
+    def _is_for_the_project(self, frame: FrameType | None) -> bool:
+        """Not so what pytest asks for itself, nor what a library does as it is imported."""
+        while frame and not str(frame.f_globals.get("__name__")).startswith(("_pytest.", "importlib._boot")):
+            if frame.f_code.co_filename.startswith(self._stage):
+                return True
+            frame = frame.f_back
+        return False
+
+
+def _is_plain_import(frame: FrameType | None) -> bool:
+    for name in _LOADING:
+        if (
+            not frame
+            or frame.f_code.co_name != name
+            or type(frame.f_locals.get("self")) is not SourceFileLoader
+        ):
+            return False
+        frame = frame.f_back
+    return True

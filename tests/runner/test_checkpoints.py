@@ -1,0 +1,170 @@
+"""A run from a checkpoint must come out as a new process does, or start from an earlier point."""
+
+import sys
+import textwrap
+
+import pytest
+
+from pytest_xcb.project.surroundings import Access, Surroundings
+from pytest_xcb.runner import servers
+from pytest_xcb.runner.bytecode import precompiled
+from pytest_xcb.runner.suite import TimeLimit, TimeLimits
+from tests.runner.suites import SOURCE, finish, outcomes, suite_of
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="checkpoints read /proc")
+LIMITS = TimeLimits(TimeLimit(60, 60), TimeLimit(20, 20))
+OWN = Surroundings(access=Access((("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1"),), own_tests=True))
+TEST = "test_m.py::test_it"
+DOUBLES = "def test_it(): assert m.double(3) == 6"
+
+
+@pytest.fixture(autouse=True)
+def at_once(monkeypatch):
+    monkeypatch.setattr(servers, "_WORTH_A_START", 1)
+
+
+def suite_with(text, source=SOURCE, files=None, **fields):
+    text = "import m\n" + textwrap.dedent(text)
+    return suite_of(text, {"m.py": source, **(files or {})}, **{"surroundings": OWN} | fields)
+
+
+def with_mutant(runner, suite, old="* 2", new="* 3", **job):
+    """Where it forked, and the outcome of its one test."""
+    overlay = precompiled({"m.py": suite.files["m.py"].replace(old.encode(), new.encode())})
+    usual = {"only": (TEST,), "checkpoint": "tests", "mutated": "m.py", "limits": LIMITS}
+    finished = finish(runner, suite, overlay=overlay, **usual | job)
+    return finished.fork_point, *outcomes(finished.result).values()
+
+
+def test_a_mutant_is_swapped_in_after_collection_and_is_gone_in_the_next_run(runner):
+    suite = suite_with(DOUBLES, surroundings=Surroundings(access=Access(own_tests=True)))  # With plugins.
+    assert with_mutant(runner, suite) == ("tests", "assertion")
+    assert with_mutant(runner, suite, new="* 2") == ("tests", "passed")
+    assert with_mutant(runner, suite, new="+ n") == ("tests", "passed")
+    assert with_mutant(runner, suite, checkpoint="import") == ("import", "assertion")
+
+
+def test_closures_get_the_mutant_whether_made_before_the_fork_or_after(runner):
+    source = "def make():\n    return lambda n: n * 2\nearly = make()\n"
+    suite = suite_with("def test_it(): assert 2 in (m.early(1), m.make()(1))", source)
+    assert with_mutant(runner, suite) == ("tests", "assertion")
+
+
+GENERATOR = "def double(n):\n    yield n * 2\n"
+SEEN_EARLY = {
+    "called": ("SIX = m.double(3)\ndef test_it(): assert SIX == 6", SOURCE),
+    "a default": ("def test_it(): assert m.double() == 2", "def double(n=1 * 2):\n    return n\n"),
+    "a waiting generator": ("SIX = m.double(3)\ndef test_it(): assert next(SIX) == 6", GENERATOR),
+    "its code read": (
+        "CONSTANTS = m.double.__code__.co_consts\ndef test_it(): assert 3 not in CONSTANTS",
+        SOURCE,
+    ),
+    "compiled again": (
+        "import inspect\nexec(inspect.getsource(m))\ndef test_it(): assert double(3) == 6",
+        SOURCE,
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "source"), SEEN_EARLY.values(), ids=SEEN_EARLY)
+def test_a_change_that_may_already_have_mattered_is_imported(runner, text, source):
+    assert with_mutant(runner, suite_with(text, source)) == ("import", "assertion")
+
+
+def test_a_source_that_an_import_hook_rewrites_is_imported(runner):
+    hook = 'import pytest\npytest.register_assert_rewrite("m")'
+    assert with_mutant(runner, suite_with(DOUBLES, files={"conftest.py": hook})) == ("import", "assertion")
+
+
+def test_only_a_change_of_signature_counts_where_the_signature_was_read(runner):
+    text = "import inspect\nLAZY = inspect.isgeneratorfunction(m.double)\ninspect.signature(m.double)\n"
+    suite = suite_with(text + "def test_it(): assert not LAZY")
+    assert with_mutant(runner, suite) == ("tests", "passed")
+    assert with_mutant(runner, suite, "return", "yield") == ("import", "assertion")
+
+
+NOT_REPEATED = {
+    "the clock": "import datetime; NOW = datetime.datetime.now()",
+    "the clock, by a library": "import logging; logging.getLogger().error('now')",
+    "the process id": "import os; PID = os.getpid()",
+    "a thread": "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()",
+    "a process": "import subprocess; subprocess.run(['true'])",
+    "an open file": "DATA = open(__file__)",
+    "a written file": "open('made.txt', 'w').close()",
+    "shared memory": "import mmap; SHARED = mmap.mmap(-1, 16)",
+}
+
+
+@pytest.mark.parametrize("conftest", NOT_REPEATED.values(), ids=NOT_REPEATED)
+def test_no_checkpoint_follows_what_a_fork_would_not_do_anew(runner, conftest):
+    suite = suite_with(DOUBLES, files={"conftest.py": conftest})
+    assert with_mutant(runner, suite) == ("conftests", "assertion")
+
+
+@pytest.mark.parametrize(("conftest", "different"), [("import random; random.seed(1)", 1), ("", 2)])
+def test_a_seed_set_at_import_is_kept_and_none_is_made_up(runner, conftest, different):
+    text = "import random\ndef test_it(record_property): record_property('drawn', random.random())"
+    suite = suite_with(text, files={"conftest.py": conftest})
+    job = {"only": (TEST,), "checkpoint": "tests", "limits": LIMITS, "keep_properties": True}
+    runs = [finish(runner, suite, **job) for _ in range(2)]
+    assert {run.fork_point for run in runs} == {"tests"}
+    assert len({run.result.tests[TEST].properties["drawn"] for run in runs}) == different
+
+
+def test_only_a_run_that_finds_candidates_shares_a_fixture_of_the_session(runner):
+    suite = suite_with(
+        """
+        import os, pytest
+        @pytest.fixture(scope="session")
+        def maker(): return os.getpid()
+        def test_first(maker): pass
+        def test_it(maker): assert maker == os.getpid()
+        """
+    )
+    warm = {"warm_up": "test_m.py::test_first"}
+    assert with_mutant(runner, suite, collect_less=True, **warm) == ("tests", "assertion")
+    assert with_mutant(runner, suite, **warm) == ("tests", "passed")
+
+
+def test_a_run_that_decides_has_not_imported_other_test_files(runner):
+    files = {"test_other.py": "import m\nm.double = None\ndef test_other(): pass"}
+    suite = suite_with(DOUBLES, files=files, tests=())
+    both = (TEST, "test_other.py::test_other")
+    assert with_mutant(runner, suite, only=both, collect_less=True) == ("tests", "exception", "passed")
+    assert with_mutant(runner, suite, new="+ n") == ("tests", "passed")
+
+
+def test_no_run_is_decided_by_a_checkpoint_in_which_its_test_fails_with_no_mutant(runner):
+    suite = suite_with(
+        "import gc\nFROZEN = gc.get_freeze_count()\ndef test_it(): assert FROZEN == gc.get_freeze_count()"
+    )
+    assert with_mutant(runner, suite, collect_less=True) == ("tests", "assertion")
+    assert with_mutant(runner, suite) == ("conftests", "passed")
+
+
+def test_a_candidate_never_meets_a_checkpoint(runner):
+    suite = suite_with(DOUBLES, surroundings=Surroundings(), untrusted=True, strict=True)
+    assert with_mutant(runner, suite) == ("conftests", "assertion")
+
+
+def test_functions_count_as_used_whether_entered_before_the_fork_or_after_a_swap(runner):
+    source = "def early(): pass\ndef idle(): pass\n" + SOURCE
+    suite = suite_with("m.early()\n" + DOUBLES, source)
+    overlay = precompiled({"m.py": source.replace("* 2", "* 3").encode()})
+    job = {"only": (TEST,), "checkpoint": "tests", "mutated": "m.py", "limits": LIMITS, "observe": True}
+    finished = finish(runner, suite, overlay=overlay, **job)
+    assert finished.fork_point == "tests"
+    assert {line for path, line in finished.used.code_lines if path == "m.py"} >= {1, 3}
+    assert ("m.py", 2) not in finished.used.code_lines
+
+
+def test_what_the_checkpoint_used_counts_for_each_of_its_forks(runner):
+    text = "import os\nLIMIT = open('limit.txt').read(), os.environ.get('MODE')\n" + DOUBLES
+    suite = suite_with(text, files={"limit.txt": "1", "unread.txt": ""})
+    for _ in range(2):
+        finished = finish(runner, suite, only=(TEST,), checkpoint="tests", limits=LIMITS, observe=True)
+        used = finished.used
+        assert finished.fork_point == "tests"
+        assert {"limit.txt", "m.py", "test_m.py"} <= used.files | used.modules and "MODE" in used.variables
+        assert not (used.all_files or "unread.txt" in used.files)
+        assert not any(path.startswith("/proc") for path in used.files | used.listed)
