@@ -62,7 +62,7 @@ def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanR
     try:
         clean = _without_unsound(runner, baseline, texts, marked)
     except XcbError as error:
-        raise error.showing(explain(runner, baseline.suite, earlier, lookups=True)) from None
+        raise explain(runner, baseline.suite, earlier, lookups=True).added_to(error, suite) from None
     clean = replace(clean, hidden=needed_files(suite, baseline.first))
     if not (clean.unsound or any(finished.refused for finished in baseline.finished)):
         return clean
@@ -121,7 +121,8 @@ def _without_unsound(
             *unsound, detail="Other tests fail each time these are left out."
         )
     if not soundness.sound and (unsound or not baseline.suite.may_be_empty):
-        raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail="No test passes in every run.")
+        detail = "No test passes in every run." if first.collected else "pytest found no test to run."
+        raise codes.SCAN_SUITE_UNUSABLE.error(*unsound, detail=detail)
     results = [run.result for run in baseline.correct]
     limits = TimeLimits.calibrated(runner.limits, results)
     sound, ignored = soundness.sound, soundness.ignored

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from pytest_xcb.diagnostics import printable
+from pytest_xcb.diagnostics import XcbError, printable
 from pytest_xcb.engine import advice
 from pytest_xcb.engine.advice import Advice
 from pytest_xcb.engine.hidden_files import advice_on, needed_files
@@ -42,14 +42,26 @@ class Explanation:
         own = (entry for test in tests for entry in self.by_test.get(test, ()))
         return list(dict.fromkeys([*self.connections, *own]))
 
+    @property
+    def causes(self) -> list[Advice]:
+        hidden = map(advice_on, self.hidden[:_MOST_SHOWN])
+        return _once_each([*self.advice_for([*self.failed, *self.skipped]), *hidden])
+
+    def added_to(self, error: XcbError, suite: Suite) -> XcbError:
+        """The diagnostic is the last thing on the screen, so a known cure becomes its next action."""
+        diagnostic = error.diagnostic
+        if cure := next((cause for cause in self.causes if cause.setting), None):
+            action = suite.surroundings.variable_names.in_output(str(cure))
+            diagnostic = msgspec.structs.replace(diagnostic, next_action=action)
+        return XcbError(diagnostic).showing(self)
+
     def __str__(self) -> str:
         lines = []
         for test, text in list(self.failed.items())[:_MOST_SHOWN]:
             lines += [f" {test} ".center(_WIDTH, "_"), *text.expandtabs().splitlines()]
         if (more := len(self.failed) - _MOST_SHOWN) > 0:
             lines.append(f"And {more} more.")
-        hidden = map(advice_on, self.hidden[:_MOST_SHOWN])
-        if causes := _once_each([*self.advice_for([*self.failed, *self.skipped]), *hidden]):
+        if causes := self.causes:
             lines += ["", *map(str, causes)]
         return "\n".join(map(printable, lines)).strip("\n")
 

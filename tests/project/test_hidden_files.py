@@ -140,7 +140,7 @@ def test_a_scan_in_which_every_test_skips_names_the_file(runner, tmp_path):
     root = write(tmp_path / "app", {"fees.py": FEES, "test_it.py": tests})
     with pytest.raises(XcbError, match="SCAN_SUITE_UNUSABLE") as stopped:
         clean_runs(runner, Subject(Project.read(root)).suite(["fees.py"]), {"fees.py": FEES})
-    assert f"`xcb_include = {rates}`" in stopped.value.shown
+    assert f"`xcb_include = {rates}`" in stopped.value.diagnostic.next_action
 
 
 @pytest.mark.slow
