@@ -6,33 +6,37 @@ from dataclasses import replace
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.runner.bytecode import precompiled
+from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.servers import can_have_checkpoints
-from pytest_xcb.runner.suite import Job, Mode
+from pytest_xcb.runner.suite import Job
 
 
 class Checkpoints:
     """Chooses where short runs fork. The runner uses an earlier point where it cannot use that one."""
 
-    def __init__(self, clean: CleanRuns, mode: Mode, passes: Callable[[Job], Trial[bool]]) -> None:
-        self.in_use = mode != "cold" and can_have_checkpoints(clean.suite)
+    def __init__(self, clean: CleanRuns, runner: Runner, passes: Callable[[Job], Trial[bool]]) -> None:
+        self.in_use = runner.mode != "cold" and can_have_checkpoints(clean.suite, runner.sandbox)
         slow = clean.reach and clean.reach.slow_setup
         self._warm_up = slow if slow and slow in clean.sound else None
         self._passes = passes
         self._passed: set[tuple[str, ...] | None] = set()
 
     def for_finding(self, job: Job, *, at_import: bool) -> Job:
+        """The job with its checkpoint. `at_import` asks for one from before the mutated file is opened."""
         if not self.in_use:
             return job
         (mutated,), overlay = job.overlay, precompiled(job.overlay)
-        # A mutant that warns as it is compiled must be imported, under the project's own filters.
-        if at_import or len(overlay) == len(job.overlay):
+        # A mutant that warns as it is compiled has no cache file. The project's own filters must judge it.
+        has_no_cache_file = len(overlay) == len(job.overlay)
+        if at_import or has_no_cache_file:
             return replace(job, overlay=overlay, checkpoint="import", mutated=mutated)
         return replace(job, overlay=overlay, checkpoint="tests", mutated=mutated, warm_up=self._warm_up)
 
-    def passes_unchanged(self, alone: Job, *, overran: bool) -> Trial[bool]:
-        """Whether a test passes with no mutant: the first time as `alone` runs it, and then as it was found.
+    def passes_unchanged(self, alone: Job) -> Trial[bool]:
+        """Whether a test passes with no mutant. If it does only without checkpoints, they are given up.
 
-        An overrun is not repeated by a deciding run, so for that it must always pass as it was found.
+        The first time shows that it needs no other test. Later it shows only that nothing has broken since,
+        as a disk that is full, and for that the latest checkpoint will do.
         """
         if not alone.checkpoint:
             return (yield from self._passes(alone))
@@ -41,11 +45,13 @@ class Checkpoints:
                 self.in_use &= not (yield from self._passes(replace(alone, checkpoint=None)))
                 return False
             self._passed.add(alone.only)
-            if not overran:
-                return True
+            return True
         quick = replace(alone, checkpoint="tests", mutated="", collect_less=True, warm_up=self._warm_up)
         if (yield from self._passes(quick)):
             return True
         if (yield from self._passes(replace(alone, checkpoint=None))):
-            self.in_use, self._warm_up = self.in_use and bool(quick.warm_up), None
+            if quick.warm_up:
+                self._warm_up = None  # It is the likelier cause.
+            else:
+                self.in_use = False
         return False

@@ -65,7 +65,7 @@ class KillSearch:
         self._shared_runs: dict[tuple[str, ...], tuple[Job, RunResult]] = {}
         self._doubted: set[str] = set()
         self._pass_alone: set[str] = set()
-        self._checkpoints = Checkpoints(clean, runner.mode, self._passes)
+        self._checkpoints = Checkpoints(clean, runner, self._passes)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
         self.earlier: Mapping[str, SearchResult] = {}
@@ -116,8 +116,8 @@ class KillSearch:
         return _finding(runs)
 
     def run_with(self, mutant: Mutant, tests: Sequence[str]) -> Trial[RunResult]:
-        """One run of these tests, up to the first failure. It decides no verdict."""
-        return (yield from self._run(self._short_job(mutant, tests)))
+        """One run of these tests, up to the first failure. Nothing checks it, so it imports the mutant."""
+        return (yield from self._run(self._short_job(mutant, tests, at_import=True)))
 
     def _job(self, mutants: Iterable[Mutant]) -> Job:
         edits = [mutant.edit for mutant in mutants]
@@ -126,9 +126,9 @@ class KillSearch:
         seed = zlib.crc32(repr(edits[0]).encode()) % len(HASH_SEEDS)
         return Job(overlay, seed, self._clean.limits, stop_at_failure=True)
 
-    def _short_job(self, mutant: Mutant, tests: Sequence[str]) -> Job:
+    def _short_job(self, mutant: Mutant, tests: Sequence[str], *, at_import: bool) -> Job:
         job = replace(self._job([mutant]), only=tuple(tests), collect_less=True)
-        return self._checkpoints.for_finding(job, at_import=self.ranking.at_import(mutant))
+        return self._checkpoints.for_finding(job, at_import=at_import)
 
     def _likeliest_first(self, mutant: Mutant) -> Trial[SearchResult | None]:
         """`None` where only the whole suite can tell."""
@@ -141,7 +141,7 @@ class KillSearch:
         batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=self._checkpoints.in_use)
         runs = []
         for batch in batches:
-            job = self._short_job(mutant, batch)
+            job = self._short_job(mutant, batch, at_import=self.ranking.at_import(mutant))
             runs = [(job, (yield from self._run(job)))]
             if not runs[0][1].passed:
                 return (yield from self._settle(*runs[0]))
@@ -179,7 +179,7 @@ class KillSearch:
         only = (test if test in self._tests else function_of(test),)
         alone = Job({}, _on_other_seed(job).seed, job.limits, only=only)
         alone = replace(alone, checkpoint=job.checkpoint, mutated=job.mutated)
-        if (yield from self._checkpoints.passes_unchanged(alone, overran=not _failed(result))):
+        if (yield from self._checkpoints.passes_unchanged(alone)):
             if not _failed(result):
                 return _finding([(job, result)])
             again = replace(alone, overlay=job.overlay)

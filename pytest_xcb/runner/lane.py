@@ -15,7 +15,7 @@ from pytest_xcb.runner.environment import environment, jail
 from pytest_xcb.runner.lookups import HiddenLookup, HiddenLookups
 from pytest_xcb.runner.prepared import Prepared, ServerKey
 from pytest_xcb.runner.process import PytestProcess
-from pytest_xcb.runner.servers import Server, Servers
+from pytest_xcb.runner.servers import Server, Servers, can_have_checkpoints
 from pytest_xcb.runner.stage import Stage, Tree, tree_of
 from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
@@ -66,40 +66,42 @@ class Lane:
 
     def run(self, prepared: Prepared, job: Job) -> Finished:
         self._refused, self._hidden = {}, ()
+        if not can_have_checkpoints(prepared.suite, self._sandbox):
+            job = replace(job, checkpoint=None)
         with turn(prepared.key.access, self._stop):
             return self._run(prepared, job)
 
     def _run(self, prepared: Prepared, job: Job) -> Finished:
         server = None if job.cold else self._servers.for_run(prepared, job)
-        # What a checkpoint has drawn by chance stays, and could fail a test in every one of its forks.
+        # A random value drawn before the checkpoint could fail a test in all its forks, whatever the mutant.
         if server and server.is_checkpoint and job.overlay and not job.collect_less:
             if job.only not in server.passed:
                 self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
             if job.only not in server.passed:
                 return self._run(prepared, replace(job, checkpoint=None))
-        if finished := self._run_from(server, prepared, job):
-            return finished
-        return self._run(
-            prepared, replace(job, warm_up=None) if job.warm_up else replace(job, checkpoint="import")
-        )
+        return self._run_from(server, prepared, job)
 
-    def _run_from(self, server: Server | None, prepared: Prepared, job: Job) -> Finished | None:
-        """`None` if the server forks too late for this mutant."""
+    def _run_from(self, server: Server | None, prepared: Prepared, job: Job) -> Finished:
+        """Starts again from an earlier point if this server forks too late."""
         full = TimeLimits.ceiling(self._limits)
         known = job.limits or full
         limits = known.at_least(full) if job.patient else known
         transcript = Transcript(job, self._limits)
         while True:
             fork_point = server.fork_point if server else "never"
-            self._run_process(server, prepared, job, limits, transcript)
+            reusable = self._run_process(server, prepared, job, limits, transcript)
             if fork_point == "tests" and transcript.was_not_swapped:
-                return None
+                earlier = replace(job, warm_up=None) if job.warm_up else replace(job, checkpoint="import")
+                return self._run(prepared, earlier)
+            if server and server.only_finds and transcript.overruns:
+                # An overrun is a verdict with no further run, so it must be one that a new run would have.
+                return self._run(prepared, replace(job, warm_up=None, checkpoint="import"))
             if changed := self._stage.changed(prepared.staged_sources):
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
                 used = self._used(server, prepared, job, transcript) if job.observe else None
                 result, refused = transcript.result(), tuple(self._refused)
-                if server and server.is_checkpoint and not job.overlay and result.passed:
+                if server and server.is_checkpoint and reusable and not job.overlay and result.passed:
                     server.passed.add(job.only)
                 return Finished(result, fork_point, transcript.measured, refused, used, self._hidden)
             if (overran := next(reversed(transcript.tests))) in known.tests:
@@ -120,7 +122,8 @@ class Lane:
 
     def _run_process(
         self, server: Server | None, prepared: Prepared, job: Job, limits: TimeLimits, transcript: Transcript
-    ) -> None:
+    ) -> bool:
+        """Says whether the server can go on."""
         self._lay_out(prepared, job)
         process = server.process if server else self._launch(prepared.key, "never", lookups=job.lookups)
         reusable = False
@@ -140,6 +143,7 @@ class Lane:
         printed = process.last_error.replace(f"{self._stage.project}{os.sep}", "")
         names = prepared.suite.surroundings.variable_names
         transcript.explain(names.in_output(prepared.mask.in_output(printed)))
+        return reusable
 
     def _lay_out(self, prepared: Prepared, job: Job) -> None:
         suite = prepared.suite
@@ -179,7 +183,9 @@ class Lane:
         if not self._stage.untouched():  # The next reset would take from the forks what it has written.
             process.close()
             return None
-        return Server(process, job.checkpoint, modules, self._opened.end() if job.observe else None)
+        opened = self._opened.end() if job.observe else None
+        only_finds = job.checkpoint == "tests" and job.only is None
+        return Server(process, job.checkpoint, modules, opened, only_finds)
 
     def _jail(self, key: ServerKey) -> Jail:
         access = key.access

@@ -1,6 +1,5 @@
 """A lane's fork servers: which one serves a run, and when another is worth its start."""
 
-import sys
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -10,8 +9,10 @@ from pytest_xcb.runner.child.protocol import CheckpointKind, ForkPoint
 from pytest_xcb.runner.prepared import Prepared
 from pytest_xcb.runner.process import PytestProcess
 from pytest_xcb.runner.suite import Job, Suite
+from pytest_xcb.sandbox import backends
 
 _KEPT = 8
+"""Servers for each lane."""
 _RECENT, _WORTH_A_START = 128, 4
 """A checkpoint costs a few runs, so it is made once this many of the latest runs could have used it."""
 _MOST_REFUSALS = 4
@@ -27,6 +28,8 @@ class Server:
     modules: frozenset[str]
     opened: set[str] | None = None
     """The staged files that an observed checkpoint opened before it began to fork."""
+    only_finds: bool = False
+    """It has collected every file, which a new run of a few tests would not. Its forks decide nothing."""
     passed: set[tuple[str, ...] | None] = field(default_factory=set)
     """The selections of tests that have passed in its forks with no mutant."""
 
@@ -50,8 +53,8 @@ class Servers:
         self._refusals: Counter[Hashable] = Counter()
 
     def for_run(self, prepared: Prepared, job: Job) -> Server | None:
-        """The one that has got furthest, if any."""
-        for first_part in _checkpoints(prepared, job):
+        """The server that has got furthest towards this run, if any."""
+        for first_part in _first_parts(job):
             key = (
                 prepared,
                 first_part.checkpoint,
@@ -103,17 +106,16 @@ class Servers:
             self._running.popitem()[1].process.close()
 
 
-def can_have_checkpoints(suite: Suite) -> bool:
-    """A service would keep what the first part of a run did to it, or be reset and lose that."""
+def can_have_checkpoints(suite: Suite, sandbox: backends.Sandbox) -> bool:
+    """Only if a run can change nothing outside its stage, where no fork would make it again or undo it."""
     access = suite.surroundings.access
-    return (
-        sys.platform == "linux" and access.own_tests and not (suite.cold or suite.strict or access.services)
-    )
+    is_confined = sandbox.backend in (backends.NAMESPACES, backends.LANDLOCK) and not access.services
+    return is_confined and access.own_tests and not (suite.cold or suite.strict)
 
 
-def _checkpoints(prepared: Prepared, job: Job) -> Iterator[Job]:
+def _first_parts(job: Job) -> Iterator[Job]:
     """For each checkpoint that could serve the job, latest first, the run that stops there."""
-    if not (job.checkpoint and job.only and can_have_checkpoints(prepared.suite)):
+    if not (job.checkpoint and job.only):
         return
     files = tuple({test.partition("::")[0] for test in job.only})
     unchanged = Job(seed=job.seed, limits=job.limits, observe=job.observe)

@@ -88,7 +88,7 @@ class Transcript:
         self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
         self._observes, self._processes = job.observe, 0
         self._observed: Observed | None = None
-        self._overruns = 0
+        self.overruns = 0
         self._overran: FailureKind | None = None
         self._collected: tuple[str, ...] | None = None
         self._collection_seconds = 0.0
@@ -129,7 +129,7 @@ class Transcript:
 
     @property
     def needs_another_process(self) -> bool:
-        enough = self._stop_at_failure and self._overruns >= _OVERRUNS_IN_A_SEARCH
+        enough = self._stop_at_failure and self.overruns >= _OVERRUNS_IN_A_SEARCH
         return self._cut and bool(self._waiting) and not self.ended and not enough
 
     def feed(self, data: bytes) -> None:
@@ -193,7 +193,7 @@ class Transcript:
         if event.failure:
             self._failed = True
             self._cut = event.failure.kind == "memory"
-            self._overruns += self._cut
+            self.overruns += self._cut
         return True
 
     def end(self, ending: Ending, error: str, culprit: str = "") -> None:
@@ -210,7 +210,7 @@ class Transcript:
             }
             failure = Failure(kind, _OVERRUNS[kind], early=early.get(kind, False))
             self.tests[self._waiting.pop()] = CaseResult("failed", failure)
-            self._cut, self._overruns = True, self._overruns + 1
+            self._cut, self.overruns = True, self.overruns + 1
         elif not self._done or self._session_counts:
             ending: Ending = "collection_failed" if self._waiting is None else "crashed"
             self._overran = None if self.ended else kind
@@ -220,7 +220,7 @@ class Transcript:
 
     @property
     def _session_counts(self) -> bool:
-        return self._to_end and not (self._failed or self._overruns)
+        return self._to_end and not (self._failed or self.overruns)
 
     def exited(self, status: int) -> None:
         """Cross-check the events against how the process ended."""

@@ -8,7 +8,10 @@ import pytest
 from pytest_xcb.project.surroundings import Access, Surroundings
 from pytest_xcb.runner import servers
 from pytest_xcb.runner.bytecode import precompiled
+from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import TimeLimit, TimeLimits
+from pytest_xcb.sandbox import backends
+from pytest_xcb.sandbox.launcher import self_check
 from tests.runner.suites import SOURCE, finish, outcomes, suite_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="checkpoints read /proc")
@@ -71,6 +74,19 @@ def test_a_change_that_may_already_have_mattered_is_imported(runner, text, sourc
     assert with_mutant(runner, suite_with(text, source)) == ("import", "assertion")
 
 
+@pytest.mark.parametrize(
+    "source", [SOURCE + "SIX = double(3)", "SIX = 3 * 2"], ids=["a function", "the module"]
+)
+def test_a_script_loaded_by_a_relative_path_is_imported(runner, source):
+    text = """
+        from importlib import machinery, util
+        loader = machinery.SourceFileLoader("script", "m.py")
+        loader.exec_module(script := util.module_from_spec(util.spec_from_loader("script", loader)))
+        def test_it(): assert script.SIX == 6
+        """
+    assert with_mutant(runner, suite_of(text, {"m.py": source}, surroundings=OWN)) == ("import", "assertion")
+
+
 def test_a_source_that_an_import_hook_rewrites_is_imported(runner):
     hook = 'import pytest\npytest.register_assert_rewrite("m")'
     assert with_mutant(runner, suite_with(DOUBLES, files={"conftest.py": hook})) == ("import", "assertion")
@@ -86,6 +102,7 @@ def test_only_a_change_of_signature_counts_where_the_signature_was_read(runner):
 NOT_REPEATED = {
     "the clock": "import datetime; NOW = datetime.datetime.now()",
     "the clock, by a library": "import logging; logging.getLogger().error('now')",
+    "the clock, as text": "import time; NOW = time.strftime('%X')",
     "the process id": "import os; PID = os.getpid()",
     "a thread": "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()",
     "a process": "import subprocess; subprocess.run(['true'])",
@@ -168,3 +185,88 @@ def test_what_the_checkpoint_used_counts_for_each_of_its_forks(runner):
         assert {"limit.txt", "m.py", "test_m.py"} <= used.files | used.modules and "MODE" in used.variables
         assert not (used.all_files or "unread.txt" in used.files)
         assert not any(path.startswith("/proc") for path in used.files | used.listed)
+
+
+def test_a_source_that_no_run_imports_is_no_dependence(runner):
+    suite = suite_with(DOUBLES, files={"other.py": SOURCE}, sources=("m.py", "other.py"))
+    finished = finish(runner, suite, only=(TEST,), checkpoint="tests", limits=LIMITS, observe=True)
+    assert finished.fork_point == "tests" and "other.py" not in finished.used.files
+
+
+def test_a_swapped_function_shares_its_constants_with_the_module_as_an_imported_one_does(runner):
+    source = "MISSING = 'not found'\ndef find(n):\n    return 'not found' if n * 2 else n\n"
+    suite = suite_with("def test_it(): assert m.find(1) is m.MISSING", source)
+    assert with_mutant(runner, suite) == ("tests", "passed")
+
+
+def with_session_fixture(body, tests):
+    fixture = "import pytest, queue, subprocess, sys\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    fixture += f"@pytest.fixture(scope='session')\ndef made():\n    {body}\n"
+    return suite_with(fixture + tests)
+
+
+WARM = {"collect_less": True, "warm_up": "test_m.py::test_first"}
+OUT_OF_SIGHT = {
+    "a thread": "with ThreadPoolExecutor() as pool: return pool.submit(m.double, 3).result()",
+    "a process": "return subprocess.call([sys.executable, '-c', 'import m; exit(m.double(3))'])",
+}
+
+
+@pytest.mark.parametrize("body", OUT_OF_SIGHT.values(), ids=OUT_OF_SIGHT)
+def test_a_fixture_of_the_session_that_ran_the_old_code_elsewhere_is_made_again(runner, body):
+    suite = with_session_fixture(body, "def test_first(made): pass\ndef test_it(made): assert made == 6")
+    assert with_mutant(runner, suite, **WARM) == ("tests", "assertion")
+
+
+def test_a_test_that_hangs_only_after_the_warm_up_has_not_timed_out(runner):
+    tests = "def test_first(made): made.get()\ndef test_it(made): made.get()"
+    suite = with_session_fixture("jobs = queue.Queue(); jobs.put(1); return jobs", tests)
+    limits = TimeLimits(LIMITS.collection, TimeLimit(20, 0.5))
+    assert with_mutant(runner, suite, limits=limits, **WARM) == ("import", "passed")
+
+
+def test_a_warm_up_that_fails_is_left_out(runner):
+    suite = with_session_fixture("pass", "def test_first(made): assert 0\n" + DOUBLES)
+    assert with_mutant(runner, suite, **WARM) == ("tests", "assertion")
+
+
+def test_forks_do_not_share_a_file_that_a_plugin_of_the_project_keeps_open(runner):
+    files = {
+        "pytest.ini": "[pytest]\naddopts = -p rows",
+        "rows.py": "FILE = open('rows.txt')",
+        "rows.txt": "1",
+    }
+    suite = suite_with("import rows\ndef test_it(): assert rows.FILE.read() == '1'", files=files)
+    assert with_mutant(runner, suite)[1] == "passed"
+
+
+@pytest.mark.parametrize("more", ["", "; import gevent; gevent.sleep(0)"], ids=["patched", "with a hub"])
+def test_gevent_gives_the_outcomes_of_a_new_run(runner, more):
+    pytest.importorskip("gevent")
+    files = {"conftest.py": "from gevent import monkey; monkey.patch_all()" + more}
+    text = "import gevent, subprocess\ndef test_it():\n    subprocess.run(['true'], check=True)\n"
+    suite = suite_with(text + "    assert gevent.spawn(m.double, 3).get() == 6", files=files)
+    for job in ({}, {"collect_less": True}):
+        assert with_mutant(runner, suite, **job)[1] == "assertion"
+        assert with_mutant(runner, suite, new="+ n", **job)[1] == "passed"
+
+
+def test_landlock_alone_has_checkpoints():
+    if not (offered := [each for each in backends.candidates() if each.backend == backends.LANDLOCK]):
+        pytest.skip("needs Landlock")
+    with Runner(jobs=1) as runner:
+        runner.sandbox = self_check(offered[0])
+        assert with_mutant(runner, suite_with(DOUBLES)) == ("tests", "assertion")
+
+
+def test_unconfined_tests_clean_up_what_they_made_outside(tmp_path):
+    database = tmp_path / "database"
+    conftest = f"""
+        import os
+        def pytest_configure(): os.mkdir({str(database)!r})
+        def pytest_unconfigure(): os.rmdir({str(database)!r})
+        """
+    suite = suite_with(DOUBLES, files={"conftest.py": conftest})
+    with Runner(sandbox="none", jobs=1) as runner:
+        assert with_mutant(runner, suite)[1] == "assertion"
+    assert not database.exists()

@@ -34,9 +34,9 @@ class Checkpoint:
         self._root = os.path.abspath(boot["root"])
         sources = map(self._located, [request["mutated"]] if self._at_import else request["sources"])
         self._history = History(sources, os.path.abspath(boot["stage"]), self._before_reading)
-        self._pytests_files: list[os.stat_result] = []
-        self._random = random.getstate()
-        self._passed, self._resume = False, resume
+        self._harness_files: list[os.stat_result] = []
+        self._random_state = random.getstate()
+        self._is_past_fork_point, self._resume = False, resume
         self._history.start()
 
     def _located(self, source: str) -> str:
@@ -44,7 +44,11 @@ class Checkpoint:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_load_initial_conftests(self) -> Generator[None, None, None]:
-        self._pytests_files = [*_open_files().values()]  # It has begun to capture, and no conftest has run.
+        # pytest has begun to capture, and no conftest has run. A plugin may have opened files of its own.
+        control = self._control.fileno()
+        self._harness_files = [
+            file for n, file in _open_files().items() if n == control or _is_unlinked(file)
+        ]
         switches.expect_no_workers()
         return (yield)
 
@@ -63,27 +67,27 @@ class Checkpoint:
             # With the session as the next item, pytest tears down all but the session's fixtures.
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.session)
             item.session.items.clear()
+            if item.session.testsfailed:  # pytest would take that for an error of collection in every fork.
+                os._exit(ABANDONED)
         self._serve()
 
     def _serve(self) -> None:
         """Returns only in the forks."""
-        if self._passed:
+        if self._is_past_fork_point:
             return
-        self._passed = True
+        self._is_past_fork_point = True
         self._history.stop()
-        # A run that has collected every file is not `pytest FILE::TEST`, and only finds candidates anyway.
+        # A run that has collected every file only finds candidates, so it need not equal a new run.
         decides = self._at_import or self._has_one_file
-        if (decides and not self._history.is_repeatable) or not self._is_self_contained():
+        is_fit = self._history.is_repeatable if decides else self._history.saw_every_call
+        if not (is_fit and self._is_self_contained()):
             os._exit(ABANDONED)
         swap = None if self._at_import else CodeSwap(self._history)
-        captured = [
-            n for n, file in _open_files().items() if stat.S_ISREG(file.st_mode) and not file.st_nlink
-        ]
-        state = random.getstate()
-        was_seeded = state != self._random
+        captured = [descriptor for descriptor, file in _open_files().items() if _is_unlinked(file)]
+        random_state = random.getstate()
         request, events = forks.serve(self._control)
-        if was_seeded:
-            random.setstate(state)  # A fork seeds it anew.
+        if random_state != self._random_state:
+            random.setstate(random_state)  # The project may have set a seed, which forking has replaced.
         for descriptor in captured:  # They may hold what a killed run has printed.
             os.ftruncate(descriptor, 0)
             os.lseek(descriptor, 0, os.SEEK_SET)
@@ -99,7 +103,7 @@ class Checkpoint:
         """It holds nothing that one fork could change for the next, or that a fork would lack."""
         for file in _open_files().values():
             if not (
-                stat.S_ISCHR(file.st_mode) or any(os.path.samestat(file, f) for f in self._pytests_files)
+                stat.S_ISCHR(file.st_mode) or any(os.path.samestat(file, f) for f in self._harness_files)
             ):
                 return False
         with open("/proc/self/maps") as maps:
@@ -109,9 +113,14 @@ class Checkpoint:
         if len(os.listdir("/proc/self/task")) > 1:
             os.waitpid(os.fork() or os._exit(0), 0)
         with suppress(ChildProcessError):
-            os.waitpid(-1, os.WNOHANG)
+            os.waitpid(-1, os.WNOHANG)  # It raises unless there is a child process.
             return False
         return len(os.listdir("/proc/self/task")) == 1
+
+
+def _is_unlinked(file: os.stat_result) -> bool:
+    """As the files are in which pytest captures output."""
+    return stat.S_ISREG(file.st_mode) and not file.st_nlink
 
 
 def _open_files() -> dict[int, os.stat_result]:

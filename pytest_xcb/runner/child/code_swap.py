@@ -21,7 +21,7 @@ class NotSwappable(Exception):
 
 
 class CodeSwap:
-    """The functions of the imported sources, by their code."""
+    """The imported sources' functions, listed once in a checkpoint, for each fork to change its own."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -31,11 +31,17 @@ class CodeSwap:
         for found in gc.get_objects():
             if type(found) is FunctionType and found.__code__.co_filename in history.imported:
                 self._functions[found.__code__].append(found)
+                if found.__globals__.get("__file__") not in history.imported:
+                    held.add(found.__code__)  # The history has missed its calls.
             elif attribute := _SUSPENDED.get(type(found)):
                 held.add(getattr(found, attribute))
         # Whoever holds a code object may also have read, or be about to run, the code nested in it.
         held = {code for code in held if code.co_filename in history.imported}
         self._used = history.entered | {inner for code in held for inner in with_nested(code)}
+        self._used.update(*history.modules.values())
+        self._constants = {
+            path: _constants(code) for path, codes in history.modules.items() for code in codes
+        }
         self._unswappable = history.read | {
             source for path, source in history.imported.items() if set(history.modules[path]) != {_load(path)}
         }
@@ -46,21 +52,26 @@ class CodeSwap:
             raise NotSwappable
         for path, source in self._history.imported.items():
             if source == mutated:
-                self._replace(self._history.modules[path][0], new := _load(path), path)
+                new = self._replace(self._history.modules[path][0], _load(path), path)
                 sys.audit("exec", new)  # As an import would: an observer must learn of the new functions.
 
-    def _replace(self, old: CodeType, new: CodeType, path: str) -> None:
+    def _replace(self, old: CodeType, new: CodeType, path: str) -> CodeType:
+        """Returns the code that now stands for `old`."""
         if old == new:
-            return
+            return old
         if _own_part(old) == _own_part(new):
-            for pair in zip(_nested(old), _nested(new), strict=True):
-                self._replace(*pair, path)
-        elif _signature(old) != _signature(new) or not self._used.isdisjoint(with_nested(old)):
+            pairs = zip(old.co_consts, new.co_consts, strict=True)
+            constants = (self._replace(a, b, path) if isinstance(a, CodeType) else a for a, b in pairs)
+            new = new.replace(co_consts=tuple(constants))
+        elif _signature(old) == _signature(new) and self._used.isdisjoint(with_nested(old)):
+            new = _sharing(self._constants[path], new)
+        else:
             raise NotSwappable
         # The functions around the change are given new code too, or they would make the old one again.
         for function in self._functions.get(old, ()):
             if function.__code__.co_filename == path:
                 function.__code__ = new
+        return new
 
 
 def _load(path: str) -> CodeType:
@@ -69,8 +80,18 @@ def _load(path: str) -> CodeType:
     return code
 
 
-def _nested(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+def _constants(module: CodeType) -> dict[str, object]:
+    """By their `repr`, which tells 1 from 1.0 and `True`."""
+    return {repr(c): c for code in with_nested(module) for c in code.co_consts if not isinstance(c, CodeType)}
+
+
+def _sharing(constants: dict[str, object], code: CodeType) -> CodeType:
+    """The equal literals of a module are one object, and code that compares them with `is` relies on that."""
+    shared = (
+        _sharing(constants, c) if isinstance(c, CodeType) else constants.get(repr(c), c)
+        for c in code.co_consts
+    )
+    return code.replace(co_consts=tuple(shared))
 
 
 def _own_part(code: CodeType) -> object:
@@ -80,6 +101,7 @@ def _own_part(code: CodeType) -> object:
 
 
 def _signature(code: CodeType) -> object:
+    """What `inspect` can tell of a function without counting as a use, and what its closure must fit."""
     counts = code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount
     starred = (code.co_flags & (CO_VARARGS | CO_VARKEYWORDS)).bit_count()
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]

@@ -1,10 +1,11 @@
 """What a run has done so far that a fork of it could not repeat, or that depends on the sources' text."""
 
 import os
+import posix
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
 from types import CodeType, FrameType
@@ -12,20 +13,15 @@ from typing import Any
 
 from pytest_xcb.runner.child.entering import reads_a_signature
 
-_STARTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
+_PROCESSES = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
 _THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
-_EVENTS = frozenset(("open", "exec", "object.__getattr__", "sys.setprofile", *_STARTS, *_THREADS))
-_MOMENTARY = frozenset(
-    [
-        f"{clock}{unit}"
-        for clock in ("time", "monotonic", "perf_counter", "clock_gettime")
-        for unit in ("", "_ns")
-    ]
-    + ["now", "utcnow", "today", "localtime", "gmtime", "ctime"]
-    + ["getpid", "getppid", "register_at_fork", "alarm", "setitimer"]
+_EVENTS = frozenset(("open", "exec", "object.__getattr__", "sys.setprofile", *_PROCESSES, *_THREADS))
+_UNREPEATABLE_CALLS = frozenset(
+    ("now", "utcnow", "today", "times", "getpid", "getppid", "register_at_fork", "alarm", "setitimer")
 )
-"""Built-in functions whose answer or effect does not hold in a later fork."""
-_LOADING = ["get_data", "get_code", "exec_module"]
+"""With those of `time`, the built-in functions whose answer or effect does not hold in a later fork."""
+_IMPORT_STACK = ("get_data", "get_code", "exec_module")
+"""The loader's methods that are running when an import opens a file, innermost first."""
 
 
 class History:
@@ -34,6 +30,8 @@ class History:
     def __init__(self, sources: Iterable[str], stage: str, before_reading: Callable[[], None]) -> None:
         self.is_repeatable = True
         """It has started nothing and learned nothing that a new run would find different."""
+        self.saw_every_call = True
+        """The project has started no process and set no profile function, so `entered` is complete."""
         self.read: set[str] = set()
         """The sources that anything but a plain import has opened."""
         self.imported: dict[str, str] = {}
@@ -41,15 +39,19 @@ class History:
         self.modules: dict[str, list[CodeType]] = defaultdict(list)
         """The code that was executed under each such path."""
         self.entered: set[CodeType] = set()
+        """The imported sources' code that has begun to run."""
         self.inspected: set[CodeType] = set()
+        """The code that was taken from a function's `__code__`, for more than its signature."""
         self._stage, self._before_reading = stage, before_reading
-        self._stat, self._caller = os.stat, sys._getframe
+        # Bound now, because tests patch these names. An observer would take `os.stat` for a use of the file.
+        self._stat, self._frame = posix.stat, sys._getframe
         self._sources = {self._identity(path): path for path in sources}
         self._active = False
 
     def start(self) -> None:
         sys.addaudithook(self._audit)
         sys.setprofile(self._profile)
+        threading.setprofile(self._profile)
         self._active = True
 
     def stop(self) -> None:
@@ -57,7 +59,9 @@ class History:
         if sys.getprofile() == self._profile:
             sys.setprofile(None)
         else:
-            self.is_repeatable = False
+            self.is_repeatable = self.saw_every_call = False
+        if threading.getprofile() == self._profile:
+            threading.setprofile(None)
 
     def _identity(self, path: str) -> tuple[int, int]:
         found = self._stat(path)
@@ -68,14 +72,16 @@ class History:
             return
         if event == "object.__getattr__":
             if arguments[1] == "__code__":
-                self._inspecting(arguments[0], self._caller().f_back)
+                self._inspecting(arguments[0], self._frame().f_back)
         elif event == "open":
-            self._opening(arguments[0], self._caller().f_back)
+            self._opening(arguments[0], self._frame().f_back)
         elif event == "exec":
             if isinstance(code := arguments[0], CodeType) and code.co_filename in self.imported:
                 self.modules[code.co_filename].append(code)
         else:
             self.is_repeatable = False
+            if event not in _THREADS and self._is_for_the_project(self._frame().f_back):
+                self.saw_every_call = False
 
     def _inspecting(self, function: Any, caller: FrameType | None) -> None:
         if not reads_a_signature(caller):
@@ -84,25 +90,29 @@ class History:
             self._active = True
 
     def _opening(self, opened: Any, caller: FrameType | None) -> None:
-        with suppress(OSError, TypeError, ValueError):
+        try:
             path = os.fsdecode(opened)
             path = source_from_cache(path) if path.endswith(".pyc") else path
-            if source := self._sources.get(self._identity(path)):
-                if _is_plain_import(caller):
-                    self.imported[path] = source
-                else:
-                    self.read.add(source)
-                self._before_reading()
+            source = self._sources[self._identity(path)]
+        except (OSError, TypeError, ValueError, KeyError):
+            return  # A descriptor, or some other file.
+        if _is_plain_import(caller):
+            self.imported[path] = source
+        else:
+            self.read.add(source)
+        self._before_reading()
 
     def _profile(self, frame: FrameType, event: str, called: Any) -> None:
         if event == "call":
-            if frame.f_globals.get("__file__") in self.imported:
+            if frame.f_globals.get("__file__") in self.imported:  # Each use of `f_code` is audited, and slow.
                 self.entered.add(frame.f_code)
-        elif event == "c_call" and called.__name__ in _MOMENTARY and self._is_for_the_project(frame):
-            self.is_repeatable = False
+        elif event == "c_call" and self.is_repeatable:
+            is_suspect = called.__name__ in _UNREPEATABLE_CALLS or getattr(called, "__module__", "") == "time"
+            if is_suspect and self._is_for_the_project(frame):
+                self.is_repeatable = False
 
     def _is_for_the_project(self, frame: FrameType | None) -> bool:
-        """Not so what pytest asks for itself, nor what a library does as it is imported."""
+        """Whether the project's code made this call, or a library that it called rather than imported."""
         while frame and not str(frame.f_globals.get("__name__")).startswith(("_pytest.", "importlib._boot")):
             if frame.f_code.co_filename.startswith(self._stage):
                 return True
@@ -111,7 +121,7 @@ class History:
 
 
 def _is_plain_import(frame: FrameType | None) -> bool:
-    for name in _LOADING:
+    for name in _IMPORT_STACK:
         if (
             not frame
             or frame.f_code.co_name != name
