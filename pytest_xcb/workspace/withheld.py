@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +16,7 @@ from pytest_xcb.project.secret_files import files_to_search
 from pytest_xcb.project.secret_values import Secret, in_file
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import HostGit, host_git
+from pytest_xcb.workspace.module_copies import copies_of_modules
 from pytest_xcb.workspace.withheld_record import BY_PATH, Identity, WithheldRecord
 
 
@@ -27,12 +29,17 @@ _TOOL_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _BUILD_FOLDERS = _any_of("build _build dist target *.egg-info *.dist-info")
 _BUILT_FILES = _any_of("*.so *.so.[0-9]* *.pyd *.dylib *.o *.a *.class *.pyc *.mo .coverage _version.py")
 
+_Stamp = tuple[int, int, int]
+"""An identity with the time of the last write, which tells a moved file from a new one with its inode."""
+
 
 @dataclass
 class WorkspaceListing:
     """One look at a workspace. Paths are relative to it, and a withheld folder stands for all in it."""
 
     withheld: dict[str, Identity] = field(default_factory=dict)
+    stamps: set[_Stamp] = field(default_factory=set)
+    """Those of the withheld."""
     ours: list[str] = field(default_factory=list)
     """The withheld folders of contracts, faults, reference tests and runs."""
     exposed: list[str] = field(default_factory=list)
@@ -62,19 +69,21 @@ class WithheldPaths:
         self.blobs: set[str] = set()
         """Git's objects that hold the content of a withheld file."""
         self._known: dict[str, Identity] = {}
+        self._stamps: set[_Stamp] = set()
         self._made: dict[str, int | None] = {}
         """With the time of each one's last change."""
 
     def before_command(self, record: WithheldRecord, private: Iterable[Path]) -> WorkspaceListing:
         self._made = {path: at for path, at in self._made.items() if at == _changed_at(record.root / path)}
-        return self._look(record, private, record.read())
+        # Since the last command, a new file may have got the inode of a deleted one.
+        return self._look(record.root, private, dict.fromkeys(self._known, BY_PATH) | record.read())
 
     def after_command(
         self, record: WithheldRecord, private: Iterable[Path], published: Collection[str] | None = None
     ) -> WorkspaceListing:
         """`published` tells the command's new files from those that the user made meanwhile, if known."""
         root, known = record.root, set(self._known.values())
-        found = _Walk(root, private, self._known, self._made).listing()
+        found = _Walk(root, private, self._known, self._stamps, self._made).listing()
         new = {path for path, identity in found.withheld.items() if identity not in known} - {*found.ours}
         secrets = []
         if published is None:
@@ -86,16 +95,14 @@ class WithheldPaths:
             new = {path for path in new if printable(path) in own}
         # An editor saves a file by putting a new one in its place.
         self._made = {path: _changed_at(root / path) for path in (*self._made, *new - self._known.keys())}
-        listing = self._look(record, private, {})
+        listing = self._look(root, private, self._known)
         record.write(dict.fromkeys(listing.exposed, BY_PATH))
         listing.secrets = secrets
         return listing
 
-    def _look(
-        self, record: WithheldRecord, private: Iterable[Path], recorded: dict[str, Identity]
-    ) -> WorkspaceListing:
-        listing = _Walk(record.root, private, recorded | self._known, self._made).listing()
-        self._known = listing.withheld
+    def _look(self, root: Path, private: Iterable[Path], known: dict[str, Identity]) -> WorkspaceListing:
+        listing = _Walk(root, private, known, self._stamps, self._made).listing()
+        self._known, self._stamps = listing.withheld, listing.stamps
         return listing
 
 
@@ -110,9 +117,14 @@ def _credentials_in(place: Path) -> list[Secret]:
 
 class _Walk:
     def __init__(
-        self, root: Path, private: Iterable[Path], known: dict[str, Identity], made: Collection[str]
+        self,
+        root: Path,
+        private: Iterable[Path],
+        known: dict[str, Identity],
+        stamps: Collection[_Stamp],
+        made: Collection[str],
     ) -> None:
-        self._root, self._known, self._made = root, known, made
+        self._root, self._known, self._stamps, self._made = root, known, stamps, made
         self._identities = set(known.values())
         self._private = {path.resolve() for path in private}
         self._tracked: set[str] = set()
@@ -134,6 +146,12 @@ class _Walk:
                 pending += [f"{path}/" for path, entry in entries.items() if self._enters(path, entry)]
             except (PermissionError, XcbError):  # What is in it is unknown, and a command could open it up.
                 self._withhold(prefix.rstrip("/") or ".")
+        for path in copies_of_modules(self._root, self._listing.withheld, self._listing.built):
+            with suppress(FileNotFoundError):
+                self._withhold(path)
+            self._listing.files.pop(path, None)
+            if path in self._listing.exposed:
+                self._listing.exposed.remove(path)
         return self._listing
 
     def _ask_git(self, prefix: str) -> None:
@@ -158,7 +176,7 @@ class _Walk:
             self._withhold(path)
         elif self._root / path in self._private or self._is_private(path, is_folder):
             self._withhold(path)
-        elif path in self._known or (status.st_dev, status.st_ino) in self._identities:
+        elif path in self._known or _stamp(status)[:2] in self._identities or _stamp(status) in self._stamps:
             self._listing.exposed.append(path)
             self._withhold(path)
         elif is_folder:
@@ -187,6 +205,11 @@ class _Walk:
     def _withhold(self, path: str) -> None:
         status = os.lstat(self._root / path)
         self._listing.withheld[path] = status.st_dev, status.st_ino
+        self._listing.stamps.add(_stamp(status))
+
+
+def _stamp(status: os.stat_result) -> _Stamp:
+    return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
 def _listed_by_git(folder: Path) -> tuple[list[str], list[str]]:

@@ -109,3 +109,16 @@ def test_one_that_the_user_stops_ignoring_or_that_a_command_only_made_is_not_rem
     shell("echo shown > made.log")
     write(checkout, {".gitignore": ""})
     assert shell(FIND)["stdout"].split() == ["./local.py", "./made.log"]
+
+
+def test_a_new_file_is_not_withheld_for_having_the_inode_of_a_deleted_one(checkout):
+    commit(checkout, "First", {".gitignore": IGNORED})
+    write(checkout, {".main.py.swp": "", "local.py": "CANARY"})
+    workspace = Workspace(checkout, state_folder(None))
+    command = Command(["sh", "-c", f"{FIND}; touch made"], 60)
+    run_confined(workspace, command, select_sandbox("auto"), Unrecorded())
+    (checkout / "local.py").rename(checkout / "moved.py")
+    # What ext4 makes of a deletion and a new file.
+    (checkout / ".main.py.swp").rename(checkout / "main.py")
+    write(checkout, {"main.py": "shown"})
+    assert run_confined(workspace, command, select_sandbox("auto"), Unrecorded()).stdout == "./main.py\n"

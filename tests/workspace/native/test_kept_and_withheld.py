@@ -1,6 +1,7 @@
 """A native command loses none of the user's work, and gains none of the secrets saved while it runs."""
 
 import os
+import py_compile
 import signal
 import threading
 
@@ -20,7 +21,7 @@ FIND = "grep -rl 'CANARY\\|shown' . --exclude-dir=.git | sort"
 @pytest.fixture
 def task(checkout):
     require_namespaces()
-    ignored = "*.log\nlocal*\nbuild/\n.env\n"
+    ignored = "*.log\nlocal*\nbuild/\n.env\n__pycache__\n"
     commit(checkout, "Start", {".gitignore": ignored, "app/clean": "committed", "edited": "", "staged": ""})
     assert xcb("native", "grant", "--provider", "codex", "--root", "/usr/bin").status == 0
     return new_task("--requires-native")
@@ -78,3 +79,15 @@ def test_secrets_that_the_user_saves_meanwhile_are_masked_and_then_withheld(chec
         write(checkout, {"b.log": "CANARY, in a file that the command made"})
         assert (printed.count("<xcb:masked>"), "CANARY" in printed) == (3, False)
         assert opened.shell(NATIVE_EXEC, FIND)["stdout"].split() == ["./a.log", "./began"]
+
+
+def test_the_bytecode_and_the_built_copy_of_an_ignored_module_are_withheld_with_it(checkout, task):
+    modules = {"app/local.py": "KEY = 'CANARY'", "app/main.py": "NAME = 'shown'"}
+    write(checkout, modules | {f"build/lib/{path}": text for path, text in modules.items()})
+    for path in modules:
+        py_compile.compile(path, f"{checkout}/app/__pycache__/{path[4:-3]}.cpython-311.pyc")
+    shown = ["./app/__pycache__/main.cpython-311.pyc", "./app/main.py", "./build/lib/app/main.py"]
+    with session(task=task) as opened:
+        for _ in range(2):
+            result = opened.shell(NATIVE_EXEC, FIND)
+            assert (result["stdout"].split(), result["exposed"]) == (shown, [])
