@@ -1,5 +1,6 @@
 """Sorts a project's modules into its code, and its tests with their helpers."""
 
+import ast
 import os
 import posixpath
 import re
@@ -8,7 +9,6 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from pytest_xcb.contracts.model import LoadedContract
-from pytest_xcb.contracts.typed_options import typed_configuration
 from pytest_xcb.project.answer_files import defines_any, is_named_as_helper, only_holds_data, parsed
 from pytest_xcb.project.classify import (
     CopyDetector,
@@ -17,10 +17,12 @@ from pytest_xcb.project.classify import (
     is_named_as_test,
     module_patterns,
 )
-from pytest_xcb.project.mentions import ImportGraph
+from pytest_xcb.project.mentions import ImportGraph, strings_in
 from pytest_xcb.project.pytest_config import CONFIG_FILES
+from pytest_xcb.project.typed_options import typed_configuration
 from pytest_xcb.project.walk import is_within
-from pytest_xcb.source.assertions import Names, expected_of, origins
+from pytest_xcb.source.assertions import Names, expected_of, origins, strings
+from pytest_xcb.source.bindings import used_by
 from pytest_xcb.source.text import encode_source
 
 
@@ -66,6 +68,18 @@ class ModuleSides:
             found = (expected_of(tree, contract.source_names, names_in) for tree in trees)
             self._expected[names_in] = set().union(*found)
         return self._expected[names_in]
+
+    @cached_property
+    def strings_for_source(self) -> set[str]:
+        """Those that the sources hold, and those in the reference's calls of them."""
+        contract = self._contract
+        nodes = (
+            node for path in self.test_files for node in ast.walk(parsed(contract.reference[path], path))
+        )
+        calls = (n for n in nodes if isinstance(n, ast.Call) and used_by(n.func) & contract.source_names)
+        return set().union(
+            *map(strings, calls), *(strings_in(self.public[path]) for path in contract.sources)
+        )
 
     @cached_property
     def _test_folders(self) -> set[str]:

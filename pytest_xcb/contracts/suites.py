@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pytest_xcb.contracts.model import LoadedContract
 from pytest_xcb.contracts.staging import candidate_files, hidden_paths, reference_files
-from pytest_xcb.contracts.typed_options import settings_among, typed_configuration
 from pytest_xcb.contracts.visibility import visibility_of
 from pytest_xcb.project.invocation import invocation_for, plugin_options
 from pytest_xcb.project.surroundings import Link, Surroundings
+from pytest_xcb.project.typed_options import settings_among, typed_configuration
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import encode_source, read_file

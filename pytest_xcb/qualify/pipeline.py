@@ -17,7 +17,7 @@ from pytest_xcb.contracts.reference_reads import with_reference_reads
 from pytest_xcb.contracts.suites import candidate_suite
 from pytest_xcb.diagnostics import Diagnostic, XcbError
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.judging import INTERRUPTED
+from pytest_xcb.diagnostics.judging import INTERRUPTED, REFERENCE_FAILED
 from pytest_xcb.engine.blind import blind_trial
 from pytest_xcb.engine.explanation import explain
 from pytest_xcb.interrupts import interrupts_deferred
@@ -112,13 +112,17 @@ class Pipeline:
             self.attempt.started, retest=self._context.is_retest(contract)
         )
         runner = self._context.runner()
-        contract = with_reference_reads(contract, runner)
+        observed = with_reference_reads(contract, runner)
+        contract = observed or contract
         briefing = self._check_for_free(contract, runner)
         self._record(_inputs(contract, runner, self._commit))
 
         demonstration = demonstrate(contract, runner)
         self._record(demonstration.fact)
         demonstration.require_every_fault()
+        if observed is None:  # Only now, since a demonstration that fails says more.
+            detail = "They failed in the run that finds the data to hide, and passed in the others."
+            raise REFERENCE_FAILED.error(*contract.reference_tests, detail=detail)
 
         self._record(facts.Opened())
         setup, shown = self._context.setup, demonstration.fact

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from pytest_xcb.contracts.typed_options import settings_among
+from pytest_xcb.project.typed_options import settings_among
 from pytest_xcb.runner.pool import Runner
 from tests.runner.suites import finish, outcomes, suite_of
 from tests.support.applications import Application

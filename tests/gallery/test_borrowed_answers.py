@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 
 import pytest
 
@@ -163,6 +164,38 @@ def test_data_that_the_code_reads_stays_though_the_reference_reads_it_too(galler
     }
     contract = with_reference_reads(drafted(tmp_path, in_package("", reference, files)), gallery.runner())
     assert contract.reference_reads == {"shop/data/expenses.json"}
+
+
+@pytest.mark.parametrize(
+    "loader",
+    [
+        "load = {file.stem: json.loads(file.read_text()) for file in HERE.glob('data/*')}.get\n",
+        "import functools\n@functools.cache\n"
+        "def load(n):\n    return json.load(open(HERE / f'data/{n}.json'))\n",
+    ],
+    ids=["at-import", "cached"],
+)
+def test_data_stays_that_another_module_has_loaded_before_the_source_asks(gallery, tmp_path, loader):
+    source = SOURCE + "\n\nfrom shop.files import load\n\n\ndef rate(region):\n    return load(region)\n"
+    reference = (
+        "from shop.files import load\nfrom shop.fees import rate\n"
+        "def test_rate():\n    want = load('us')\n    assert rate('us') == want\n"
+    )
+    files = {"shop/fees.py": source, "shop/files.py": FIXTURES + loader, "shop/data/us.json": "8"}
+    contract = with_reference_reads(drafted(tmp_path, in_package("", reference, files)), gallery.runner())
+    assert "shop/data/us.json" in candidate_files(contract)
+
+
+def test_no_candidate_is_judged_if_the_run_that_finds_the_answers_is_cut_short(gallery, tmp_path):
+    borrower = NAMED["file-among-the-codes-data"]
+    ending = (
+        "\ndef test_last():\n    import gc, os\n"
+        "    if any(type(o).__name__ == 'ReadsMeter' for o in gc.get_objects()):\n"
+        "        os._exit(1)\n"
+    )
+    drafted(tmp_path, replace(borrower, reference=borrower.reference + ending))
+    verdict = qualify_supplied(tmp_path, "fees", {"test_it.py": borrower.cheat}, gallery.runner()).verdict
+    assert (verdict.qualified, verdict.diagnostic and verdict.diagnostic.code) == (False, "REFERENCE_FAILED")
 
 
 def test_a_contract_with_its_own_folders_hides_what_its_reference_reads_beside_the_source(tmp_path):
