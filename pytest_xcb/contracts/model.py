@@ -9,6 +9,7 @@ from pathlib import Path
 from pytest_xcb.masking import Mask
 from pytest_xcb.project.catalog import CONTRACTS
 from pytest_xcb.project.model import Project
+from pytest_xcb.project.secret_options import secrets_in_options
 from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.source.bindings import Function
@@ -97,4 +98,5 @@ class LoadedContract:
     @cached_property
     def mask(self) -> Mask:
         """For all the project's secrets but the strings of a source, which is there to be shown."""
-        return mask_of(secret for secret in self.tree.secrets if secret.origin not in self.sources)
+        secrets = (*self.tree.secrets, *secrets_in_options(self.tree.settings.options, self.tree.files))
+        return mask_of(secret for secret in secrets if secret.origin not in self.sources)

@@ -16,6 +16,7 @@ from pytest_xcb.project.secret_values import Secret, find_secrets
 from pytest_xcb.project.settings import ProjectSettings
 from pytest_xcb.project.shown_in_place import InPlaceSearch
 from pytest_xcb.project.surroundings import Access, Entry, Folder, Link, Surroundings
+from pytest_xcb.project.typed_options import typed_configuration
 from pytest_xcb.project.variables import paths_named, personal_names, variables_for, withheld_names
 from pytest_xcb.project.workspace import import_places, siblings_of, top_of
 
@@ -150,14 +151,18 @@ class Project:
             ignored |= {os.path.relpath(self.top / path, self.root) for path in at_top}
         search = InPlaceSearch(self.root, self.top, ignored, self.files)
         places = [path for path, entry in self._own_entries.items() if entry != Folder()]
+        typed = typed_configuration(self.settings.options, self.settings.folder, self.root)
+        config = [typed.config] if typed and typed.config else []
         found = {
             place: search.below(place)
-            for place in (*places, *map(str, outside.included_paths(self.root, self.settings)))
+            for place in (*places, *config, *map(str, outside.included_paths(self.root, self.settings)))
         }
         origins = {path: place for place, files in found.items() for path in files if path not in self.files}
         shown = {path: found[place][path] for path, place in origins.items()}
         private = self.private | {path for path, place in origins.items() if place in self.private}
-        secrets = find_secrets({**shown, **self.files}, {*ignored, *shown}, private, self.settings)
+        secrets = find_secrets(
+            {**shown, **self.files}, {*ignored, *shown}, private - {*config}, self.settings
+        )
         return tuple(replace(secret, origin=origins.get(secret.origin, secret.origin)) for secret in secrets)
 
     @cached_property

@@ -43,7 +43,7 @@ def build_suite(
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
     # A run is told its secrets in order to mask them, so it must be told no others.
     origins = {*files, *surroundings.entries, *(f"${name}" for name, _ in surroundings.access.variables)}
-    origins.update(map(str, surroundings.access.readable))
+    origins.update(map(str, surroundings.access.readable), filter(None, [invocation.config]))
     return Suite(
         {**invocation.files_above(root), **files},
         tuple(tests),

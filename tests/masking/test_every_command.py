@@ -4,13 +4,17 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+import zlib
 from argparse import ArgumentParser
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from pytest_xcb.cache.store import FILE
 from pytest_xcb.cli.main import _parser
 from tests.support import vendors
 from tests.support.accounts import xcb
@@ -130,7 +134,16 @@ def in_this_process(line, *more, status=0):
 
 def holding_secrets(folder):
     written = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return {path for path in written if PLANTED.search(path.read_bytes())}
+    return {path for path in written if PLANTED.search(content_of(path))}
+
+
+def content_of(path):
+    """The cache's entries are compressed."""
+    if path.name != FILE:
+        return path.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        entries = database.execute("SELECT value FROM entries").fetchall()
+    return path.read_bytes() + b"".join(zlib.decompress(value[32:]) for (value,) in entries)
 
 
 def reading_everything(tool, then):
@@ -227,7 +240,7 @@ def test_no_secret_is_in_any_prompt_output_or_written_file(tmp_path, monkeypatch
     sent = [request.text.encode() for request in (*exercise.requests, *session.requests, *writing.requests)]
     assert not any(map(PLANTED.search, sent))
     ours = {own / "test_holder.py", *(project / name for name in IGNORED)}
-    assert holding_secrets(tmp_path) == ours
+    assert holding_secrets(tmp_path) == ours and list(project.rglob(FILE))
 
 
 @pytest.mark.slow

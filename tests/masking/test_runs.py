@@ -1,14 +1,18 @@
 """Secrets are masked where results leave a run, so that nothing after it has to."""
 
+from dataclasses import replace
+
 import pytest
 
+from pytest_xcb.contracts.load import load
 from pytest_xcb.masking import MASK
 from pytest_xcb.project.model import Project
 from pytest_xcb.project.settings import ProjectSettings
+from pytest_xcb.project.typed_options import typed_configuration
 from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job
-from tests.support.contracts import commit, write
+from tests.support.contracts import FEES, commit, write
 
 FILES = {
     ".gitignore": "local.py\n.env",
@@ -100,3 +104,21 @@ def test_those_in_files_that_are_shown_in_place_are_masked_too(tmp_path):
         (result,) = runner.run(suite, [Job()])
     assert [MASK in case.failure.message for case in result.tests.values()] == [True] * len(planted)
     assert "MADEUP" not in repr(result) and "shared-value" not in [s.value for s in suite.secrets]
+
+
+@pytest.mark.parametrize("typed", ["-c .local/ci.ini", "-c../ci.ini", "--config-file={}/ci.ini"])
+def test_those_in_a_typed_configuration_file_that_no_commit_has(tmp_path, typed):
+    commit(root := tmp_path / "project", "Start", {".gitignore": ".local", "test_it.py": ""})
+    text = "[pytest]\nenv =\n    API_TOKEN=MADEUP-typed-1\n"
+    write(tmp_path, {"ci.ini": text, "project/.local/ci.ini": text})
+    options = tuple(typed.format(tmp_path).split())
+    project = Project.read(root, ProjectSettings(shell={}, options=options, folder=root))
+    invocation = typed_configuration(options, root, root)
+    suite = build_suite(project, project.files, [], sources=(), pythonpath=(), invocation=invocation)
+    assert "MADEUP-typed-1" in [secret.value for secret in suite.secrets]
+
+
+def test_a_candidates_text_is_masked_for_those_among_the_typed_options(tmp_path):
+    settings = ProjectSettings(shell={}, options=("--api-key", "MADEUP-typed-2"))
+    contract = replace(load(write(tmp_path, FEES), "fees"), settings=settings)
+    assert contract.mask.in_code("KEY = 'MADEUP-typed-2'") == f"KEY = '{MASK}'"
