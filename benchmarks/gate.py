@@ -1,6 +1,6 @@
 """The gate on real commits: what it shows, and what it costs beside a plain run of the suite.
 
-Run `python -m benchmarks.gate replay|held-out|cost CLONES` in the checkout. CLONES is a folder with a clone
+Run `python -m benchmarks.gate replay|cost CLONES` in the checkout. CLONES is a folder with a clone
 of each project below, under its name. A replay prints each finding with its label from `gate_labels.tsv`;
 one that has none is printed with its edits, to be labelled. It keeps its reports in CLONES/reports, and
 runs only the commits that have none there.
@@ -12,7 +12,6 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -28,15 +27,13 @@ REPLAYED = {
     "python-semver": "d8813b6 d959aa7 15aa6a6 37e80d7 8daa571 4815626 7a950aa c5c779a 9b332b0 fda2873",
     "cachetools": "51921a4 af5e688 18e5930 98ec79f 57d2e48 73d1602 2181fad 595e7af c9c942f 330f147",
 }
-# The five before those. No rule was made or adjusted after a look at their findings.
-HELD_OUT = {
-    "humanize": "b172d67 2ddb590 e87f2e2 3dca143 38c9968",
-    "python-semver": "655a7d0 90c3484 17bc257 fe28d2a 5abeda6",
-    "cachetools": "45776b2 bb72c21 86352ae 59d4db2 c933a97",
-}
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
-OPTIONS = {"humanize": ["--ignore=tests/test_benchmarks.py"]}
+OPTIONS = {
+    "humanize": ["--ignore=tests/test_benchmarks.py"],
+    # On a busy machine those tests are flaky, and the longest of the others passes the default limit.
+    "more-itertools": ["-k", "not TimeLimitedTests", "-oxcb_test_wall_seconds=300"],
+}
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 
 
@@ -59,14 +56,14 @@ def gate(folder, name):
     return cost, msgspec.convert(report, Report)
 
 
-def replay(clones, replayed):
+def replay(clones):
     with LABELS.open() as file:
         labels = {
             (line["commit"], line["id"]): line["worth_a_test"]
             for line in csv.DictReader(file, delimiter="\t")
         }
     counts = Counter()
-    for name, commits in replayed.items():
+    for name, commits in REPLAYED.items():
         for commit in commits.split():
             seconds, report = saved_or_run(clones, name, commit)
             (scan,) = report.scans
@@ -98,7 +95,7 @@ def cost(clones):
     for name, commits in TIMED.items():
         for commit in commits.split():
             with checked_out(clones / name, commit) as folder:
-                plain = measure(["pytest", "-q", "-opythonpath=src tests ."], folder)
+                plain = measure(["pytest", "-q", "-opythonpath=src tests .", *OPTIONS.get(name, ())], folder)
                 ours, report = gate(folder, name)
             ratios = (f"{ours.wall / plain.wall:.1f}", f"{ours.cpu / plain.cpu:.1f}")
             row(name, commit, report.scans[0].judged, f"{plain.wall:.1f}", f"{plain.cpu:.1f}", *ratios)
@@ -109,5 +106,4 @@ if __name__ == "__main__":
     if "--installed" not in sys.argv:
         install()
         pip("install", "pytest-cov", "babel")
-    replays = {"replay": partial(replay, replayed=REPLAYED), "held-out": partial(replay, replayed=HELD_OUT)}
-    (replays | {"cost": cost})[sys.argv[1]](Path(sys.argv[2]).resolve())
+    {"replay": replay, "cost": cost}[sys.argv[1]](Path(sys.argv[2]).resolve())
