@@ -74,12 +74,16 @@ class Lane:
     def _run(self, prepared: Prepared, job: Job) -> Finished:
         server = None if job.cold else self._servers.for_run(prepared, job)
         # A random value drawn before the checkpoint could fail a test in all its forks, whatever the mutant.
-        if server and server.is_checkpoint and job.overlay and not job.collect_less:
-            if job.only not in server.passed:
-                self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
-            if job.only not in server.passed:
+        if server and _decides_from(server, job):
+            is_fit = job.only in server.passed or self._passes_unchanged(server, prepared, job)
+            if not is_fit:
                 return self._run(prepared, replace(job, checkpoint=None))
         return self._run_from(server, prepared, job)
+
+    def _passes_unchanged(self, server: Server, prepared: Prepared, job: Job) -> bool:
+        server.passed.discard(job.only)
+        self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
+        return job.only in server.passed
 
     def _run_from(self, server: Server | None, prepared: Prepared, job: Job) -> Finished:
         """Starts again from an earlier point if this server forks too late."""
@@ -103,6 +107,11 @@ class Lane:
                 result, refused = transcript.result(), tuple(self._refused)
                 if server and server.is_checkpoint and reusable and not job.overlay and result.passed:
                     server.passed.add(job.only)
+                if server and server.ready.may_hold_a_time and _decides_from(server, job):
+                    # The test may fail only because the checkpoint has grown old.
+                    stands = result.passed or (reusable and self._passes_unchanged(server, prepared, job))
+                    if not stands:
+                        return self._run(prepared, replace(job, checkpoint=None))
                 return Finished(result, fork_point, transcript.measured, refused, used, self._hidden)
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
@@ -171,21 +180,21 @@ class Lane:
         """It starts on the configuration alone, so it has seen no project code, fault or reference test."""
         self._stage.prepare(_tree({}, prepared.key, {}), {})
         process = self._launch(prepared.key, fork_point)
-        modules = process.await_ready()
-        return None if modules is None else Server(process, fork_point, modules)
+        ready = process.await_ready()
+        return None if ready is None else Server(process, fork_point, ready)
 
     def _start_checkpoint(self, prepared: Prepared, job: Job) -> Server | None:
         assert job.checkpoint
         self._lay_out(prepared, job)
         process = self._launch(prepared.key, job.checkpoint)
-        if (modules := process.await_ready(prepared.request(job, (), str(self._libraries.folder)))) is None:
+        if (ready := process.await_ready(prepared.request(job, (), str(self._libraries.folder)))) is None:
             return None
         if not self._stage.untouched():  # The next reset would take from the forks what it has written.
             process.close()
             return None
         opened = self._opened.end() if job.observe else None
         only_finds = job.checkpoint == "tests" and job.only is None
-        return Server(process, job.checkpoint, modules, opened, only_finds)
+        return Server(process, job.checkpoint, ready, opened, only_finds)
 
     def _jail(self, key: ServerKey) -> Jail:
         access = key.access
@@ -209,6 +218,11 @@ class Lane:
         self._stage.close()
         self._opened.close()
         self._servers.close()
+
+
+def _decides_from(server: Server, job: Job) -> bool:
+    """Whether this is a checkpoint's fork in which a failure would be a kill."""
+    return server.is_checkpoint and bool(job.overlay) and not job.collect_less
 
 
 def _tree(entries: Mapping[str, Entry], key: ServerKey, modes: Mapping[str, int]) -> Tree:

@@ -37,6 +37,15 @@ class Stopped(Exception):
     """The runner is closing."""
 
 
+class Ready(msgspec.Struct, frozen=True, array_like=True):
+    """What a server says of itself before its first fork."""
+
+    modules: frozenset[str]
+    """The top-level modules that it has imported."""
+    may_hold_a_time: bool
+    """The project may have read the clock unseen, so that a test fails once the server is old."""
+
+
 class PytestProcess:
     """A fork server, or with the fork point `never` a process that makes one run itself."""
 
@@ -84,12 +93,12 @@ class PytestProcess:
         errors = [line for line in lines if "error" in line.lower()]
         return (errors or lines or [""])[-1].strip()
 
-    def await_ready(self, first_part: RunRequest | None = None) -> frozenset[str] | None:
-        """The top-level modules that the server has imported. `None`, and closed, if it did not get that far.
+    def await_ready(self, first_part: RunRequest | None = None) -> Ready | None:
+        """`None`, and closed, if the server did not get to its fork point.
 
         `first_part` is the run that a checkpoint makes up to its fork point.
         """
-        line, deadline, modules = b"", time.monotonic() + _START_SECONDS, None
+        line, deadline, ready = b"", time.monotonic() + _START_SECONDS, None
         try:
             if first_part:
                 os.close(self._send(first_part))
@@ -99,11 +108,11 @@ class PytestProcess:
                         break
                     line += data
             with contextlib.suppress(msgspec.DecodeError):
-                modules = frozenset(msgspec.json.decode(line, type=list[str]))
+                ready = msgspec.json.decode(line, type=Ready)
         finally:
-            if modules is None:
+            if ready is None:
                 self.close()
-        return modules
+        return ready
 
     def _send(self, request: RunRequest) -> int:
         """Hand over a request, and return the descriptor from which its events can be read."""

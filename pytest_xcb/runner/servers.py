@@ -7,7 +7,7 @@ from typing import get_args
 
 from pytest_xcb.runner.child.protocol import CheckpointKind, ForkPoint
 from pytest_xcb.runner.prepared import Prepared
-from pytest_xcb.runner.process import PytestProcess
+from pytest_xcb.runner.process import PytestProcess, Ready
 from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.sandbox import backends
 
@@ -25,7 +25,7 @@ class Server:
 
     process: PytestProcess
     fork_point: ForkPoint
-    modules: frozenset[str]
+    ready: Ready
     opened: set[str] | None = None
     """The staged files that an observed checkpoint opened before it began to fork."""
     only_finds: bool = False
@@ -76,7 +76,7 @@ class Servers:
             if self._is_new(early := (prepared.key, fork_point)):
                 self._keep(early, self._start(prepared, fork_point))
             # A module that the server has already imported would hide the staged one of the same name.
-            if (server := self._use(early)) and server.modules.isdisjoint(prepared.top_modules):
+            if (server := self._use(early)) and server.ready.modules.isdisjoint(prepared.top_modules):
                 return server
         return None
 

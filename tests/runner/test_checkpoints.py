@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from pytest_xcb.project.surroundings import Access, Surroundings
 from pytest_xcb.runner import servers
 from pytest_xcb.runner.bytecode import precompiled
 from pytest_xcb.runner.pool import Runner
+from pytest_xcb.runner.process import PytestProcess
 from pytest_xcb.runner.suite import TimeLimit, TimeLimits
 from pytest_xcb.sandbox import backends
 from pytest_xcb.sandbox.launcher import self_check
@@ -157,6 +159,25 @@ def test_no_run_is_decided_by_a_checkpoint_in_which_its_test_fails_with_no_mutan
     )
     assert with_mutant(runner, suite, collect_less=True) == ("tests", "assertion")
     assert with_mutant(runner, suite) == ("conftests", "passed")
+
+
+def test_a_time_that_compiled_code_has_read_makes_no_kill_once_it_is_old(runner, tmp_path):
+    clock = tmp_path / "clock"  # No more seen than the real one is when pandas reads it.
+    text = f"import msgspec, pathlib\nnow = pathlib.Path({str(clock)!r}).read_text\nTHEN = now()\n"
+    text += "def test_it(): assert (now(), m.double(3)) == (THEN, 6)"
+    suite = suite_with(text, surroundings=Surroundings(access=replace(OWN.access, readable=(tmp_path,))))
+    clock.write_text("early")
+    assert with_mutant(runner, suite) == ("tests", "assertion")
+    clock.write_text("late")
+    assert with_mutant(runner, suite, new="+ n") == ("conftests", "passed")
+
+
+def test_a_kill_takes_one_run_where_no_compiled_library_is_loaded(runner, monkeypatch):
+    suite, runs = suite_with(DOUBLES, surroundings=Surroundings(access=Access(own_tests=True))), []
+    assert with_mutant(runner, suite) == ("tests", "assertion")
+    run = PytestProcess.run
+    monkeypatch.setattr(PytestProcess, "run", lambda *given: runs.append(given) or run(*given))
+    assert (with_mutant(runner, suite), len(runs)) == (("tests", "assertion"), 1)
 
 
 def test_a_candidate_never_meets_a_checkpoint(runner):

@@ -85,7 +85,7 @@ class Checkpoint:
         swap = None if self._at_import else CodeSwap(self._history)
         captured = [descriptor for descriptor, file in _open_files().items() if _is_unlinked(file)]
         random_state = random.getstate()
-        request, events = forks.serve(self._control)
+        request, events = forks.serve(self._control, may_hold_a_time=self._history.may_hold_a_time)
         if random_state != self._random_state:
             random.setstate(random_state)  # The project may have set a seed, which forking has replaced.
         for descriptor in captured:  # They may hold what a killed run has printed.

@@ -33,13 +33,14 @@ def accept(descriptors: list[int]) -> tuple[RunRequest, Events]:
     return marshal.loads(data), Events(events)
 
 
-def serve(control: socket.socket) -> tuple[RunRequest, Events]:
+def serve(control: socket.socket, *, may_hold_a_time: bool = False) -> tuple[RunRequest, Events]:
     """Fork a child for each run. Returns only in the children."""
     if len(sys._current_frames()) > 1:
         os._exit(ABANDONED)  # A plugin has started a thread, which no fork would have.
     separate, folder = prepare_separation(), os.getcwd()
     gc.freeze()  # A collection in a child would otherwise touch, and so copy, every page.
-    control.sendall(json.dumps(sorted({name.partition(".")[0] for name in sys.modules})).encode() + b"\n")
+    modules = sorted({name.partition(".")[0] for name in sys.modules})
+    control.sendall(json.dumps([modules, may_hold_a_time]).encode() + b"\n")
     while True:
         descriptors = receive(control)
         if not (pid := os.fork()):

@@ -15,11 +15,15 @@ from pytest_xcb.runner.child.entering import reads_a_signature
 
 _PROCESSES = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
 _THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
-_EVENTS = frozenset(("open", "exec", "object.__getattr__", "sys.setprofile", *_PROCESSES, *_THREADS))
+_EVENTS = frozenset(
+    ("open", "exec", "import", "object.__getattr__", "sys.setprofile", *_PROCESSES, *_THREADS)
+)
 _UNREPEATABLE_CALLS = frozenset(
     ("now", "utcnow", "today", "times", "getpid", "getppid", "register_at_fork", "alarm", "setitimer")
 )
 """With those of `time`, the built-in functions whose answer or effect does not hold in a later fork."""
+_HOLD_NO_TIME = sys.stdlib_module_names | {"coverage", "hypothesis"}
+"""Their compiled modules give the project no time, or only through the functions above."""
 _IMPORT_STACK = ("get_data", "get_code", "exec_module")
 """The loader's methods that are running when an import opens a file, innermost first."""
 
@@ -32,6 +36,8 @@ class History:
         """It has started nothing and learned nothing that a new run would find different."""
         self.saw_every_call = True
         """The project has started no process and set no profile function, so `entered` is complete."""
+        self.may_hold_a_time = False
+        """It has loaded compiled code, such as pandas, which reads the clock unseen."""
         self.read: set[str] = set()
         """The sources that anything but a plain import has opened."""
         self.imported: dict[str, str] = {}
@@ -75,6 +81,10 @@ class History:
                 self._inspecting(arguments[0], self._frame().f_back)
         elif event == "open":
             self._opening(arguments[0], self._frame().f_back)
+        elif event == "import":
+            name, compiled_file = arguments[:2]
+            if compiled_file and name.partition(".")[0] not in _HOLD_NO_TIME:
+                self.may_hold_a_time = True
         elif event == "exec":
             if isinstance(code := arguments[0], CodeType) and code.co_filename in self.imported:
                 self.modules[code.co_filename].append(code)
