@@ -16,7 +16,7 @@ from pytest_xcb.project.secret_files import files_to_search
 from pytest_xcb.project.secret_values import Secret, in_file
 from pytest_xcb.workspace.helpers import find_helper
 from pytest_xcb.workspace.hostgit import HostGit, host_git
-from pytest_xcb.workspace.module_copies import copies_of_modules
+from pytest_xcb.workspace.withheld_copies import copies_of_modules
 from pytest_xcb.workspace.withheld_record import BY_PATH, Identity, WithheldRecord
 
 

@@ -13,6 +13,7 @@ import msgspec
 from pytest_xcb.accounts.grants import Grant
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.diagnostics import workspace as codes
+from pytest_xcb.masking import Mask
 from pytest_xcb.project.catalog import JOURNAL
 from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.sandbox.launcher import DEVNULL, Sandbox
@@ -28,6 +29,7 @@ from pytest_xcb.workspace.native.backup import UncommittedFiles
 from pytest_xcb.workspace.native.repository import GitFolders, Unchangeable, set_aside_new_repositories
 from pytest_xcb.workspace.stage import scratch_folder, write_files
 from pytest_xcb.workspace.withheld import WorkspaceListing
+from pytest_xcb.workspace.withheld_copies import keys_in
 
 # Git's upkeep would go on in the background, and fail on the objects that are hidden.
 _GIT_SETTINGS = (("gc.auto", "0"), ("maintenance.auto", "false"))
@@ -88,7 +90,9 @@ def run_native(
     found = [root / path for path in after.repositories]
     found += [root / folder / ".git" for folder in (repository.gitlinks() if repository else ())]
     refused += set_aside_new_repositories(root, before, found)
-    outcome = _with_changes(msgspec.structs.replace(outcome, kept=kept), before, after)
+    outcome = _with_changes(
+        msgspec.structs.replace(outcome, kept=kept), before, after, keys_in(root, after.withheld)
+    )
     if refused:
         names = (printable(os.path.relpath(path, root)) for path in refused)
         return msgspec.structs.replace(outcome, diagnostic=codes.NATIVE_GIT_CHANGED.about(*names))
@@ -153,11 +157,13 @@ def _execute(
         )
 
 
-def _with_changes(outcome: CommandResult, before: WorkspaceListing, after: WorkspaceListing) -> CommandResult:
+def _with_changes(
+    outcome: CommandResult, before: WorkspaceListing, after: WorkspaceListing, keys: Iterable[str]
+) -> CommandResult:
     changed = sorted(
         path for path in before.files | after.files if before.files.get(path) != after.files.get(path)
     )
-    mask = mask_of(after.secrets)
+    mask = Mask(dict.fromkeys(keys, False) | mask_of(after.secrets).secrets)
     return msgspec.structs.replace(
         outcome,
         stdout=mask.in_output(outcome.stdout),

@@ -91,3 +91,12 @@ def test_the_bytecode_and_the_built_copy_of_an_ignored_module_are_withheld_with_
         for _ in range(2):
             result = opened.shell(NATIVE_EXEC, FIND)
             assert (result["stdout"].split(), result["exposed"]) == (shown, [])
+
+
+def test_a_withheld_key_that_a_cache_or_an_installed_copy_repeats_is_masked(checkout, task):
+    module = "API_KEY = 'CANARY-sk-live-1'\nAUTH_MODEL = 'users.User'"
+    copies = {".pytest_cache/v/cache/nodeids": '["test[CANARY-dotenv-2]"]', "env/lib/local.py": module}
+    write(checkout, copies | {"local.py": module, ".env": "TOKEN=CANARY-dotenv-2", "env/pyvenv.cfg": ""})
+    with session(task=task) as opened:
+        printed = opened.shell(NATIVE_EXEC, f"cat {' '.join(copies)}")["stdout"]
+    assert (printed.count("<xcb:masked>"), "CANARY" in printed, "users.User" in printed) == (2, False, True)
