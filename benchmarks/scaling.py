@@ -1,8 +1,9 @@
 """What a large suite relies on: the cache, the budget, and growth with the number of mutants.
 
-    python -m benchmarks.scaling [reruns] [contract] [budget] [growth]
+    python -m benchmarks.scaling [reruns] [contract] [budget] [growth] [application]
 
 Run it in the checkout, on an idle machine. Each line ends with its target, and whether that is met.
+`application` is `reruns` on Flask's tutorial. It takes longer than the rest, so it runs only if named.
 """
 
 import ast
@@ -15,7 +16,7 @@ from pathlib import Path
 from benchmarks.bench import install, measure, measure_run, median, row
 from benchmarks.libraries import chosen
 
-LIBRARIES, EDITS, PLAIN_RUNS = ("cachetools", "flask"), 3, 7
+EDITS, PLAIN_RUNS = 3, 7
 BUDGETS = (1, 5)
 MODULES = (2, 20)
 FUNCTION = "def scale_{n}(number):\n    return number * {n} + 7 if number > 2 else -number\n\n\n"
@@ -47,8 +48,12 @@ def with_one_function_edited(text, chance):
     return function.name, "\n".join(lines)
 
 
-def reruns():
-    for library in chosen(LIBRARIES):
+def application():
+    reruns("flask")
+
+
+def reruns(project="cachetools"):
+    for library in chosen([project]):
         folder, chance = library.fresh_copy(), random.Random(0)
         options, module = [f"--xcb-mutate={library.module}", library.tests], folder / library.module
         one_run = median([plain(folder, library.tests) for _ in range(3)])
@@ -118,12 +123,12 @@ def growth():
 
 
 def main():
-    parts = {part.__name__: part for part in (reruns, contract, budget, growth)}
+    parts = {part.__name__: part for part in (reruns, contract, budget, growth, application)}
     if unknown := set(sys.argv[1:]) - parts.keys():
         raise SystemExit(f"Not among {', '.join(parts)}: {', '.join(unknown)}")
     install()
     row("", "Wall s", "CPU s", "Figure (target)", "")
-    for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or list(parts)[:-1]:
         parts[name]()
 
 
