@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.bench import CHECKOUT, Cost, install, measure, measure_run, row
 from benchmarks.libraries import chosen
 
-FERMUT_SECONDS = 30
+FERMUT_SECONDS = 20
 """It starts a new pytest for each mutant, so it is measured on those that it reaches in this time."""
 
 

@@ -4,12 +4,14 @@ import glob
 import hashlib
 import os
 import platform
+import re
 import stat
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from pytest_xcb import limits
@@ -166,8 +168,8 @@ def _below(place: str, seen: set[str], only: Callable[[str], bool] | None) -> It
 
 def _installed_files(record: str) -> str:
     """Without the lines that name this environment's own path, or the way that a package was fetched."""
-    local = (b"../", b"__pycache__", b"__editable__", b".pth,", b".dist-info/")
+    local = re.compile(rb"\.\./|__pycache__|__editable__|\.pth,|\.dist-info/")
     with suppress(OSError):
         lines = Path(record).read_bytes().splitlines()
-        return digest(sorted(line for line in lines if not any(part in line for part in local)))
+        return digest(sorted(filterfalse(local.search, lines)))
     return ""
