@@ -97,14 +97,19 @@ class Visibility:
         own = {path: data for path, data in self._contract.reference.items() if path not in self.public}
         for path in self.withheld:
             folders = [name for name in self._data_folders(path) if not folder_of_tests(f"{name}/_", ())]
-            is_named = (
-                self._by_reference.weight(path, folders)
-                or PurePosixPath(path).stem in self._by_reference.parts
-            )
+            is_named = self._by_reference.weight(path, folders) or self._is_named_by_stem(path, folders)
             is_read = is_named or path in self._contract.reference_reads
             if is_read or any(part.partition(".")[0] in stems for part in path.split("/")):
                 own[path] = self.sides.files[path]
         return {(posixpath.basename(path), data) for path, data in own.items()}
+
+    def _is_named_by_stem(self, path: str, folders: list[str]) -> bool:
+        """As a fixture or plugin would find it: beside the reference, or where the support looks."""
+        if PurePosixPath(path).stem not in self._by_reference.parts:
+            return False
+        homes = {self.sides.test_folder(test) or posixpath.dirname(test) for test in self._contract.reference}
+        is_beside = any(is_within(path, home) if home else "/" not in path for home in homes)
+        return is_beside or bool(self._by_support.weight(path, folders))
 
     def claim_of_code(self, path: str) -> int:
         return self._by_code.weight(path, self._data_folders(path))

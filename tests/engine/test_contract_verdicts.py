@@ -74,6 +74,21 @@ def test_each(region):
     assert result.report["attempts"][0]["faults"][0]["caught_by"] == ["test_t.py::test_exact"]
 
 
+def test_cases_that_cannot_be_made_earn_nothing_and_cost_no_other_test(runner, tmp_path):
+    each = "import m, pytest\n@pytest.mark.parametrize('region', m.RATES)\ndef test_each(region):\n    pass\n"
+    gone = "RATES = None\n" + RATES.partition("\n")[2]
+    both, alone = (contract(tmp_path / str(len(t)), RATES, t, gone=gone) for t in (EXACT + each, each))
+    assert outcomes(both, runner)["gone"][0] == "caught"
+    assert outcomes(alone, runner)["gone"][0] == "inconclusive"
+
+
+def test_a_candidate_whose_cases_cannot_be_made_on_the_correct_source_is_not_qualified(frozen):
+    broken = "import pytest\n@pytest.mark.parametrize('absent', [1])\ndef test_each():\n    pass\n"
+    result = run_pytest(write(frozen, {"broken/test_t.py": EXACT + broken}), "--xcb-candidate=broken")
+    assert result.report["attempts"][0]["diagnostic"]["code"] == "TEST_FAILS_ON_CORRECT"
+    assert "uses no argument 'absent'" in result.output
+
+
 @pytest.mark.parametrize("candidate", ["with_data", "with_data/test_d.py"])
 def test_a_candidates_data_files_are_staged_with_it(frozen, candidate):
     tests = """
@@ -86,12 +101,12 @@ def test_case(file):
     region, wanted = json.loads(file.read_bytes())
     assert m.fee(region) == wanted
 """
-    write(
-        frozen, {"with_data/test_d.py": tests, "with_data/cases/us": json.dumps(["us", 7]).encode("utf-16")}
-    )
+    # The reference has the word "us" too, and that does not make the file its own.
+    case = json.dumps(["us", 7]).encode("utf-16")
+    write(frozen, {"with_data/test_d.py": tests, "with_data/cases/us.json": case})
     result = run_pytest(frozen, f"--xcb-candidate={candidate}")
     assert result.status == 0, result.output
-    assert result.report["attempts"][0]["faults"][0]["caught_by"] == ["test_d.py::test_case[us]"]
+    assert result.report["attempts"][0]["faults"][0]["caught_by"] == ["test_d.py::test_case[us.json]"]
 
 
 def test_a_candidate_after_which_plain_pytest_fails_is_not_qualified(frozen):

@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 
 from pytest_xcb.runner.child import switches
+from pytest_xcb.runner.child.broken_cases import BrokenCases
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.integrity import Integrity
 from pytest_xcb.runner.child.libraries import load_libraries_from
@@ -70,6 +71,7 @@ class RunLoop:
         if self.request["strict"]:
             config.args = list(self.test_arguments) or config.args
             switches.switch_off_reruns(config)
+            config.pluginmanager.register(BrokenCases())
         self._describer.rootdir = str(config.rootpath)
         for plugin in filter(None, (self.selection, self._integrity, self, self._output)):
             config.pluginmanager.register(plugin)
