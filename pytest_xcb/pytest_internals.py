@@ -1,4 +1,7 @@
-"""Every use of a private name of pytest. Each only saves time, and is skipped where the name is missing."""
+"""Every use of pytest's private API. Each only saves time, and is skipped where the name is missing.
+
+Code that inspects stack frames or hooks elsewhere also knows pytest's modules by the prefix `_pytest.`.
+"""
 
 import sys
 
