@@ -27,7 +27,8 @@ def command_for(mutant: Mutant, subject: Subject, *, unconfined: bool) -> str:
         return os.path.relpath(subject.root / path, subject.root / folder) + "".join(rest)
 
     python = subject.invocation.python_options
-    command = ["python", *python, "-m"] if python else []
+    by_python = python or subject.invocation.started_as == "python -m pytest"
+    command = ["python", *python, "-m"] if by_python else []
     command += ["pytest", f"--xcb-mutate={from_there(mutant.edit.path)}", f"--xcb-mutant={mutant.id}"]
     command += ["--xcb-sandbox=none"] * unconfined
     words = shlex.join([*command, *shareable_options(subject), *map(from_there, subject.tests)])

@@ -76,7 +76,8 @@ def test_a_demanding_project_is_scanned_and_a_survivor_is_reproduced(tmp_path):
 
     survivor = result.mutants[-1]
     assert "src/shop/fees.py:6: no test runs shout (1 line)" in result.output
-    again = run_pytest(project, *shlex.split(survivor["reproduce"])[1:])
+    assert survivor["reproduce"].startswith("python -m pytest ")  # Bare pytest has another `sys.path`.
+    again = run_pytest(project, *shlex.split(survivor["reproduce"])[3:])
     assert (again.status, again.outcomes) == (0, {survivor["id"]: "missed"}), again.output
 
 
