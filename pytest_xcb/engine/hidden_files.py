@@ -7,12 +7,14 @@ evidence. Any other always counts. What a test would have gone on to do is unkno
 import fnmatch
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from pytest_xcb.engine.advice import Advice
+from pytest_xcb.project.catalog import PROJECT_MARKERS
 from pytest_xcb.project.secret_values import mask_of
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.lookups import HiddenLookup
@@ -83,6 +85,9 @@ class _Evidence:
         self._files = {test.partition("::")[0] for test in tests}
         self._files_with_skips = {test.partition("::")[0] for test in self._not_run}
         self._system = (*installation_folders(), *_SYSTEM_FOLDERS)
+        root = suite.surroundings.access.root or Path.cwd()
+        # Where tools look for settings. A search upwards from the copy also passes the temporary folder.
+        self._searched = {*root.parents, Path(os.path.expanduser("~")), Path(tempfile.gettempdir())}
 
     def counts(self, lookup: HiddenLookup) -> bool:
         target = Path(os.path.realpath(lookup.real))
@@ -94,9 +99,9 @@ class _Evidence:
             return any(bytes(path) in self._code for path in inner)
         if system := next((folder for folder in self._system if target.is_relative_to(folder)), None):
             return lookup.step in self._not_run or self._is_named(target.relative_to(system).parts)
-        if lookup.written.startswith(("~/", "../")):
-            parts = [part for part in Path(lookup.written).parts if part not in ("~", "..")]
-            if parts and parts[0].startswith("."):
+        if nearest := next((folder for folder in lookup.real.parents if folder in self._searched), None):
+            parts = lookup.real.relative_to(nearest).parts
+            if parts[0].startswith(".") or parts[0] in PROJECT_MARKERS:
                 return self._may_have_skipped(lookup.step) or self._is_named(parts)
         return True
 

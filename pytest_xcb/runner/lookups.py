@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 
 from pytest_xcb.runner.prepared import ServerKey
@@ -13,6 +14,10 @@ from pytest_xcb.sandbox import grants
 from pytest_xcb.sandbox.keeper.lookups import ASKED, MADE, STEP
 from pytest_xcb.sandbox.launcher import Sandbox
 from pytest_xcb.sandbox.policy import Jail
+
+_USUAL_FOLDERS = """/boot /home /media /mnt /opt /root /run /snap /srv /var /var/tmp ~/Desktop ~/Documents
+    ~/Downloads ~/.cache ~/.config ~/.local ~/.local/share ~/.local/state""".split()  # noqa: SIM905
+"""Resolving a made-up path asks about each folder on its way, and almost any machine has these."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,14 @@ class HiddenLookups:
         made: set[Path] = set()
         find = cache(self._find)
         of_tmp_path = f"{self._stage.temporary}/pytest/"  # Most lookups of a large suite, and all its own.
-        for step, kind, path in _entries(record):
+        for (step, kind, path), (*same, following) in pairwise(chain(_entries(record), [("", b"", "")])):
             if path.startswith(of_tmp_path) and "/.." not in path:
                 continue
             if found := find(path, kind == ASKED):
                 real, written, can_be_shown, is_private = found
+                is_passed = kind == ASKED and same == [step, ASKED] and os.path.dirname(following) == path
+                if is_passed and written in _USUAL_FOLDERS:
+                    continue
                 if kind == MADE and is_private:
                     made.update((real, *real.parents))
                 lookups.append(HiddenLookup(step, real, written, can_be_shown))

@@ -61,6 +61,23 @@ def test_skips_without_settings():
 def test_optional_settings_of_a_library():
     reads('~/.' + 'netrc')
 
+def test_a_library_asks_the_user_database_for_home():
+    reads(os.path.dirname(OUT) + '/user/.' + 'netrc')
+
+def test_a_tool_searches_the_folders_above():
+    for folder in pathlib.Path.cwd().parents:
+        reads(folder / ('setup' + '.cfg')), reads(folder / ('.' + 'env'))
+
+def test_reads_the_settings_above():
+    reads('../tox.ini')
+
+def test_resolves_made_up_paths():
+    for path in ('/opt/made-up/x', '/srv/made-up', '~/Documents/made-up'):
+        pathlib.Path(path).expanduser().resolve()
+
+def test_asks_for_a_usual_folder():
+    os.path.isdir(os.path.expanduser('~/Downloads'))
+
 def test_absent_here_too():
     reads(OUT + '/absent') or pytest.skip()
 
@@ -92,10 +109,14 @@ def look(runner, tmp_path, monkeypatch):
         home, dict.fromkeys(["tables/rates", ".config/fees/settings", ".cloud/login", ".netrc", "made"], "1")
     )
     write(tmp_path, {"corpus/rates": "10", "bin/wrapper": f"#!/bin/sh\nexec {out}/b\n"})
+    write(
+        tmp_path, dict.fromkeys(["setup.cfg", ".env", "tox.ini", "user/Documents/a", "user/Downloads/a"], "")
+    )
     (programs / "linked").symlink_to(out / "a")
     for program in (out / "a", out / "b", programs / "wrapper"):
         program.chmod(0o755)
     root = write(tmp_path / "app", {"test_it.py": HEAD.format(str(out)) + HELPER + TESTS})
+    write(root, {"pytest.ini": "[pytest]\n"})
     monkeypatch.setenv("HOME", str(home))
     shell = ProjectSettings(shell={"PATH": f"{programs}:{os.defpath}"})
 
@@ -119,6 +140,8 @@ def test_each_is_named_with_its_test_and_the_setting_shows_it(look, tmp_path):
         "wrapper_script": f"{tmp_path}/out/b",
         "named_settings": "~/.config/fees/settings",
         "skips_without_settings": "~/.cloud/login",
+        "reads_the_settings_above": "../tox.ini",
+        "asks_for_a_usual_folder": "~/Downloads",
     }
     assert f"`xcb_include = {tmp_path}/out/rates`" in note_on(needed)
 
