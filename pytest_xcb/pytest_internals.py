@@ -1,13 +1,19 @@
-"""Every use of pytest's private API. Each only saves time, and is skipped where the name is missing.
-
-Code that inspects stack frames or hooks elsewhere also knows pytest's modules by the prefix `_pytest.`.
-"""
+"""Every private name of pytest. Each function only saves time, and is skipped where its name is missing."""
 
 import sys
 
 TYPE_CHECKING = False  # Every pytest run imports this module, so it imports as little as it can.
 if TYPE_CHECKING:
     import ast
+
+MODULE_PREFIX = "_pytest."
+"""By which a stack frame or a hook is known as pytest's own."""
+SEARCHING_MODULES = ("_pytest.pathlib", "_pytest.config")
+"""They list folders only to find packages, conftests and tests."""
+COLLECTING_MODULES = (
+    r"_pytest\.(assertion|_code|compat|config|doctest|fixtures|main|nodes|pathlib|python|unittest)\b"
+)
+"""A pattern for the parts that find tests and describe their failures."""
 
 
 def spare_from_rewriting(package: str) -> None:

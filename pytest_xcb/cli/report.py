@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_xcb.cli._common import Commands, add_command, print_json
+from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics import reports as codes
 from pytest_xcb.diagnostics.core import printable
 
@@ -88,4 +89,7 @@ def _write_folder(folder: Path, files: dict[str, bytes]) -> None:
         raise codes.REPORT_OUTPUT_EXISTS.error(folder.name)
     root = next(above for above in folder.parents if os.path.isdir(above))
     inside = folder.relative_to(root)
-    commit(root, [FileChange(f"{inside}/{name}", None, data) for name, data in files.items()])
+    try:
+        commit(root, [FileChange(f"{inside}/{name}", None, data) for name, data in files.items()])
+    except XcbError as error:
+        raise codes.REPORT_UNWRITABLE.error(folder.name, detail=error.diagnostic.detail) from None

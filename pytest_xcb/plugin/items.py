@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_xcb.plugin.errors import item_failures
+from pytest_xcb.pytest_internals import MODULE_PREFIX
 
 if TYPE_CHECKING:
     from pytest_xcb.qualify.plan import PlannedAttempt
@@ -17,7 +18,7 @@ _AROUND_A_TEST = {
     *(f"pytest_runtest_{step}" for step in ("setup", "call", "teardown", "makereport")),
     "pytest_exception_interact",
 }
-_OWN_PACKAGES = ("_pytest.", "pytest_xcb.")
+_OWN_PACKAGES = (MODULE_PREFIX, "pytest_xcb.")
 
 
 class Exemptions:

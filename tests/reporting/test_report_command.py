@@ -162,6 +162,7 @@ def test_output_writes_the_joined_reports_and_the_plot_to_a_new_folder_only(xcb,
     )
     assert xcb("report", out, *shards, "--json").json == json.loads((out / "report.json").read_text())
     assert "REPORT_OUTPUT_EXISTS" in xcb("report", *shards, "--output", out).err
+    assert "REPORT_UNWRITABLE" in xcb("report", *shards, "--output", out / "report.json/below").err
 
 
 SWAPPED = {**CATCHES_ALL, "a": []}

@@ -8,15 +8,14 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType
 from typing import Any
 
+from pytest_xcb.pytest_internals import COLLECTING_MODULES
+
 CODE_EVENTS = ("exec", "object.__getattr__")
 _CODE_ATTRIBUTES = ("__code__", "gi_code", "cr_code", "ag_code")
 _SIGNATURE_READERS = ("_signature_from_function", "_signature_is_functionlike", "_has_code_flag", "getfile")
 """These functions of `inspect` look at nothing of a function's body."""
 _IMPORTERS = ("importlib._bootstrap_external", "_frozen_importlib_external")
-_COLLECTORS = re.compile(
-    r"_pytest\.(assertion|_code|compat|config|doctest|fixtures|main|nodes|pathlib|python|unittest)\b"
-)
-"""The parts of pytest that find tests and describe their failures."""
+_COLLECTORS = re.compile(COLLECTING_MODULES)
 _OBSERVERS = (__name__, f"{__package__}.observing")
 _TOOL = 4
 """An id of `sys.monitoring` that is set aside for no kind of tool."""

@@ -11,6 +11,7 @@ from importlib.util import source_from_cache
 from types import CodeType, FrameType
 from typing import Any
 
+from pytest_xcb.pytest_internals import MODULE_PREFIX
 from pytest_xcb.runner.child.entering import reads_a_signature
 
 _PROCESSES = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
@@ -123,7 +124,9 @@ class History:
 
     def _is_for_the_project(self, frame: FrameType | None) -> bool:
         """Whether the project's code made this call, or a library that it called rather than imported."""
-        while frame and not str(frame.f_globals.get("__name__")).startswith(("_pytest.", "importlib._boot")):
+        while frame and not str(frame.f_globals.get("__name__")).startswith(
+            (MODULE_PREFIX, "importlib._boot")
+        ):
             if frame.f_code.co_filename.startswith(self._stage):
                 return True
             frame = frame.f_back

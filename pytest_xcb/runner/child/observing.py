@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
+from pytest_xcb.pytest_internals import SEARCHING_MODULES
 from pytest_xcb.runner.child.entering import CODE_EVENTS, UsedFunctions
 
 _LISTINGS = ("os.listdir", "os.scandir")
@@ -24,8 +25,7 @@ _EVENTS = frozenset(("open", "import", "ctypes.dlopen", "sqlite3.connect", *_LIS
 _SEARCHERS = (
     "importlib._bootstrap_external",
     "_frozen_importlib_external",
-    "_pytest.pathlib",
-    "_pytest.config",
+    *SEARCHING_MODULES,
     "importlib.metadata",
 )
 """Their listings only look for modules, packages and tests, which the cache accounts for by name."""
