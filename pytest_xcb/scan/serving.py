@@ -17,6 +17,7 @@ from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.process import Stopped
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.scan import worker_messages as messages
+from pytest_xcb.scan.selection import checkout_of
 from pytest_xcb.scan.subject import Subject
 
 
@@ -31,7 +32,7 @@ def serve(channel: messages.Channel, start: Callable[[messages.Join], tuple[Subj
         if not isinstance(join := next(orders, None), messages.Join):
             return
         subject, runner = start(join)
-        _require_checkout(subject, join)
+        subject = subject.with_files(_own_files(subject, join.checkout))
         _send(channel, messages.Joined(runner.confinement))
         for order in orders:
             if isinstance(order, messages.AddSuite):
@@ -48,15 +49,20 @@ def serve(channel: messages.Channel, start: Callable[[messages.Join], tuple[Subj
         _hang_up(channel)
 
 
-def _require_checkout(subject: Subject, join: messages.Join) -> None:
+def _own_files(subject: Subject, checkout: messages.Checkout | None) -> dict[str, bytes]:
+    """Those that may join the files that are sent. A stray one, such as a conftest, could alter a verdict."""
+    if checkout is None:
+        return {}
     files = subject.files
     differing = [
         path
-        for path, digest in join.checkout.items()
+        for path, digest in checkout.digests.items()
         if path not in files or hashlib.sha256(files[path]).digest() != digest
     ]
     if differing:
         raise WORKER_MISMATCH.error(*differing)
+    strays = checkout_of(subject).keys() - checkout.paths
+    return {path: data for path, data in files.items() if path not in strays}
 
 
 def _suite(subject: Subject, order: messages.AddSuite) -> Suite:

@@ -20,7 +20,7 @@ from pytest_xcb.runner.suite import Job, RunLimits, TimeLimits
 from pytest_xcb.scan.selection import checkout_of
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.scan.worker import LOST, Worker
-from pytest_xcb.scan.worker_messages import Join
+from pytest_xcb.scan.worker_messages import Checkout, Join
 from pytest_xcb.verdict.facts import Confinement
 
 T = TypeVar("T")
@@ -45,10 +45,10 @@ class Workers:
 
     def begin(self, subject: Subject, places: Iterable[Path]) -> None:
         """They read their copies of the project while the controller runs the baseline."""
-        checkout = {} if self.are_local else checkout_of(subject)
+        checkout = None if self.are_local else Checkout(checkout_of(subject), frozenset(subject.files))
         named = tuple(os.path.relpath(place, subject.root) for place in places)
         for worker in self.all:
-            order = Join(subject.tests, subject.invocation, named, {} if worker.is_local else checkout)
+            order = Join(subject.tests, subject.invocation, named, None if worker.is_local else checkout)
             worker.join(order, {} if worker.is_local else subject.files)
         self._working = list(self.all)
 

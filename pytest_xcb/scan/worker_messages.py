@@ -22,6 +22,15 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
+class Checkout(msgspec.Struct):
+    """The controller's copy of the project, for a remote worker to compare with its own."""
+
+    digests: dict[str, bytes]
+    """The SHA-256 of each file that the two must have alike."""
+    paths: frozenset[str]
+    """Every file. Beside these, the worker's runs get no code or tracked file."""
+
+
 class Join(msgspec.Struct, tag=True):
     """The first order: read your own copy of the project."""
 
@@ -29,8 +38,8 @@ class Join(msgspec.Struct, tag=True):
     invocation: Invocation
     places: tuple[str, ...]
     """The sources that the command names, relative to the project."""
-    checkout: dict[str, bytes]
-    """The SHA-256 of each file that it must have as the controller has it."""
+    checkout: Checkout | None
+    """`None` for a local worker, which is sent every file and uses none of its own."""
 
 
 class AddSuite(msgspec.Struct, tag=True):

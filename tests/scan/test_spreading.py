@@ -23,6 +23,13 @@ def pytest_sessionstart(session):
 
         Runner.submit = submit
 """
+SKIPS_HALF = """
+import pytest
+
+def pytest_runtest_setup(item):
+    if item.name == "test_half":
+        pytest.skip()
+"""
 
 
 def scan(project, *arguments, **variables):
@@ -58,6 +65,16 @@ def test_the_controller_goes_on_alone_when_its_last_worker_is_lost(tmp_path):
     assert results(spread) == results(scan(project, "--xcb-mutate=words.py"))
 
 
+def test_the_base_on_a_local_worker_lacks_the_files_that_the_change_adds(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    commit(project, "Base", BASE)
+    write(project, {"conftest.py": SKIPS_HALF})
+    spread = scan(project, "--xcb-since=HEAD", "-n1")
+    assert runs_of_workers(spread)["gw0"] > 0
+    assert (spread.status, "DETECTION_LOST" in spread.findings) == (1, True), spread.output
+
+
 @pytest.mark.slow
 def test_the_gate_on_a_worker_that_cannot_see_the_controllers_files(tmp_path):
     project = tmp_path / "controller" / "project"
@@ -65,6 +82,7 @@ def test_the_gate_on_a_worker_that_cannot_see_the_controllers_files(tmp_path):
     commit(project, "Base", BASE)
     write(project, {"test_words.py": HEADER + WEAK_HALF})
     copy = shutil.copytree(project, tmp_path / "worker")
+    write(copy, {"conftest.py": SKIPS_HALF})  # Left from another checkout.
     with socket_gateway(copy, environment(**PLUGINS), hidden=project.parent) as gateway:
         spread = scan(project, "--xcb-since=HEAD", "test_words.py", "--tx", gateway)
     assert results(spread) == results(scan(project, "--xcb-since=HEAD", "test_words.py"))
