@@ -235,9 +235,10 @@ def _finding(runs: Sequence[tuple[Job, RunResult]]) -> SearchResult:
         tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
     )
     if finding.caught_by:
-        return replace(
-            finding, failures={test: f for test in finding.caught_by if (f := runs[0][1].tests[test].failure)}
-        )
+        # The deciding run's, where it has one: a cached kill depends on the code which that run used.
+        cases = [(test, result.tests[test]) for _, result in runs for test in _failed(result)]
+        failures = {test: case.failure for test, case in cases if case.failure and test in finding.caught_by}
+        return replace(finding, failures=failures)
     if finding.outcome == "unstable":
         return replace(finding, reason=f"{_failed(runs[0][1])[0]} failed in one run only")
     return replace(finding, reason=next(filter(None, (_flaw(result) for _, result in runs)), ""))

@@ -75,7 +75,9 @@ def test_each(region):
 
 
 def test_cases_that_cannot_be_made_earn_nothing_and_cost_no_other_test(runner, tmp_path):
-    each = "import m, pytest\n@pytest.mark.parametrize('region', m.RATES)\ndef test_each(region):\n    pass\n"
+    # Ids that vary are numbered, and the broken case must not take one of the numbers.
+    mark = "@pytest.mark.parametrize('region', m.RATES, ids=lambda region: uuid.uuid4().hex)"
+    each = f"import m, pytest, uuid\n{mark}\ndef test_each(region):\n    pass\n"
     gone = "RATES = None\n" + RATES.partition("\n")[2]
     both, alone = (contract(tmp_path / str(len(t)), RATES, t, gone=gone) for t in (EXACT + each, each))
     assert outcomes(both, runner)["gone"][0] == "caught"

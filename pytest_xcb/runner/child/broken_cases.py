@@ -5,6 +5,8 @@ from collections.abc import Generator
 
 import pytest
 
+NOT_COLLECTED = "[not collected]"
+
 
 class BrokenCases:
     """A pytest plugin for a contract's runs. Such a function becomes one failing case, with a new id.
@@ -26,5 +28,4 @@ class BrokenCases:
         def fail(*_: object) -> None:
             raise error
 
-        case = f"{name}[not collected]"
-        return [pytest.Function.from_parent(collector, name=case, originalname=name, callobj=fail)]
+        return [pytest.Function.from_parent(collector, name=name + NOT_COLLECTED, callobj=fail)]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_xcb.masking import MASK
+from pytest_xcb.runner.child.broken_cases import NOT_COLLECTED
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.protocol import RunRequest
 
@@ -80,7 +81,7 @@ class Selection:
             name = self._describer.name_of(item)
             function = name.partition("[")[0]
             steady = self._request["steady_cases"].get(function)
-            if steady is not None and name not in steady:
+            if steady is not None and name not in steady and not name.endswith(NOT_COLLECTED):
                 self._unsteady[function] += 1
                 name = f"{function}[#{self._unsteady[function]}]"
             while name in self._taken:
