@@ -63,6 +63,8 @@ class KillSearch:
         self._skip = (*left_out, *({*map(function_of, left_out)} - {*map(function_of, self._tests)}))
         self.ranking = LikelyKillers(clean, self._tests)
         self._shared_runs: dict[tuple[str, ...], tuple[Job, RunResult]] = {}
+        self._failed_under: dict[str, int] = {}
+        """By the mutant's id: the seed of a short run that failed, which the whole run must have too."""
         self._doubted: set[str] = set()
         self._pass_alone: set[str] = set()
         self._checkpoints = Checkpoints(clean, runner, self._passes)
@@ -90,7 +92,8 @@ class KillSearch:
         if finding is None and not confirm and self._runner.mode != "cold":
             finding = yield from self._likeliest_first(mutant)
         while finding is None:
-            job = replace(self._job([mutant]), seed=self._runner.idlest_seed(), to_end=True)
+            seed = self._failed_under.get(mutant.id, self._runner.idlest_seed())
+            job = replace(self._job([mutant]), seed=seed, to_end=True)
             finding = yield from self._settle(job, (yield from self._run(job)))
         self.ranking.learn(mutant, finding.caught_by)
         return finding
@@ -138,12 +141,16 @@ class KillSearch:
                 job = self._job(group)
                 self._shared_runs[key] = job, (yield from self._run(job, shared=True))
             return _finding([self._shared_runs[key]]) if self._shared_runs[key][1].passed else None
-        batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=self._checkpoints.in_use)
+        at_import = self.ranking.at_import(mutant)
+        # A mutant that must be imported gains little from a checkpoint, and may break another file's import.
+        is_cheap = self._checkpoints.in_use and not at_import
+        batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=is_cheap)
         runs = []
         for batch in batches:
-            job = self._short_job(mutant, batch, at_import=self.ranking.at_import(mutant))
+            job = self._short_job(mutant, batch, at_import=at_import)
             runs = [(job, (yield from self._run(job)))]
             if not runs[0][1].passed:
+                self._failed_under[mutant.id] = job.seed
                 return (yield from self._settle(*runs[0]))
         return _finding(runs) if cover_its_reach else None
 

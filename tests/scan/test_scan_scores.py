@@ -132,7 +132,8 @@ def test_a_failure_under_one_hash_seed_only_is_unstable(runner, project):
     tests = 'def test_half():\n    assert double(3) == 6 or os.environ["PYTHONHASHSEED"] == "%s"\n'
     source = "def double(number):\n    return 6\n"
     found = [scanned(runner, project, tests % seed, source).outcomes for seed in HASH_SEEDS]
-    assert all({found[0][id], found[1][id]} == {"unstable", "missed"} for id in found[0])
+    # A survivor's confirmation may have the other seed, so both scans can see the failure.
+    assert all({found[0][id], found[1][id]} - {"missed"} == {"unstable"} for id in found[0])
 
 
 def test_a_mutant_that_fails_one_file_and_breaks_the_import_of_another_is_inconclusive(runner, project):

@@ -103,7 +103,8 @@ def test_an_interrupted_scan_is_not_offered_for_resuming(tmp_path):
 
 @pytest.mark.slow
 def test_a_budget_that_is_spent_before_the_first_mutant_does_not_pass_for_no_survivors(tmp_path):
-    conftest = {"conftest.py": BEFORE_THE_SEARCH.format("scan.clock = lambda: scan._began + 3600")}
+    an_hour_later = "scan._budget.clock = lambda: scan._budget._began + 3600"
+    conftest = {"conftest.py": BEFORE_THE_SEARCH.format(an_hour_later)}
     run = Project(tmp_path, PROJECT | conftest, frozen=()).pytest("--xcb-write=rates.py", "--xcb-budget=600")
     assert (run.status, run.report["writing"]) == (1, []), run.output
     assert ("It ran out too early" in run.output, "No mutant survived" in run.output) == (True, False)
