@@ -87,8 +87,8 @@ class Host:
                 return os.urandom(8)  # A run may have seen it before or after the change.
             if not read or found.st_size > _LARGEST_READ:
                 return found.st_size, found.st_mtime_ns, found.st_ctime_ns
-            with open(path, "rb") as file:
-                return hashlib.file_digest(file, "sha256").digest(), found.st_mode & stat.S_IXUSR
+            with open(path, "rb", buffering=0) as file:  # Most are small, and `file_digest` is slow to start.
+                return hashlib.sha256(file.read()).digest(), found.st_mode & stat.S_IXUSR
         except (OSError, ValueError):
             return None
 

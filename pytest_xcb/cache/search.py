@@ -17,7 +17,7 @@ from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
 from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.kill_search import KillSearch, SearchResult
 from pytest_xcb.engine.reach import Reach
-from pytest_xcb.engine.scheduler import NeededRun, Trial
+from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences
 from pytest_xcb.runner.lane import Finished
@@ -180,10 +180,9 @@ def _observed(trial: Trial[SearchResult], runs: list[tuple[Job, Dependences]]) -
     try:
         request = next(trial)
         while True:
-            result = yield NeededRun(
-                request.suite, replace(request.job, observe=True), request.shared, finished.append
-            )
-            runs.append((request.job, finished.pop().used or UNKNOWN))
+            result = yield replace(request, job=replace(request.job, observe=True), listener=finished.append)
+            request.listener(done := finished.pop())
+            runs.append((request.job, done.used or UNKNOWN))
             request = trial.send(result)
     except StopIteration as end:
         finding: SearchResult = end.value

@@ -6,19 +6,22 @@ from dataclasses import replace
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.runner.bytecode import precompiled
+from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.servers import can_have_checkpoints
 from pytest_xcb.runner.suite import Job
+from pytest_xcb.verdict.results import RunResult
 
 
 class Checkpoints:
     """Chooses where short runs fork. The runner uses an earlier point where it cannot use that one."""
 
-    def __init__(self, clean: CleanRuns, runner: Runner, passes: Callable[[Job], Trial[bool]]) -> None:
+    def __init__(self, clean: CleanRuns, runner: Runner, run: Callable[[Job, bool], Trial[Finished]]) -> None:
+        """`run` is told whether the run may be shared."""
         self.in_use = runner.mode != "cold" and can_have_checkpoints(clean.suite, runner.sandbox)
         slow = clean.reach and clean.reach.slow_setup
         self._warm_up = slow if slow and slow in clean.sound else None
-        self._passes = passes
+        self._run = run
         self._passed: set[tuple[str, ...] | None] = set()
 
     def for_finding(self, job: Job, *, at_import: bool) -> Job:
@@ -31,6 +34,19 @@ class Checkpoints:
         if at_import or has_no_cache_file:
             return replace(job, overlay=overlay, checkpoint="import", mutated=mutated)
         return replace(job, overlay=overlay, checkpoint="tests", mutated=mutated, warm_up=self._warm_up)
+
+    def decide(self, job: Job) -> Trial[RunResult]:
+        """A test's run with the mutant. If its checkpoint may hold a time, the test must pass there later."""
+        finished = yield from self._run(job, False)
+        if (name := finished.ageing_checkpoint) and not finished.result.passed:
+            unchanged = replace(job, overlay={}, checkpoint=None, mutated="", forks_from=name)
+            later = yield from self._run(unchanged, True)
+            if not (later.result.passed and later.ageing_checkpoint == name):
+                finished = yield from self._run(replace(job, checkpoint=None), False)
+        return finished.result
+
+    def _passes(self, unchanged: Job) -> Trial[bool]:
+        return (yield from self._run(unchanged, True)).result.passed
 
     def passes_unchanged(self, alone: Job) -> Trial[bool]:
         """Whether a test passes with no mutant. If it does only without checkpoints, they are given up.

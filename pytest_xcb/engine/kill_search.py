@@ -16,6 +16,7 @@ from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.ranking import LikelyKillers
 from pytest_xcb.engine.scheduler import NeededRun, Trial
 from pytest_xcb.mutants import Mutant
+from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.source.edits import apply_edits
@@ -67,7 +68,7 @@ class KillSearch:
         """By the mutant's id: the seed of a short run that failed, which the whole run must have too."""
         self._doubted: set[str] = set()
         self._pass_alone: set[str] = set()
-        self._checkpoints = Checkpoints(clean, runner, self._passes)
+        self._checkpoints = Checkpoints(clean, runner, self._finish)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
         self.earlier: Mapping[str, SearchResult] = {}
@@ -141,16 +142,20 @@ class KillSearch:
                 job = self._job(group)
                 self._shared_runs[key] = job, (yield from self._run(job, shared=True))
             return _finding([self._shared_runs[key]]) if self._shared_runs[key][1].passed else None
-        at_import = self.ranking.at_import(mutant)
         # A mutant that must be imported gains little from a checkpoint, and may break another file's import.
-        is_cheap = self._checkpoints.in_use and not at_import
+        is_cheap = self._checkpoints.in_use and not self.ranking.at_import(mutant)
         batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=is_cheap)
         runs = []
         for batch in batches:
-            job = self._short_job(mutant, batch, at_import=at_import)
-            runs = [(job, (yield from self._run(job)))]
-            if not runs[0][1].passed:
+            job = self._short_job(mutant, batch, at_import=self.ranking.is_entered_at_import(mutant))
+            finished = yield from self._finish(job, False)
+            if finished.fork_point == "import":  # So will its later runs have to.
+                job = replace(job, checkpoint="import", warm_up=None)
+            runs = [(job, finished.result)]
+            if not finished.result.passed:
                 self._failed_under[mutant.id] = job.seed
+                # Not at the end of the trial, since the next mutants begin while it waits for a shared run.
+                self.ranking.learn(mutant, self._tests.intersection(_failed(finished.result)))
                 return (yield from self._settle(*runs[0]))
         return _finding(runs) if cover_its_reach else None
 
@@ -190,14 +195,11 @@ class KillSearch:
             if not _failed(result):
                 return _finding([(job, result)])
             again = replace(alone, overlay=job.overlay)
-            finding = _finding([(job, result), (again, (yield from self._run(again)))])
+            finding = _finding([(job, result), (again, (yield from self._checkpoints.decide(again)))])
             if finding.caught_by:
                 return finding
         yield from self._doubt(test)
         return None
-
-    def _passes(self, unchanged: Job) -> Trial[bool]:
-        return (yield from self._run(unchanged, shared=True)).passed
 
     def _still_passes(self, unchanged: Job) -> Trial[bool]:
         """Whether the suite passes with no mutant. If it does only on a later try, what failed is flaky."""
@@ -225,13 +227,17 @@ class KillSearch:
                 return
 
     def _run(self, job: Job, *, shared: bool = False) -> Trial[RunResult]:
+        return (yield from self._finish(job, shared)).result
+
+    def _finish(self, job: Job, shared: bool) -> Trial[Finished]:
         skip = (*self._skip, *sorted(self.flaky))
+        finished: list[Finished] = []
         while True:
-            result = yield NeededRun(self._clean.suite, replace(job, skip=skip), shared)
+            result = yield NeededRun(self._clean.suite, replace(job, skip=skip), shared, finished.append)
             # Under an id that the mutant gave it, a case that was left out would run and fail.
             strays = {function_of(test) for test in _failed(result) if test not in self._tests}
             if not (strays := strays.intersection(map(function_of, skip))):
-                return result
+                return finished[-1]
             skip += tuple(strays)
 
 

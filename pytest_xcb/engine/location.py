@@ -57,11 +57,13 @@ class Module:
         return span_of(classes[-1]) if classes else lines
 
     def _lines_using(self, statement: ast.stmt) -> set[int]:
-        """What an assignment binds, or what later assignments of the module make from that."""
+        """What an assignment binds, what later assignments make from that, and what it decorates."""
         lines = {line for name in _stored_names(statement) for line in self._uses[name]}
         for later in self._tree.body:
             if later.lineno > statement.lineno and not lines.isdisjoint(span_of(later)):
                 lines |= {line for name in _stored_names(later) for line in self._uses[name]}
+            if isinstance(later, _Function) and not lines.isdisjoint(range(span_of(later)[0], later.lineno)):
+                lines.update(span_of(later))
         return lines
 
     def names(self, mutant: Mutant) -> set[str]:

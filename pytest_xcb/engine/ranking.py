@@ -36,10 +36,13 @@ class LikelyKillers:
         self._whole_seconds = self._seconds(tests)
         self._groups: dict[str, list[Mutant]] = {}
         self._first: dict[str, str] = {}
+        self._learned: set[tuple[str, str]] = set()
 
     def learn(self, mutant: Mutant, killers: Iterable[str]) -> None:
         for test in killers:
-            insort(self._kills[mutant.edit.path][test], mutant.line)
+            if (mutant.id, test) not in self._learned:
+                self._learned.add((mutant.id, test))
+                insort(self._kills[mutant.edit.path][test], mutant.line)
 
     def try_first(self, mutant: Mutant, test: str) -> None:
         if test in self._tests:
@@ -48,10 +51,21 @@ class LikelyKillers:
     def at_import(self, mutant: Mutant) -> bool:
         return self._reach.at_import(mutant.edit.path, [mutant.line])
 
+    def is_entered_at_import(self, mutant: Mutant) -> bool:
+        """Its line, or any other of its function, runs before the first test."""
+        return self._reach.at_import(mutant.edit.path, self._body_around(mutant) or [mutant.line])
+
+    def _body_around(self, mutant: Mutant) -> range | None:
+        """Of the innermost function. A decorator or a default is no part of its own function's."""
+        bodies = [body for _, body in self.module(mutant.edit.path).functions_around(mutant)]
+        return next((body for body in reversed(bodies) if mutant.line in body), None)
+
     def running(self, mutant: Mutant) -> list[str]:
         """The tests that run its line or, if that runs at import, the code that uses what it defines."""
         reach, path = self._reach, mutant.edit.path
-        lines = self.module(path).nearby(mutant) if self.at_import(mutant) else [mutant.line]
+        # A module that a fixture imports runs in the first test alone.
+        is_definition = self.at_import(mutant) or not self._body_around(mutant)
+        lines = self.module(path).nearby(mutant) if is_definition else [mutant.line]
         return reach.named(reach.positions(path, lines))
 
     def is_reached(self, mutant: Mutant) -> bool:

@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from itertools import chain
+from typing import Generic, Protocol, TypeVar
 
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
@@ -16,6 +17,8 @@ from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.verdict.results import RunResult
 
 T = TypeVar("T")
+_MOST_HELD = 128
+"""Trials that may wait for others to share a run with."""
 
 
 class RunMaker(Protocol):
@@ -31,7 +34,7 @@ class NeededRun:
     suite: Suite
     job: Job
     shared: bool = False
-    """An equal request that has not yet started answers this one too."""
+    """It may wait for equal requests. One run, begun after them all, answers them."""
     listener: Callable[[Finished], object] = field(default=lambda finished: None, compare=False)
     """Is given all that is known of the run, before the trial is sent its result."""
     runner: RunMaker | None = None
@@ -39,6 +42,41 @@ class NeededRun:
 
 
 Trial = Generator[NeededRun, RunResult, T]
+_Asking = list[tuple[NeededRun, Trial[T]]]
+"""The trials that wait for one run."""
+
+
+class _Requests(Generic[T]):
+    """The runs that trials wait for. A shared one is held back, so that more can join it."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self.held: list[_Asking[T]] = []
+        self.submitted: dict[Future[Finished], _Asking[T]] = {}
+
+    def add(self, request: NeededRun, trial: Trial[T]) -> None:
+        unstarted = chain(self.held, (asking for f, asking in self.submitted.items() if _is_queued(f)))
+        if not request.shared:
+            self._submit([(request, trial)])
+        elif equal := next((asking for asking in unstarted if asking[0][0] == request), None):
+            equal.append((request, trial))
+        else:
+            self.held.append([(request, trial)])
+
+    def release_oldest(self) -> None:
+        self._submit(self.held.pop(0))
+
+    def _submit(self, asking: _Asking[T]) -> None:
+        request = asking[0][0]
+        self.submitted[(request.runner or self._runner).submit(request.suite, request.job)] = asking
+
+    def answers(self, seconds: float | None) -> Iterator[tuple[Trial[T], RunResult]]:
+        """Waits at most so long for the first."""
+        done = wait(self.submitted, seconds, FIRST_COMPLETED).done
+        for future in [future for future in self.submitted if future in done]:
+            for request, trial in self.submitted.pop(future):
+                request.listener(future.result())
+                yield trial, future.result().result
 
 
 def drive(
@@ -49,9 +87,9 @@ def drive(
     After `seconds`, the trials that have not ended are given up, and their runs killed.
     """
     end = None if seconds is None else time.monotonic() + seconds
-    upcoming = iter(trials)
+    most_held = _MOST_HELD if end is None else 0  # A deadline would take from them what they have done.
+    upcoming, requests = iter(trials), _Requests[T](runner)
     ready: deque[tuple[Trial[T], RunResult | None]] = deque()
-    waiting: dict[Future[Finished], list[tuple[NeededRun, Trial[T]]]] = {}
     try:
         while True:
             if ready:
@@ -61,26 +99,22 @@ def drive(
                 except StopIteration as ended:
                     yield ended.value
                     continue
-                unstarted = (f for f, asked in waiting.items() if asked[0][0] == request and _is_queued(f))
-                future = (request.shared and next(unstarted, None)) or (request.runner or runner).submit(
-                    request.suite, request.job
-                )
-                waiting.setdefault(future, []).append((request, trial))
+                requests.add(request, trial)
             elif end is not None and time.monotonic() >= end:
                 runner.cancel()
                 return
-            elif len(waiting) < ahead * runner.jobs and (new := next(upcoming, None)):
+            elif sum(map(len, requests.held)) > most_held:
+                requests.release_oldest()
+            elif len(requests.submitted) < ahead * runner.jobs and (new := next(upcoming, None)):
                 ready.append((new, None))
-            elif waiting:
-                done = wait(waiting, end and end - time.monotonic(), FIRST_COMPLETED).done
-                for future in [future for future in waiting if future in done]:
-                    for request, trial in waiting.pop(future):
-                        request.listener(future.result())
-                        ready.append((trial, future.result().result))
+            elif requests.held and len(requests.submitted) < 2 * runner.jobs:
+                requests.release_oldest()
+            elif requests.submitted:
+                ready += requests.answers(end and end - time.monotonic())
             else:
                 return
     finally:
-        for future in waiting:
+        for future in requests.submitted:
             future.cancel()
 
 

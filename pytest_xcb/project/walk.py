@@ -12,6 +12,7 @@ from pathlib import Path
 from pytest_xcb import limits
 from pytest_xcb.diagnostics import contracts as codes
 from pytest_xcb.project import catalog
+from pytest_xcb.vendors import VENDORS
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -21,7 +22,7 @@ def _any_of(patterns: str) -> re.Pattern[str]:
 _TOOL_FOLDERS = _any_of(
     ".git .hg .svn .bzr .jj __pycache__ .*_cache .cache .hypothesis .tox .nox .eggs .venv* node_modules "
     "site-packages __pypackages__ htmlcov .ipynb_checkpoints .history .idea .vscode "
-    ".ssh .aws .azure .gnupg .kube .docker .codex .claude .secrets .direnv"
+    ".ssh .aws .azure .gnupg .kube .docker .secrets .direnv " + " ".join(f".{name}" for name in VENDORS)
 )
 _CI_FOLDERS = (".github", ".gitlab", ".circleci", ".ci")
 BUILD_FOLDERS = ("build", "dist", "_build", "wheelhouse", "mutants")

@@ -40,6 +40,8 @@ class Finished:
     """Of a run that was observed."""
     hidden: tuple[HiddenLookup, ...] = ()
     """Of a job with `lookups`."""
+    ageing_checkpoint: str = ""
+    """The name of its checkpoint, if that may hold a time. A test may then fail only because it is old."""
 
 
 class Lane:
@@ -55,6 +57,8 @@ class Lane:
         stop: threading.Event,
         libraries: Libraries,
     ) -> None:
+        self.lock = threading.Lock()
+        """Held during a run."""
         self._stage = Stage(folder)
         self._seed, self._sandbox, self._limits, self._stop = seed, sandbox, limits, stop
         self._servers = Servers(self._start_server, self._start_checkpoint)
@@ -71,52 +75,48 @@ class Lane:
         with turn(prepared.key.access, self._stop):
             return self._run(prepared, job)
 
+    def has_checkpoint(self, name: str) -> bool:
+        return self._servers.named(name) is not None
+
     def _run(self, prepared: Prepared, job: Job) -> Finished:
         server = None if job.cold else self._servers.for_run(prepared, job)
         # A random value drawn before the checkpoint could fail a test in all its forks, whatever the mutant.
-        if server and _decides_from(server, job):
-            is_fit = job.only in server.passed or self._passes_unchanged(server, prepared, job)
-            if not is_fit:
+        if server and _decides_from(server, job) and job.only not in server.passed:
+            self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
+            if job.only not in server.passed:
                 return self._run(prepared, replace(job, checkpoint=None))
         return self._run_from(server, prepared, job)
 
-    def _passes_unchanged(self, server: Server, prepared: Prepared, job: Job) -> bool:
-        server.passed.discard(job.only)
-        self._run_from(server, prepared, replace(job, overlay={}, mutated=""))
-        return job.only in server.passed
-
     def _run_from(self, server: Server | None, prepared: Prepared, job: Job) -> Finished:
-        """Starts again from an earlier point if this server forks too late."""
+        """After a test that overruns, the others go on in another process."""
         full = TimeLimits.ceiling(self._limits)
         known = job.limits or full
         limits = known.at_least(full) if job.patient else known
         transcript = Transcript(job, self._limits)
         while True:
-            fork_point = server.fork_point if server else "never"
             reusable = self._run_process(server, prepared, job, limits, transcript)
-            if fork_point == "tests" and transcript.was_not_swapped:
-                earlier = replace(job, warm_up=None) if job.warm_up else replace(job, checkpoint="import")
+            if server and (earlier := _from_an_earlier_point(server, job, transcript)):
                 return self._run(prepared, earlier)
-            if server and server.only_finds and transcript.overruns:
-                # An overrun is a verdict with no further run, so it must be one that a new run would have.
-                return self._run(prepared, replace(job, warm_up=None, checkpoint="import"))
             if changed := self._stage.changed(prepared.staged_sources):
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
-                used = self._used(server, prepared, job, transcript) if job.observe else None
-                result, refused = transcript.result(), tuple(self._refused)
-                if server and server.is_checkpoint and reusable and not job.overlay and result.passed:
-                    server.passed.add(job.only)
-                if server and server.ready.may_hold_a_time and _decides_from(server, job):
-                    # The test may fail only because the checkpoint has grown old.
-                    stands = result.passed or (reusable and self._passes_unchanged(server, prepared, job))
-                    if not stands:
-                        return self._run(prepared, replace(job, checkpoint=None))
-                return Finished(result, fork_point, transcript.measured, refused, used, self._hidden)
+                break
             if (overran := next(reversed(transcript.tests))) in known.tests:
                 limits = known = known.after_overrun(overran)
             transcript.next_process()
             server = None if job.cold else self._servers.for_run(prepared, job)
+        result = transcript.result()
+        if server and server.is_checkpoint and not job.overlay:
+            (server.passed.add if reusable and result.passed else server.passed.discard)(job.only)
+        return Finished(
+            result,
+            server.fork_point if server else "never",
+            transcript.measured,
+            tuple(self._refused),
+            self._used(server, prepared, job, transcript) if job.observe else None,
+            self._hidden,
+            server.name if server and server.ready.may_hold_a_time else "",
+        )
 
     def _used(
         self, server: Server | None, prepared: Prepared, job: Job, transcript: Transcript
@@ -218,6 +218,16 @@ class Lane:
         self._stage.close()
         self._opened.close()
         self._servers.close()
+
+
+def _from_an_earlier_point(server: Server, job: Job, transcript: Transcript) -> Job | None:
+    """The job to make in its place, if this server has forked too late."""
+    if server.fork_point == "tests" and transcript.was_not_swapped:
+        return replace(job, warm_up=None) if job.warm_up else replace(job, checkpoint="import")
+    if server.only_finds and transcript.overruns:
+        # An overrun is a verdict with no further run, so it must be one that a new run would have.
+        return replace(job, warm_up=None, checkpoint="import")
+    return None
 
 
 def _decides_from(server: Server, job: Job) -> bool:

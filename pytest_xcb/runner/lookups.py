@@ -83,7 +83,7 @@ class HiddenLookups:
     def _find(self, looked_up: str, only_asked: bool) -> tuple[Path, str, bool, bool] | None:
         """The real path, how to write it, whether a setting can show it, and whether the run has its own."""
         path = Path(os.path.normpath(looked_up))
-        if stand_in := next((s for s in self._stand_ins if path.is_relative_to(s.staged)), None):
+        if stand_in := next((s for s in self._stand_ins if f"{path}/".startswith(f"{s.staged}/")), None):
             real = stand_in.real / path.relative_to(stand_in.staged)
             is_there = stand_in.staged == self._staged_root or os.path.exists(path)
         elif looked_up.startswith(f"{self._stage.project}/") and not self._is_shown(path):

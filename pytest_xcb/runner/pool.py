@@ -63,6 +63,8 @@ class Runner:
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._lanes_per_seed = -(-self.jobs // len(HASH_SEEDS))
         self._threads = [ThreadPoolExecutor(self._lanes_per_seed, "xcb-lane") for _ in HASH_SEEDS]
+        # For the runs that only one lane can make. Each waits there for the lane's lock.
+        self._threads.append(ThreadPoolExecutor(self.jobs + 1, "xcb-named-lane"))
 
     @property
     def confinement(self) -> Confinement:
@@ -84,7 +86,7 @@ class Runner:
                 observer(finished)
             return finished
 
-        future = self._in_lane(job.seed, work)
+        future = self._in_lane(job, work)
         self._submitted[job.seed] = [*self._unfinished(job.seed), future]
         return future
 
@@ -125,15 +127,18 @@ class Runner:
             self._suites[suite] = prepared
         return self._suites[suite]
 
-    def _in_lane(self, seed: int, work: Callable[[Lane], T]) -> Future[T]:
-        def task() -> T:
-            with self._slots:
-                try:
-                    return work(self._lane(seed))
-                except OSError as error:
-                    raise codes.RUNNER_FAILED.error(detail=error.strerror or "") from error
+    def _in_lane(self, job: Job, work: Callable[[Lane], T]) -> Future[T]:
+        named = [lane for lane in self._lanes if job.forks_from and lane.has_checkpoint(job.forks_from)]
 
-        return self._threads[seed].submit(task)
+        def task() -> T:
+            try:
+                lane = named[0] if named else self._lane(job.seed)
+                with lane.lock, self._slots:
+                    return work(lane)
+            except OSError as error:
+                raise codes.RUNNER_FAILED.error(detail=error.strerror or "") from error
+
+        return self._threads[-1 if named and self._lanes_per_seed > 1 else job.seed].submit(task)
 
     def _lane(self, seed: int) -> Lane:
         if not hasattr(self._local, "lane"):

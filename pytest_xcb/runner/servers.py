@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import get_args
+from uuid import uuid4
 
 from pytest_xcb.runner.child.protocol import CheckpointKind, ForkPoint
 from pytest_xcb.runner.prepared import Prepared
@@ -32,6 +33,7 @@ class Server:
     """It has collected every file, which a new run of a few tests would not. Its forks decide nothing."""
     passed: set[tuple[str, ...] | None] = field(default_factory=set)
     """The selections of tests that have passed in its forks with no mutant."""
+    name: str = field(default_factory=lambda: uuid4().hex)
 
     @property
     def is_checkpoint(self) -> bool:
@@ -54,6 +56,8 @@ class Servers:
 
     def for_run(self, prepared: Prepared, job: Job) -> Server | None:
         """The server that has got furthest towards this run, if any."""
+        if job.forks_from and (named := self.named(job.forks_from)):
+            return named
         for first_part in _first_parts(job):
             key = (
                 prepared,
@@ -64,7 +68,8 @@ class Servers:
                 job.observe,
             )
             self._recent.append(key)
-            is_due = self._recent.count(key) >= _WORTH_A_START
+            # A warm-up costs the one set-up that this run would need anyway.
+            is_due = bool(first_part.warm_up) or self._recent.count(key) >= _WORTH_A_START
             kind = prepared, first_part.checkpoint, first_part.mutated
             if self._is_new(key) and is_due and self._refusals[kind] < _MOST_REFUSALS:
                 self._keep(key, started := self._start_checkpoint(prepared, first_part))
@@ -79,6 +84,10 @@ class Servers:
             if (server := self._use(early)) and server.ready.modules.isdisjoint(prepared.top_modules):
                 return server
         return None
+
+    def named(self, name: str) -> Server | None:
+        """Any thread may ask."""
+        return next((server for server in list(self._running.values()) if server.name == name), None)
 
     def _is_new(self, key: Hashable) -> bool:
         return key not in self._running and key not in self._refused

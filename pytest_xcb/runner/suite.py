@@ -158,6 +158,8 @@ class Job:
     """With `checkpoint`: the one source that may be in `overlay`."""
     warm_up: str | None = None
     """With `collect_less`: the checkpoint may have run this test, and kept the session's fixtures."""
+    forks_from: str = ""
+    """The name of the checkpoint to fork from, if it is still there."""
     skip: tuple[str, ...] = ()
     stop_at_failure: bool = False
     to_end: bool = False

@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -84,6 +85,22 @@ def test_survivors_are_likely_until_the_whole_suite_has_met_them_alone(runner, p
     assert found == [("missed", False), ("missed", False)]
     assert "likely survived" in (result.folder / "report.md").read_text()
     assert scanned(confirm_all=True)[0] == [("caught", False), ("missed", True)]
+
+
+def test_a_module_that_a_fixture_imports_is_put_to_the_tests_that_use_its_definitions(runner, project):
+    source = "def scaled(n, by=2):\n    return n * by\ndef other():\n    pass\n"
+    tests = """
+        import pytest
+        @pytest.fixture
+        def m(): return __import__("m")
+        def test_first(m): m.other()
+        def test_scaled(m): assert m.scaled(2) == 4
+        """
+    write(project, {"m.py": source, "test_m.py": textwrap.dedent(tests)})
+    survivors = []
+    only = [mutant_id(project, "m.py", "def scaled(n, by=3):")]
+    (mutant,) = mutate(runner, project, "m.py", only=only, on_survivor=survivors.append).mutants
+    assert (mutant["caught_by"], survivors) == (["test_m.py::test_scaled"], [])
 
 
 def test_where_a_fork_differs_from_a_new_process_the_scan_uses_new_ones_and_says_so(runner, project):

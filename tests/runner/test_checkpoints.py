@@ -3,15 +3,19 @@
 import sys
 import textwrap
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from pytest_xcb.engine.checkpoints import Checkpoints
+from pytest_xcb.engine.scheduler import NeededRun, drive
 from pytest_xcb.project.surroundings import Access, Surroundings
 from pytest_xcb.runner import servers
 from pytest_xcb.runner.bytecode import precompiled
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.process import PytestProcess
-from pytest_xcb.runner.suite import TimeLimit, TimeLimits
+from pytest_xcb.runner.stage import Stage
+from pytest_xcb.runner.suite import Job, TimeLimit, TimeLimits
 from pytest_xcb.sandbox import backends
 from pytest_xcb.sandbox.launcher import self_check
 from tests.runner.suites import SOURCE, finish, outcomes, suite_of
@@ -33,11 +37,14 @@ def suite_with(text, source=SOURCE, files=None, **fields):
     return suite_of(text, {"m.py": source, **(files or {})}, **{"surroundings": OWN} | fields)
 
 
-def with_mutant(runner, suite, old="* 2", new="* 3", **job):
-    """Where it forked, and the outcome of its one test."""
+def mutant_job(suite, old="* 2", new="* 3", **job):
     overlay = precompiled({"m.py": suite.files["m.py"].replace(old.encode(), new.encode())})
-    usual = {"only": (TEST,), "checkpoint": "tests", "mutated": "m.py", "limits": LIMITS}
-    finished = finish(runner, suite, overlay=overlay, **usual | job)
+    return Job(overlay, **{"only": (TEST,), "checkpoint": "tests", "mutated": "m.py", "limits": LIMITS} | job)
+
+
+def with_mutant(runner, suite, *edit, **job):
+    """Where it forked, and the outcome of its one test."""
+    finished = runner.submit(suite, mutant_job(suite, *edit, **job)).result()
     return finished.fork_point, *outcomes(finished.result).values()
 
 
@@ -161,23 +168,58 @@ def test_no_run_is_decided_by_a_checkpoint_in_which_its_test_fails_with_no_mutan
     assert with_mutant(runner, suite) == ("conftests", "passed")
 
 
-def test_a_time_that_compiled_code_has_read_makes_no_kill_once_it_is_old(runner, tmp_path):
+def decided(runner, suite, *replacements):
+    """The outcome of the deciding run of each mutant, with all of them in progress together."""
+
+    def run(job, shared):
+        finished = []
+        yield NeededRun(suite, job, shared, finished.append)
+        return finished[0]
+
+    checkpoints = Checkpoints(SimpleNamespace(suite=suite, reach=None), runner, run)
+    results = drive(runner, (checkpoints.decide(mutant_job(suite, new=new)) for new in replacements))
+    return [outcome for result in results for outcome in outcomes(result).values()]
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    made, run = [], PytestProcess.run
+    monkeypatch.setattr(PytestProcess, "run", lambda *given: made.append(given) or run(*given))
+    return made
+
+
+@pytest.mark.parametrize("jobs", [2, 4])
+def test_a_time_that_compiled_code_has_read_makes_no_kill_once_it_is_old(tmp_path, jobs):
     clock = tmp_path / "clock"  # No more seen than the real one is when pandas reads it.
     text = f"import msgspec, pathlib\nnow = pathlib.Path({str(clock)!r}).read_text\nTHEN = now()\n"
     text += "def test_it(): assert (now(), m.double(3)) == (THEN, 6)"
     suite = suite_with(text, surroundings=Surroundings(access=replace(OWN.access, readable=(tmp_path,))))
     clock.write_text("early")
-    assert with_mutant(runner, suite) == ("tests", "assertion")
-    clock.write_text("late")
-    assert with_mutant(runner, suite, new="+ n") == ("conftests", "passed")
+    with Runner(jobs=jobs) as runner:
+        assert decided(runner, suite, *["* 3"] * 4) == ["assertion"] * 4
+        clock.write_text("late")
+        assert decided(runner, suite, *["+ n"] * 4) == ["passed"] * 4
 
 
-def test_a_kill_takes_one_run_where_no_compiled_library_is_loaded(runner, monkeypatch):
-    suite, runs = suite_with(DOUBLES, surroundings=Surroundings(access=Access(own_tests=True))), []
+def test_a_kill_takes_one_run_where_no_compiled_library_is_loaded(runner, runs):
+    suite = suite_with(DOUBLES, surroundings=Surroundings(access=Access(own_tests=True)))
+    decided(runner, suite, "* 3")
+    runs.clear()
+    assert (decided(runner, suite, "* 3"), len(runs)) == (["assertion"], 1)
+
+
+def test_kills_share_the_later_run_of_their_own_checkpoint(runs):
+    suite = suite_with("import msgspec\n" + DOUBLES)
+    with Runner(jobs=4) as runner:
+        assert decided(runner, suite, *["* 3"] * 30) == ["assertion"] * 30
+    assert 30 < len(runs) < 50  # A new run for each would make 60 or more.
+
+
+def test_a_fork_that_changes_nothing_spares_the_next_a_look_at_every_file(runner, monkeypatch):
+    suite = suite_with(DOUBLES, files={f"data/{n}.txt": "" for n in range(20)})
     assert with_mutant(runner, suite) == ("tests", "assertion")
-    run = PytestProcess.run
-    monkeypatch.setattr(PytestProcess, "run", lambda *given: runs.append(given) or run(*given))
-    assert (with_mutant(runner, suite), len(runs)) == (("tests", "assertion"), 1)
+    monkeypatch.delattr(Stage, "_folder")
+    assert with_mutant(runner, suite, new="+ n") == ("tests", "passed")
 
 
 def test_a_candidate_never_meets_a_checkpoint(runner):
@@ -244,6 +286,12 @@ def test_a_test_that_hangs_only_after_the_warm_up_has_not_timed_out(runner):
     suite = with_session_fixture("jobs = queue.Queue(); jobs.put(1); return jobs", tests)
     limits = TimeLimits(LIMITS.collection, TimeLimit(20, 0.5))
     assert with_mutant(runner, suite, limits=limits, **WARM) == ("import", "passed")
+
+
+def test_a_warm_up_is_kept_from_its_first_use(runner, monkeypatch):
+    monkeypatch.setattr(servers, "_WORTH_A_START", 100)
+    suite = with_session_fixture("pass", "def test_first(made): pass\n" + DOUBLES)
+    assert with_mutant(runner, suite, **WARM) == ("tests", "assertion")
 
 
 def test_a_warm_up_that_fails_is_left_out(runner):

@@ -89,7 +89,8 @@ class Checkpoint:
         if random_state != self._random_state:
             random.setstate(random_state)  # The project may have set a seed, which forking has replaced.
         for descriptor in captured:  # They may hold what a killed run has printed.
-            os.ftruncate(descriptor, 0)
+            if os.fstat(descriptor).st_size:  # The stage's watch would take it for a change.
+                os.ftruncate(descriptor, 0)
             os.lseek(descriptor, 0, os.SEEK_SET)
         try:
             if swap and request["mutated"]:

@@ -16,6 +16,8 @@ from pytest_xcb.runner.child.protocol import ABANDONED, Events, RunRequest
 from pytest_xcb.sandbox.nested import prepare_separation
 
 STATUS = struct.Struct("!i")
+PROCESS_EVENTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
+"""The audit events with which Python starts another process or program."""
 
 
 def receive(control: socket.socket) -> list[int]:

@@ -13,11 +13,11 @@ from typing import Any
 
 from pytest_xcb.pytest_internals import MODULE_PREFIX
 from pytest_xcb.runner.child.entering import reads_a_signature
+from pytest_xcb.runner.child.forks import PROCESS_EVENTS
 
-_PROCESSES = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "os.exec")
 _THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
 _EVENTS = frozenset(
-    ("open", "exec", "import", "object.__getattr__", "sys.setprofile", *_PROCESSES, *_THREADS)
+    ("open", "exec", "import", "object.__getattr__", "sys.setprofile", *PROCESS_EVENTS, *_THREADS)
 )
 _UNREPEATABLE_CALLS = frozenset(
     ("now", "utcnow", "today", "times", "getpid", "getppid", "register_at_fork", "alarm", "setitimer")
@@ -53,19 +53,28 @@ class History:
         # Bound now, because tests patch these names. An observer would take `os.stat` for a use of the file.
         self._stat, self._frame = posix.stat, sys._getframe
         self._sources = {self._identity(path): path for path in sources}
-        self._active = False
+        self._active = self._is_profiling = False
 
     def start(self) -> None:
         sys.addaudithook(self._audit)
-        sys.setprofile(self._profile)
         threading.setprofile(self._profile)
         self._active = True
+
+    def _start_profiling(self) -> None:
+        """Only once the project's code is about to run, since it would double the time of pytest's start."""
+        if not self._is_profiling and threading.current_thread() is not threading.main_thread():
+            self.is_repeatable = self.saw_every_call = False
+        elif not self._is_profiling and sys.getprofile() is None:
+            self._active = False  # Or this very call would be audited.
+            sys.setprofile(self._profile)
+            self._active = True
+        self._is_profiling = True
 
     def stop(self) -> None:
         self._active = False
         if sys.getprofile() == self._profile:
             sys.setprofile(None)
-        else:
+        elif self._is_profiling:
             self.is_repeatable = self.saw_every_call = False
         if threading.getprofile() == self._profile:
             threading.setprofile(None)
@@ -87,12 +96,18 @@ class History:
             if compiled_file and name.partition(".")[0] not in _HOLD_NO_TIME:
                 self.may_hold_a_time = True
         elif event == "exec":
-            if isinstance(code := arguments[0], CodeType) and code.co_filename in self.imported:
-                self.modules[code.co_filename].append(code)
+            if isinstance(code := arguments[0], CodeType):
+                self._executing(code)
         else:
             self.is_repeatable = False
             if event not in _THREADS and self._is_for_the_project(self._frame().f_back):
                 self.saw_every_call = False
+
+    def _executing(self, code: CodeType) -> None:
+        if code.co_filename.startswith(self._stage):
+            self._start_profiling()
+        if code.co_filename in self.imported:
+            self.modules[code.co_filename].append(code)
 
     def _inspecting(self, function: Any, caller: FrameType | None) -> None:
         if not reads_a_signature(caller):
@@ -107,6 +122,7 @@ class History:
             source = self._sources[self._identity(path)]
         except (OSError, TypeError, ValueError, KeyError):
             return  # A descriptor, or some other file.
+        self._start_profiling()
         if _is_plain_import(caller):
             self.imported[path] = source
         else:

@@ -9,18 +9,11 @@ from typing import Any
 
 from pytest_xcb.pytest_internals import SEARCHING_MODULES
 from pytest_xcb.runner.child.entering import CODE_EVENTS, UsedFunctions
+from pytest_xcb.runner.child.forks import PROCESS_EVENTS
 
 _LISTINGS = ("os.listdir", "os.scandir")
 # A file can be read unseen through a new hard link, so that counts as much as a process.
-_PROCESSES = (
-    "subprocess.Popen",
-    "os.exec",
-    "os.fork",
-    "os.forkpty",
-    "os.posix_spawn",
-    "os.system",
-    "os.link",
-)
+_PROCESSES = (*PROCESS_EVENTS, "os.link")
 _EVENTS = frozenset(("open", "import", "ctypes.dlopen", "sqlite3.connect", *_LISTINGS, *_PROCESSES))
 _SEARCHERS = (
     "importlib._bootstrap_external",

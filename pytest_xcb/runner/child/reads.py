@@ -6,8 +6,9 @@ from collections import defaultdict
 from types import FrameType
 from typing import Any
 
+from pytest_xcb.runner.child.forks import PROCESS_EVENTS
+
 _OPENINGS = ("open", "sqlite3.connect")
-_PROCESSES = ("subprocess.Popen", "os.fork", "os.posix_spawn", "os.system")
 _LOADERS = {
     *("yaml", "toml", "tomli", "numpy", "pandas", "scipy", "PIL", "importlib_resources", "pkg_resources"),
     *("ruamel", "openpyxl", "joblib", "torch", "imageio", "py"),
@@ -33,7 +34,7 @@ class ReadsMeter:
         return {"callers": callers, "processes": self._processes}
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        self._processes |= event in _PROCESSES
+        self._processes |= event in PROCESS_EVENTS
         if event not in _OPENINGS:
             return
         try:

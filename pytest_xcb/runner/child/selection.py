@@ -58,7 +58,7 @@ class Selection:
         result = yield
         if self._request["untrusted"]:  # No option of a plugin or a conftest hides a candidate's tests.
             items += (item for item in collected if item in self._deselected and item not in items)
-        named = {self.name(item): item for item in items}
+        named = {self.name(item): item for item in self._of_wanted_functions(items) or items}
         order = list(reversed(named) if self._request["reverse"] else named)
         # A function's name stands for all its cases, whose ids a mutant may change.
         cases: dict[str, list[str]] = {}
@@ -72,6 +72,14 @@ class Selection:
         self.chosen = [test for test in dict.fromkeys(asked) if test in named]
         items += (named[t] for t in self.chosen if t not in skip and t.partition("[")[0] not in skip)
         return result
+
+    def _of_wanted_functions(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        """Naming a test takes time, and a file may have thousands. Empty unless each of `only` is found."""
+        wanted = {_function_name(test) for test in self._request["only"] or ()}
+        if not wanted or "" in wanted:
+            return []
+        found = [item for item in items if _function_name(item.nodeid) in wanted]
+        return found if wanted == {_function_name(item.nodeid) for item in found} else []
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._deselected.update(items)
@@ -89,3 +97,8 @@ class Selection:
             self._taken.add(name)
             self.names[item] = name
         return self.names[item]
+
+
+def _function_name(test: str) -> str:
+    """With its classes. Empty for a file."""
+    return test.partition("::")[2].partition("[")[0]
