@@ -95,6 +95,12 @@ def test_an_installed_copy_in_place_of_the_staged_source_is_refused(runner):
     assert (result.ending, result.culprit) == ("wrong_import", source)
 
 
+@pytest.mark.parametrize("source", ["__main__.py", "os.py"])
+def test_a_source_whose_name_python_has_taken_is_not_thought_to_have_a_copy(runner, source):
+    suite = suite_of("import os\ndef test_a(): pass", {source: ""}, sources=("m.py", source))
+    assert outcomes(finish(runner, suite).result) == {"test_a": "passed"}
+
+
 def test_a_source_named_like_a_module_of_the_server_is_still_the_one_imported(runner):
     files = {"shlex.py": inspect.getsource(shlex) + "STAGED = True\n"}
     finished = finish(
