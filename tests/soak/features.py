@@ -294,5 +294,14 @@ def test_adds_again(rows):
         "    import time\n    time.sleep(0.31)\n    return []\n",
         weight=1,
     ),
+    "compiled library": Feature(
+        "import msgspec\ndef encoded(n):\n    return msgspec.json.encode([n * $a, n > $b])\n",
+        """
+def test_encoded():
+    assert m.encoded(2) == b"[$a2,false]"  #?
+    assert m.encoded($c).endswith(b"true]")  #?
+""",
+        weight=12,
+    ),
     "unreached": Feature("def unused(n):\n    return n - $a if n else $b\n", ""),
 }
