@@ -5,15 +5,14 @@ from fractions import Fraction
 
 from pytest_xcb.diagnostics import Diagnostic
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.judging import INTERRUPTED, TEST_FAILS_ON_CORRECT, TEST_UNSTABLE
+from pytest_xcb.diagnostics.judging import INTERRUPTED
 from pytest_xcb.diagnostics.reports import SHARD_MISSING
 from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.reporting.caveats import shards_present
 from pytest_xcb.reporting.model import Report, ScanEntry
+from pytest_xcb.reporting.scores import FAILING_CODES
 from pytest_xcb.reporting.trend import newest_scans
 from pytest_xcb.reporting.wording import percent
-
-_FAILING = (TEST_FAILS_ON_CORRECT.name, TEST_UNSTABLE.name)
 
 
 def gate_decides(setup_error: bool, problem: Diagnostic) -> bool:
@@ -66,7 +65,7 @@ def _ratio_problem(report: Report, scans: Sequence[ScanEntry], ratio: float) -> 
     ]
     samples = [scan for scan in scans if scan.sampled and scan.mode != "since"]
     for scan in scans:
-        failing = [test for test, code in scan.unsound_tests.items() if code in _FAILING]
+        failing = [test for test, code in scan.unsound_tests.items() if code in FAILING_CODES]
         if failing and scan.mode != "since":
             return GATE_SUITE_FAILS.about(*failing)
         figures.append(("mutants", scan.outcomes.caught, scan.judged - scan.outside_ratio))

@@ -4,9 +4,13 @@ import math
 import posixpath
 from collections.abc import Sequence
 
+from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CORRECT, TEST_UNSTABLE
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.model import MutantEntry, PackageScore
 from pytest_xcb.reporting.statistics import wilson_interval
+
+FAILING_CODES = (TEST_FAILS_ON_CORRECT.name, TEST_UNSTABLE.name)
+"""Those of a test that has failed on the unchanged source."""
 
 
 def package_scores(mutants: Sequence[MutantEntry]) -> tuple[PackageScore, ...]:

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from pytest_xcb.diagnostics.exercise import GATE_MISSED
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.model import MutantEntry, Outcomes, RunEntry, ScanEntry
-from pytest_xcb.reporting.scores import caught_and_counted, outward, package_scores
+from pytest_xcb.reporting.scores import FAILING_CODES, caught_and_counted, outward, package_scores
 from pytest_xcb.reporting.shard_checks import making_of
 from pytest_xcb.verdict.scan import NewTest
 
-_SUMMED = "generated judged newly_caught no_longer_caught confirmed outside_ratio accepted arid cached"
+_SUMMED = "generated judged no_longer_caught confirmed outside_ratio accepted arid cached"
 _BEST_FIRST = (
     *("failing", "unstable", "fails_controls", "adds_detections", "catches_faults", "redundant"),
     *("only_crashes", "asserts_nothing", "catches_nothing"),
@@ -38,16 +38,30 @@ def join_shards(
                 parts.append(scan)
         parts.sort(key=lambda scan: scan.shards)
         own = [replace(mutant, run=parts[0].run) for part in parts for mutant in mutants.get(part.run, ())]
+        if len(parts) > 1:
+            own = _without_luck(own, parts)
         ratio = runs[parts[0].run].settings.get("fail_under")
         joined.append(_joined(parts, own, ratio) if len(parts) > 1 else parts[0])
         entries += own
     return joined, entries
 
 
+def _without_luck(mutants: Sequence[MutantEntry], parts: Sequence[ScanEntry]) -> list[MutantEntry]:
+    """A test that one shard has found flaky earns nothing in another."""
+    flaky = {test for part in parts for test, code in part.unsound_tests.items() if code in FAILING_CODES}
+
+    def judged(mutant: MutantEntry) -> MutantEntry:
+        killers = tuple(test for test in mutant.caught_by if test not in flaky)
+        if killers or not mutant.caught_by:
+            return replace(mutant, caught_by=killers)
+        reason = f"{mutant.caught_by[0]} failed without a mutant in another shard"
+        void = replace(mutant, outcome="unstable", caught_by=(), failure_kind=None, reason=reason)
+        return replace(void, newly_caught=mutant.newly_caught and False)
+
+    return list(map(judged, mutants))
+
+
 def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: object) -> ScanEntry:
-    outcomes: Counter[str] = Counter()
-    for part in parts:
-        outcomes.update(asdict(part.outcomes))
     # A shard's own ratio says nothing of the whole.
     findings = [found for part in parts for found in part.findings if found.code != GATE_MISSED.name]
     caught, counted = caught_and_counted(mutants)
@@ -59,7 +73,8 @@ def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: o
         parts[0],
         **{name: sum(getattr(part, name) for part in parts) for name in _SUMMED.split()},
         sampled=any(part.sampled for part in parts),
-        outcomes=Outcomes(**outcomes),
+        outcomes=Outcomes(**Counter[str](mutant.outcome for mutant in mutants)),
+        newly_caught=sum(bool(mutant.newly_caught) for mutant in mutants),
         sound_tests=max(part.sound_tests for part in parts),
         unsound_tests={test: code for part in parts for test, code in part.unsound_tests.items()},
         new_tests=tuple(map(_new_test, by_test.values())),

@@ -3,6 +3,8 @@
 import random
 from xml.etree import ElementTree
 
+from msgspec.structs import replace
+
 from pytest_xcb.reporting.aggregate import aggregate
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import render_views
@@ -33,6 +35,23 @@ def test_the_interval_holds_the_true_ratio_in_most_samples():
     chance, everything = random.Random(0), [n < 240 for n in range(300)]
     intervals = [sampled(sum(chance.sample(everything, 30)), 30, 300).scans[0].interval for _ in range(100)]
     assert sum(low <= 0.8 <= high for low, high in intervals) >= 93
+
+
+def test_a_test_that_one_shard_finds_flaky_keeps_no_kill_in_another():
+    def shard(number, mutants, unsound):
+        started, *rest = scan(mutants)
+        return build_report(run_of(others=[replace(started, shard=(number, 2), unsound=unsound), *rest]))
+
+    lucky = [mutant(0, "caught", test="test_m.py::flaky"), mutant(1, "caught")]
+    report = aggregate([shard(1, lucky, {}), shard(2, [mutant(2)], {"test_m.py::flaky": "TEST_UNSTABLE"})])
+    assert [(m.outcome, len(m.caught_by)) for m in report.mutants] == [
+        ("unstable", 0),
+        ("caught", 1),
+        ("missed", 0),
+    ]
+    (joined,) = report.scans
+    assert (joined.outcomes.caught, joined.outcomes.unstable, joined.packages[0].caught) == (1, 1, 1)
+    assert joined_problem(report, 0).code == "GATE_SUITE_FAILS"
 
 
 def test_runs_of_several_commits_make_a_trend_and_the_newest_is_gated():
