@@ -9,6 +9,7 @@ import random
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -133,6 +134,9 @@ def test_a_killed_vm_publishes_nothing_and_leaves_no_process():
 
     def kill(machine):
         processes.extend([machine, *machine.children(recursive=True)])
+        for process in processes:  # A machine dies at once, so no part of the stand-in may see another end.
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
         machine.kill()
 
     result = interrupted_by(kill, "touch made; echo; sleep 600")
