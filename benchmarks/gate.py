@@ -22,10 +22,15 @@ from pytest_xcb.reporting.findings import explanation, findings_of, sections
 from pytest_xcb.reporting.model import Report
 
 # The last ten commits of each main branch that edit a source file, other than its version number.
-REPLAYED = {
+LIBRARIES = {
     "humanize": "8a47cb4 823ad60 7574e0c c2c410c 976484a 0a06a3d bde649f e7c04f4 92b4117 a47a89e",
     "python-semver": "d8813b6 d959aa7 15aa6a6 37e80d7 8daa571 4815626 7a950aa c5c779a 9b332b0 fda2873",
     "cachetools": "51921a4 af5e688 18e5930 98ec79f 57d2e48 73d1602 2181fad 595e7af c9c942f 330f147",
+}
+APPLICATIONS = {
+    "files-to-prompt": "bbbf5cf b62c447 cfc9fa5 630bbf9 acbe107 fb62524 645cf7a bc05005 8c89fe2 ae06f20",
+    "python-dotenv": "bca6644 68ea2d1 fa4e6a9 da0c820 790c5c0 9f3b8b5 3af77d3 16f2bda c715d19 666984d",
+    "cookiecutter": "59e7eb1 b63db3a 3f87b49 e86f445 ff0c104 a1f4e6e 6d34bc1 b445123 464c6b5 cd851dd",
 }
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
@@ -34,6 +39,7 @@ OPTIONS = {
     # On a busy machine those tests are flaky, and the longest of the others passes the default limit.
     "more-itertools": ["-k", "not TimeLimitedTests", "-oxcb_test_wall_seconds=300"],
 }
+NEEDED = "pytest-cov pytest-mock babel setuptools wheel hatchling sh click<8.2 cookiecutter"
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 
 
@@ -47,6 +53,8 @@ def checked_out(clone, commit):
         ):  # Its build writes these ignored files. Tests skip without the translations.
             Path(scratch, "src/humanize/_version.py").write_text('__version__ = "0"\n')
             measure(["pybabel", "compile", "-f", "-D", "humanize", "-d", "src/humanize/locale"], scratch)
+        if clone.name in APPLICATIONS:  # Their tests start their commands, or read their metadata.
+            pip("install", "--no-deps", "--no-build-isolation", "--editable", scratch)
         yield Path(scratch)
 
 
@@ -57,13 +65,18 @@ def gate(folder, name):
 
 
 def replay(clones):
+    for projects in (APPLICATIONS, LIBRARIES):
+        replay_some(clones, projects)
+
+
+def replay_some(clones, projects):
     with LABELS.open() as file:
         labels = {
             (line["commit"], line["id"]): line["worth_a_test"]
             for line in csv.DictReader(file, delimiter="\t")
         }
     counts = Counter()
-    for name, commits in REPLAYED.items():
+    for name, commits in projects.items():
         for commit in commits.split():
             seconds, report = saved_or_run(clones, name, commit)
             (scan,) = report.scans
@@ -105,5 +118,5 @@ def cost(clones):
 if __name__ == "__main__":
     if "--installed" not in sys.argv:
         install()
-        pip("install", "pytest-cov", "babel")
+        pip("install", *NEEDED.split())
     {"replay": replay, "cost": cost}[sys.argv[1]](Path(sys.argv[2]).resolve())
