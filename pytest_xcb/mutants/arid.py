@@ -31,6 +31,7 @@ _SETTINGS = {
     "capacity": r"(?i:(.*_)?(maxsize|buffering|buf(fer)?_?size|chunk_?size|cache_size))",
 }
 _OPTION_DECLARATIONS = r"(.*\.)?(add_argument|add_option|addoption|addini|ArgumentParser)|(click|typer)\.\w+"
+_TEMPORARY_FILES = r"(tempfile\.)?(mk[sd]temp|\w*Temporary(File|Directory))"
 _ALEMBIC_NAMES = ("revision", "down_revision", "branch_labels", "depends_on")
 _ALEMBIC_CALLS = r"(batch_)?op\.(add|alter|batch_alter|create|drop|rename)_\w+"
 _METADATA = re.compile(
@@ -171,6 +172,8 @@ def _in_call(call: ast.Call) -> Iterator[Region]:
         for keyword in call.keywords:
             if keyword.arg in ("default", "help", "metavar", "description", "epilog", "usage", "prog"):
                 yield Region(keyword, "option default")
+    if re.fullmatch(_TEMPORARY_FILES, name):
+        yield from (Region(keyword, "file system") for keyword in call.keywords if keyword.arg == "prefix")
     if re.fullmatch(r"(os\.)?(getenv|environ\.get)", name):
         yield from (Region(node, "option default") for node in call.args[1:] if _is_literal(node))
 

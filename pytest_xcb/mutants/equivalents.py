@@ -17,6 +17,11 @@ _DEFAULTS = {
     ("sum", 2): (1, 0),
     ("open", 2): (1, "r"),
 }
+# With no quoted part, whose case would matter.
+_SQL = re.compile(
+    r"(?s)(?!.*['\"])\s*(SELECT\s.*\bFROM|INSERT\s+INTO|UPDATE\s.*\bSET|DELETE\s+FROM|(CREATE|DROP|ALTER)\s+"
+    r"(TABLE|INDEX|VIEW))\s"
+)
 
 
 def equivalent_regions(node: ast.AST) -> Iterator[Region]:
@@ -30,6 +35,10 @@ def equivalent_regions(node: ast.AST) -> Iterator[Region]:
             yield Region(node, _KIND, replacement="None")
         case ast.Constant(value=None):
             yield Region(node, _KIND, ["default", "assignment"], '""')
+        case ast.Constant(value=str(text)) if _SQL.match(text):
+            yield Region(node, _KIND, only_recased=True)
+        case ast.Subscript(value=ast.Attribute(attr="headers"), slice=ast.Constant() as name):
+            yield Region(name, _KIND, only_recased=True)
         case ast.Slice(lower=ast.Constant(value=0) as zero, step=None):
             yield Region(zero, _KIND, ["slice"])
         case ast.Subscript(
@@ -59,8 +68,22 @@ def _in_call(call: ast.Call) -> Iterator[Region]:
         argument, value = call.args[default[0]], default[1]
         if isinstance(argument, ast.Constant) and argument.value == value:
             yield Region(argument, _KIND, ["argument"], "")
+    if name.endswith(".headers.get") and call.args:
+        yield Region(call.args[0], _KIND, only_recased=True)
+    if name == "click.option":
+        yield from (Region(node, _KIND, ["argument"], "") for node in _names_that_click_derives(call))
+    if name.removeprefix("io.") in ("StringIO", "BytesIO"):
+        empty = (node for node in call.args if isinstance(node, ast.Constant) and not node.value)
+        yield from (Region(node, _KIND, replacement="None") for node in empty)
     if name == "zip":  # It only asserts that the lengths are equal.
         yield from (Region(keyword, "assert") for keyword in call.keywords if keyword.arg == "strict")
+
+
+def _names_that_click_derives(option: ast.Call) -> Iterator[ast.Constant]:
+    """An option with no name of its own is called after its first long flag."""
+    given = [node for node in option.args if isinstance(node, ast.Constant)]
+    flags = [str(node.value)[2:].replace("-", "_") for node in given if str(node.value).startswith("--")]
+    yield from (node for node in given if node.value in flags[:1])
 
 
 def _in_comparison(node: ast.Compare) -> Iterator[Region]:

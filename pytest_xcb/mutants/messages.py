@@ -12,7 +12,8 @@ from pytest_xcb.mutants.sites import FORMATTED_STRINGS, name_of
 
 _KIND = "message"
 _REPORTS = (
-    r"(warnings\.)?warn|(.*\.)?deprecated|sys\.exit|.*parser\.error|(.*\.)?[A-Z]\w*(Error|Exception|Warning)"
+    r"(warnings\.)?warn|(.*\.)?deprecated|sys\.exit|.*parser\.error|(flask\.)?abort"
+    r"|(.*\.)?[A-Z]\w*(Error|Exception|Warning)"
 )
 _EXCEPTION_CLASS = r"\w*(Error|Exception|Warning)"
 
@@ -22,7 +23,7 @@ def message_regions(node: ast.AST) -> Iterator[Region]:
     match node:
         case ast.Raise(exc=ast.Call() as call):
             yield from _in_arguments(call)
-        case ast.Call() if re.fullmatch(_REPORTS, dotted(node.func)):
+        case ast.Call() if re.fullmatch(_REPORTS, dotted(node.func)) or _prints_an_error(node):
             yield from _in_arguments(node)
         case ast.ClassDef() if any(re.fullmatch(_EXCEPTION_CLASS, name_of(base)) for base in node.bases):
             for inner in ast.walk(node):
@@ -33,6 +34,11 @@ def message_regions(node: ast.AST) -> Iterator[Region]:
     for field in ("body", "orelse"):
         if isinstance(block := getattr(node, field, None), list):
             yield from _named_first(block)
+
+
+def _prints_an_error(call: ast.Call) -> bool:
+    is_printing = name_of(call.func) in ("print", "echo", "secho")
+    return is_printing and not {"file=sys.stderr", "err=True"}.isdisjoint(map(ast.unparse, call.keywords))
 
 
 def _in_arguments(call: ast.Call) -> Iterator[Region]:

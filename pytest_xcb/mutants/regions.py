@@ -12,14 +12,17 @@ _PUNCTUATION = " \t\n,()@"
 
 
 class Region(NamedTuple):
-    """A node whose mutants get a label. `operators` and `replacement` narrow it to some of them."""
+    """A node whose mutants get a label. The other fields narrow it to some of them."""
 
     node: ast.AST
     label: str
     operators: Collection[str] = ()
     replacement: str | None = None
+    only_recased: bool = False
 
-    def takes(self, mutation: Mutation) -> bool:
+    def takes(self, mutation: Mutation, original: str) -> bool:
+        if self.only_recased and mutation.replacement.lower() != original.lower():
+            return False
         by_operator = not self.operators or mutation.operator in self.operators
         return by_operator and self.replacement in (None, mutation.replacement.strip())
 
@@ -42,7 +45,7 @@ class Regions:
         start = mutation.end - len(edited.lstrip(_PUNCTUATION))
         end = start + len(edited.strip(_PUNCTUATION))
         for first, last, region in self._by_line.get(self._source.position(start)[0], ()):
-            if first <= start and end <= last and region.takes(mutation):
+            if first <= start and end <= last and region.takes(mutation, edited):
                 return region.label
         return ""
 

@@ -120,10 +120,15 @@ def findings_of(mutants: Iterable[MutantEntry]) -> list[Finding]:
 
 
 def most_important(findings: Sequence[Finding], limit: int) -> list[Finding]:
-    """Among findings of one weight the functions take turns, so that no single one fills the list."""
+    """Among findings of one weight the functions take turns, so that no single one fills the list.
+
+    Advice on a line that no test itself runs, such as a constant, would come back with every new test.
+    """
     given: Counter[object] = Counter()
     turns = []
     for index, finding in enumerate(findings):
+        if finding.is_advice and (finding.shown.at_import or not finding.shown.reached):
+            continue
         given[key := (_weight(finding), finding.shown.path, finding.function)] += 1
         turns.append((_weight(finding), given[key], index))
     return [findings[index] for *_, index in sorted(turns)[:limit]]

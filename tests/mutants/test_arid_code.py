@@ -57,6 +57,12 @@ def test_every_mutant_of_this_is_arid(kind, text):
             "raise Http(n, detail='not found')",
             {"pass", "raise Http(None, detail='not found')", "raise Http(detail='not found')"},
         ),
+        ("abort(code, f'No post {n}')", {"pass", "abort(None, f'No post {n}')", "abort(f'No post {n}')"}),
+        (
+            "print('no such file', file=sys.stderr)",
+            {"pass", "print('no such file', file=None)", "print('no such file')"},
+        ),
+        ("x = tempfile.mkdtemp(prefix='.tmp')", {"x = None"}),
         ("@deprecated(since='2.1')\ndef f(): pass", {""}),
         (
             "def f(new):\n    parts = ['It is old.']\n    if new:\n        parts.append(f'Use {new}.')\n"
@@ -94,6 +100,11 @@ def test_only_the_boundary_of_this_comparison_is_arid(text, arid):
     ("text", "arid"),
     [
         ("x = d.get(a, None)", {"x = d.get(a)"}),
+        ("x = 'SELECT a FROM b'", {"x = 'select a from b'", "x = 'SELECT A FROM B'"}),
+        ("x = r.headers['ETag']", {"x = r.headers['etag']", "x = r.headers['ETAG']"}),
+        ("x = r.headers.get('etag')", {"x = r.headers.get('ETAG')"}),
+        ("x = click.option('--dry-run', 'dry_run')", {"x = click.option('--dry-run')"}),
+        ("x = io.StringIO('')", {"x = io.StringIO(None)"}),
         ("x = range(0, a)", {"x = range(a)"}),
         ("x = a[0:b]", {"x = a[:b]"}),
         ("x = a.split(b, 1)[0]", {"x = a.split(b)[0]", "x = a.split(b, 2)[0]"}),
@@ -117,6 +128,10 @@ def test_only_these_mutants_are_equivalent(text, arid):
         "def retry(call):\n    try: call()\n    except OSError: pass",
         "def quiet():\n    try: yield\n    except OSError: pass",
         "x = d.pop(a, None)",
+        "x = \"SELECT a FROM b WHERE c = 'Paid'\"",
+        "x = 'Select a file from the list'",
+        "x = click.option('--dry-run', 'pretend')",
+        "print('no such file')",
         "x = range(0, a, 2)",
         "x = a[0:b:-1]",
         "x = a.split(b, 1)[-1]",

@@ -37,6 +37,15 @@ def report_of(mutants):
     return build_report(run_of(others=scan(mutants, "since")))
 
 
+def test_short_lists_give_advice_only_on_lines_that_a_test_itself_runs():
+    kinds = {}, {"at_import": True}, {"reached": False}
+    report = report_of([mutant(n, line=n, concern="new_test", **kind) for n, kind in enumerate(kinds, 1)])
+    shown = "\n".join(line for line, _ in summary_lines(report))
+    assert [f"m.py:{line}:" in shown for line in (1, 2, 3)] == [True, False, False]
+    assert "2 more findings in the report" in shown
+    assert len([line for line in github_annotations(report) if "file=m.py" in line]) == 1
+
+
 def test_there_is_one_finding_for_a_line_or_an_unrun_function_in_order_of_importance():
     report = report_of(MUTANTS)
     assert [(found.id, found.kind) for found in findings_of(report.mutants)] == [
