@@ -15,9 +15,10 @@ from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.baseline import statuses
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
 from pytest_xcb.engine.hidden_files import needed_files
-from pytest_xcb.engine.kill_search import KillSearch, SearchResult
+from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.reach import Reach
 from pytest_xcb.engine.scheduler import Trial
+from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences
 from pytest_xcb.runner.lane import Finished
@@ -158,9 +159,10 @@ class CachedSearch(KillSearch):
 
     def _keep(self, mutant: Mutant, finding: SearchResult, runs: list[tuple[Job, Dependences]]) -> None:
         last = runs[-1][0]
-        # The last two runs of such a kill are `pytest TEST` without the mutant and with it.
+        # Such a kill rests on `pytest TEST` without the mutant, and on the runs after that.
         stands_alone = bool(finding.caught_by) and last.only == finding.caught_by and not last.collect_less
-        used = reduce(or_, (used for _, used in (runs[-2:] if stands_alone else runs)))
+        clean = [n for n, (job, _) in enumerate(runs) if stands_alone and not (job.overlay or job.forks_from)]
+        used = reduce(or_, (used for _, used in runs[max(clean, default=0) :]))
         failures = {test: Failure(f.kind, path=f.path) for test, f in finding.failures.items()}
         places = {
             test: self._results.outline(f.path).place_of(f.line) for test, f in finding.failures.items()

@@ -6,7 +6,7 @@ that plain pytest would make: of one test's id, or of the whole suite.
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import msgspec
 
@@ -14,44 +14,19 @@ from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.checkpoints import Checkpoints
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.ranking import LikelyKillers
-from pytest_xcb.engine.scheduler import NeededRun, Trial
+from pytest_xcb.engine.scheduler import NeededRun, Sharing, Trial
+from pytest_xcb.engine.search_result import SearchResult, failed_in, overran_in, result_of
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 from pytest_xcb.source.edits import apply_edits
 from pytest_xcb.source.text import encode_source
-from pytest_xcb.verdict.results import Failure, RunResult, function_of
-from pytest_xcb.verdict.rules import MutantRun, Outcome, judge_runs, observe
+from pytest_xcb.verdict.results import RunResult, function_of
 
 _FLAKINESS_RUNS = 32  # A test that fails three times in ten passes them all once in 90,000.
 _FAILURES_IN_A_ROW = 4
 """A test that fails so often with no mutant is not unlucky: it needs another test, or something broke."""
-_OVERRUNS = {"memory": "ran out of memory", "processes": "started too many processes"}
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    """The runs that decide one mutant."""
-
-    runs: tuple[MutantRun, ...] = ()
-    failures: Mapping[str, Failure] = field(default_factory=dict)
-    """How each test that caught it failed."""
-    reason: str = ""
-    cached: bool = False
-    """The runs are an earlier scan's."""
-
-    @property
-    def outcome(self) -> Outcome:
-        return judge_runs(self.runs)[0]
-
-    @property
-    def caught_by(self) -> tuple[str, ...]:
-        return judge_runs(self.runs)[1]
-
-    @property
-    def confirmed(self) -> bool:
-        return self.outcome == "missed" and any(run.whole for run in self.runs)
 
 
 class KillSearch:
@@ -105,19 +80,19 @@ class KillSearch:
         """Which of a few tests catch it. Each must pass alone too, unless it `may_depend` on another."""
         job = replace(self._job([mutant]), only=tuple(tests), stop_at_failure=False)
         runs = [(job, (yield from self._run(job)))] if tests else []
-        if runs and (failed := _failed(runs[0][1])):
+        if runs and (failed := failed_in(runs[0][1])):
             again = _on_other_seed(job)
-            unchanged = yield from self._run(replace(again, overlay={}), shared=True)
+            unchanged = yield from self._run(replace(again, overlay={}), "if queued")
             runs.append((again, (yield from self._run(again))))
             for test in failed:
-                if test not in _failed(runs[1][1]):
+                if test not in failed_in(runs[1][1]):
                     yield from self._doubt(test)
                 elif test in self._tests and test not in self._pass_alone and test not in may_depend:
-                    alone = yield from self._run(replace(again, overlay={}, only=(test,)), shared=True)
+                    alone = yield from self._run(replace(again, overlay={}, only=(test,)), "if queued")
                     (self._pass_alone if alone.passed else self.flaky).add(test)
             if not unchanged.passed:
                 return SearchResult()  # The search among all tests decides.
-        return _finding(runs)
+        return result_of(runs)
 
     def run_with(self, mutant: Mutant, tests: Sequence[str]) -> Trial[RunResult]:
         """One run of these tests, up to the first failure. Nothing checks it, so it imports the mutant."""
@@ -140,31 +115,34 @@ class KillSearch:
             key = tuple(member.id for member in group)
             if key not in self._shared_runs:
                 job = self._job(group)
-                self._shared_runs[key] = job, (yield from self._run(job, shared=True))
-            return _finding([self._shared_runs[key]]) if self._shared_runs[key][1].passed else None
+                self._shared_runs[key] = job, (yield from self._run(job, "if queued"))
+            return result_of([self._shared_runs[key]]) if self._shared_runs[key][1].passed else None
         # A mutant that must be imported gains little from a checkpoint, and may break another file's import.
         is_cheap = self._checkpoints.in_use and not self.ranking.at_import(mutant)
         batches, cover_its_reach = self.ranking.batches(mutant, first_is_cheap=is_cheap)
         runs = []
         for batch in batches:
             job = self._short_job(mutant, batch, at_import=self.ranking.is_entered_at_import(mutant))
-            finished = yield from self._finish(job, False)
+            finished = yield from self._finish(job)
             if finished.fork_point == "import":  # So will its later runs have to.
                 job = replace(job, checkpoint="import", warm_up=None)
             runs = [(job, finished.result)]
+            if finished.result.ending == "collection_failed":
+                self._failed_under[mutant.id] = job.seed
+                return (yield from self._settle_broken_import(mutant))
             if not finished.result.passed:
                 self._failed_under[mutant.id] = job.seed
                 # Not at the end of the trial, since the next mutants begin while it waits for a shared run.
-                self.ranking.learn(mutant, self._tests.intersection(_failed(finished.result)))
+                self.ranking.learn(mutant, self._tests.intersection(failed_in(finished.result)))
                 return (yield from self._settle(*runs[0]))
-        return _finding(runs) if cover_its_reach else None
+        return result_of(runs) if cover_its_reach else None
 
     def _settle(self, job: Job, result: RunResult) -> Trial[SearchResult | None]:
         """Whether the mutant caused what this run showed. `None` asks for a new run of the whole suite."""
         if result.passed:
-            return _finding([(job, result)])
-        failed = _failed(result)
-        for test in (failed or _overran(result))[:1] if result.ending == "complete" else ():
+            return result_of([(job, result)])
+        failed = failed_in(result)
+        for test in (failed or overran_in(result))[:1] if result.ending == "complete" else ():
             if finding := (yield from self._settle_alone(test, job, result)):
                 return finding
         if job.only is not None:
@@ -173,17 +151,28 @@ class KillSearch:
         unchanged = replace(_on_other_seed(job), overlay={}, only=nothing, to_end=nothing is None)
         if not self.flaky.isdisjoint(failed) or not (yield from self._still_passes(unchanged)):
             return None
-        if _overran(result):  # What failed after that ran in a new process, without the tests before it.
+        if overran_in(result):  # What failed after that ran in a new process, without the tests before it.
             others = {test: case for test, case in result.tests.items() if test not in failed}
-            return _finding([(job, msgspec.structs.replace(result, tests=others))])
+            return result_of([(job, msgspec.structs.replace(result, tests=others))])
         if not failed:
-            return _finding([(job, result)])
+            return result_of([(job, result)])
         again = _on_other_seed(job)
         repeat = yield from self._run(again)
-        if _failed(repeat) and failed[0] not in repeat.tests:
+        if failed_in(repeat) and failed[0] not in repeat.tests:
             # Cases made from a set come in another order, so this run stopped short of the killer.
             repeat = yield from self._run(replace(again, stop_at_failure=False))
-        return _finding([(job, result), (again, repeat)])
+        return result_of([(job, result), (again, repeat)])
+
+    def _settle_broken_import(self, mutant: Mutant) -> Trial[SearchResult | None]:
+        """As for a kill, the run with no mutant comes between two with it."""
+        job = replace(self._job([mutant]), to_end=True)
+        nothing = replace(_on_other_seed(job), overlay={}, only=(), to_end=False)
+        if not (yield from self._still_passes(nothing, "may wait")):
+            return None
+        result = yield from self._run(job)
+        if result.ending == "collection_failed":
+            return result_of([(job, result)])
+        return (yield from self._settle(job, result))
 
     def _settle_alone(self, test: str, job: Job, result: RunResult) -> Trial[SearchResult | None]:
         """As `pytest TEST` would. The run with no mutant comes between the two with it, so that a full disk
@@ -191,21 +180,23 @@ class KillSearch:
         only = (test if test in self._tests else function_of(test),)
         alone = Job({}, _on_other_seed(job).seed, job.limits, only=only)
         alone = replace(alone, checkpoint=job.checkpoint, mutated=job.mutated)
-        if (yield from self._checkpoints.passes_unchanged(alone)):
-            if not _failed(result):
-                return _finding([(job, result)])
+        # An overrun is not repeated, so it stands only if nothing was wrong right after it.
+        sharing: Sharing = "may wait" if failed_in(result) else "if queued"
+        if (yield from self._checkpoints.passes_unchanged(alone, sharing)):
+            if not failed_in(result):
+                return result_of([(job, result)])
             again = replace(alone, overlay=job.overlay)
-            finding = _finding([(job, result), (again, (yield from self._checkpoints.decide(again)))])
+            finding = result_of([(job, result), (again, (yield from self._checkpoints.decide(again)))])
             if finding.caught_by:
                 return finding
         yield from self._doubt(test)
         return None
 
-    def _still_passes(self, unchanged: Job) -> Trial[bool]:
+    def _still_passes(self, unchanged: Job, sharing: Sharing = "if queued") -> Trial[bool]:
         """Whether the suite passes with no mutant. If it does only on a later try, what failed is flaky."""
         failing: dict[str, None] = {}
         for attempt in range(_FAILURES_IN_A_ROW):
-            result = yield from self._run(unchanged, shared=True)
+            result = yield from self._run(unchanged, "if queued" if attempt else sharing)
             if result.passed:
                 self.flaky.update(failing)
                 return attempt == 0
@@ -226,51 +217,19 @@ class KillSearch:
                 self.flaky.add(test)
                 return
 
-    def _run(self, job: Job, *, shared: bool = False) -> Trial[RunResult]:
-        return (yield from self._finish(job, shared)).result
+    def _run(self, job: Job, sharing: Sharing = "never") -> Trial[RunResult]:
+        return (yield from self._finish(job, sharing)).result
 
-    def _finish(self, job: Job, shared: bool) -> Trial[Finished]:
+    def _finish(self, job: Job, sharing: Sharing = "never") -> Trial[Finished]:
         skip = (*self._skip, *sorted(self.flaky))
         finished: list[Finished] = []
         while True:
-            result = yield NeededRun(self._clean.suite, replace(job, skip=skip), shared, finished.append)
+            result = yield NeededRun(self._clean.suite, replace(job, skip=skip), sharing, finished.append)
             # Under an id that the mutant gave it, a case that was left out would run and fail.
-            strays = {function_of(test) for test in _failed(result) if test not in self._tests}
+            strays = {function_of(test) for test in failed_in(result) if test not in self._tests}
             if not (strays := strays.intersection(map(function_of, skip))):
                 return finished[-1]
             skip += tuple(strays)
-
-
-def _finding(runs: Sequence[tuple[Job, RunResult]]) -> SearchResult:
-    observed = observe([(HASH_SEEDS[job.seed], result) for job, result in runs])
-    whole = [job.to_end and result.passed for job, result in runs]
-    finding = SearchResult(
-        tuple(msgspec.structs.replace(o, whole=w) for o, w in zip(observed, whole, strict=True))
-    )
-    if finding.caught_by:
-        # The deciding run's, where it has one: a cached kill depends on the code which that run used.
-        cases = [(test, result.tests[test]) for _, result in runs for test in _failed(result)]
-        failures = {test: case.failure for test, case in cases if case.failure and test in finding.caught_by}
-        return replace(finding, failures=failures)
-    if finding.outcome == "unstable":
-        return replace(finding, reason=f"{_failed(runs[0][1])[0]} failed in one run only")
-    return replace(finding, reason=next(filter(None, (_flaw(result) for _, result in runs)), ""))
-
-
-def _flaw(result: RunResult) -> str:
-    failures = (result.tests[test].failure for test in _overran(result))
-    if limit := result.overran or next((failure.kind for failure in failures if failure), None):
-        return _OVERRUNS.get(limit, "timed out")
-    place = f" at {result.culprit}" if result.culprit and result.ending != "session_failed" else ""
-    return "" if result.ending == "complete" else result.ending.replace("_", " ") + place
-
-
-def _failed(result: RunResult) -> list[str]:
-    return [test for test, case in result.tests.items() if case.failure and not case.failure.is_overrun]
-
-
-def _overran(result: RunResult) -> list[str]:
-    return [test for test, case in result.tests.items() if case.failure and case.failure.is_overrun]
 
 
 def _on_other_seed(job: Job) -> Job:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
@@ -17,6 +17,8 @@ from pytest_xcb.runner.suite import Job, Suite
 from pytest_xcb.verdict.results import RunResult
 
 T = TypeVar("T")
+Sharing = Literal["never", "if queued", "may wait"]
+"""Whether one run, begun after them all, may answer equal requests, and whether it may be held for more."""
 _MOST_HELD = 128
 """Trials that may wait for others to share a run with."""
 
@@ -33,8 +35,7 @@ class NeededRun:
 
     suite: Suite
     job: Job
-    shared: bool = False
-    """It may wait for equal requests. One run, begun after them all, answers them."""
+    sharing: Sharing = "never"
     listener: Callable[[Finished], object] = field(default=lambda finished: None, compare=False)
     """Is given all that is known of the run, before the trial is sent its result."""
     runner: RunMaker | None = None
@@ -47,7 +48,7 @@ _Asking = list[tuple[NeededRun, Trial[T]]]
 
 
 class _Requests(Generic[T]):
-    """The runs that trials wait for. A shared one is held back, so that more can join it."""
+    """The runs that trials wait for. Those that may wait are held back, so that more can join them."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
@@ -56,12 +57,13 @@ class _Requests(Generic[T]):
 
     def add(self, request: NeededRun, trial: Trial[T]) -> None:
         unstarted = chain(self.held, (asking for f, asking in self.submitted.items() if _is_queued(f)))
-        if not request.shared:
-            self._submit([(request, trial)])
-        elif equal := next((asking for asking in unstarted if asking[0][0] == request), None):
-            equal.append((request, trial))
-        else:
+        equal = (asking for asking in unstarted if asking[0][0] == request)
+        if request.sharing != "never" and (asking := next(equal, None)):
+            asking.append((request, trial))
+        elif request.sharing == "may wait":
             self.held.append([(request, trial)])
+        else:
+            self._submit([(request, trial)])
 
     def release_oldest(self) -> None:
         self._submit(self.held.pop(0))

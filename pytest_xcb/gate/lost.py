@@ -144,7 +144,7 @@ class BaseSearch:
             jobs = [Job(seed=number % len(HASH_SEEDS)) for number in range(_RUNS_OF_A_LOST_KILLER)]
             passes = []
             for job in (*jobs, control_step(self._clean.texts, light=True).job):
-                result = yield NeededRun(self._clean.suite, replace(job, only=(test,)), shared=True)
+                result = yield NeededRun(self._clean.suite, replace(job, only=(test,)), "if queued")
                 passes.append(not any(case.failure for case in result.tests.values()))
             # One that always fails alone needs an earlier test, and was seen to pass in the whole suite.
             if len(set(passes)) > 1:

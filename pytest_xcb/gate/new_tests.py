@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import judging
 from pytest_xcb.engine.flakiness import failure_counts
-from pytest_xcb.engine.kill_search import KillSearch, SearchResult
+from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.scheduler import Trial
+from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.gate.sides import Side
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.pool import Runner

@@ -26,6 +26,8 @@ _SQL = re.compile(
 
 def equivalent_regions(node: ast.AST) -> Iterator[Region]:
     """Those that `node` itself shows to be equivalent."""
+    if text := _text_of_any_case(node):
+        yield Region(text, _KIND, only_recased=True)
     match node:
         case ast.Call():
             yield from _in_call(node)
@@ -35,10 +37,6 @@ def equivalent_regions(node: ast.AST) -> Iterator[Region]:
             yield Region(node, _KIND, replacement="None")
         case ast.Constant(value=None):
             yield Region(node, _KIND, ["default", "assignment"], '""')
-        case ast.Constant(value=str(text)) if _SQL.match(text):
-            yield Region(node, _KIND, only_recased=True)
-        case ast.Subscript(value=ast.Attribute(attr="headers"), slice=ast.Constant() as name):
-            yield Region(name, _KIND, only_recased=True)
         case ast.Slice(lower=ast.Constant(value=0) as zero, step=None):
             yield Region(zero, _KIND, ["slice"])
         case ast.Subscript(
@@ -55,6 +53,18 @@ def equivalent_regions(node: ast.AST) -> Iterator[Region]:
             yield from _unbound_static_methods(node)
 
 
+def _text_of_any_case(node: ast.AST) -> ast.AST | None:
+    """A statement of SQL, or the name of an HTTP header."""
+    match node:
+        case ast.Constant(value=str(text)) if _SQL.match(text):
+            return node
+        case ast.Subscript(value=ast.Attribute(attr="headers"), slice=ast.Constant() as name):
+            return name
+        case ast.Call(args=[ast.Constant() as name, *_]) if dotted(node.func).endswith(".headers.get"):
+            return name
+    return None
+
+
 def _in_call(call: ast.Call) -> Iterator[Region]:
     name = dotted(call.func)
     for node in [*call.args, *call.keywords]:
@@ -68,8 +78,6 @@ def _in_call(call: ast.Call) -> Iterator[Region]:
         argument, value = call.args[default[0]], default[1]
         if isinstance(argument, ast.Constant) and argument.value == value:
             yield Region(argument, _KIND, ["argument"], "")
-    if name.endswith(".headers.get") and call.args:
-        yield Region(call.args[0], _KIND, only_recased=True)
     if name == "click.option":
         yield from (Region(node, _KIND, ["argument"], "") for node in _names_that_click_derives(call))
     if name.removeprefix("io.") in ("StringIO", "BytesIO"):

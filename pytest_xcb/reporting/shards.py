@@ -8,6 +8,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from pytest_xcb.diagnostics.exercise import GATE_MISSED
+from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.model import MutantEntry, Outcomes, RunEntry, ScanEntry
 from pytest_xcb.reporting.scores import FAILING_CODES, caught_and_counted, outward, package_scores
@@ -15,6 +16,7 @@ from pytest_xcb.reporting.shard_checks import making_of
 from pytest_xcb.verdict.scan import NewTest
 
 _SUMMED = "generated judged no_longer_caught confirmed outside_ratio accepted arid cached"
+_ELSEWHERE = "failed without a mutant in another shard"
 _BEST_FIRST = (
     *("failing", "unstable", "fails_controls", "adds_detections", "catches_faults", "redundant"),
     *("only_crashes", "asserts_nothing", "catches_nothing"),
@@ -54,11 +56,15 @@ def _without_luck(mutants: Sequence[MutantEntry], parts: Sequence[ScanEntry]) ->
         killers = tuple(test for test in mutant.caught_by if test not in flaky)
         if killers or not mutant.caught_by:
             return replace(mutant, caught_by=killers)
-        reason = f"{mutant.caught_by[0]} failed without a mutant in another shard"
+        reason = f"{mutant.caught_by[0]} {_ELSEWHERE}"
         void = replace(mutant, outcome="unstable", caught_by=(), failure_kind=None, reason=reason)
         return replace(void, newly_caught=mutant.newly_caught and False)
 
     return list(map(judged, mutants))
+
+
+def _is_void(mutant: MutantEntry) -> bool:
+    return mutant.in_ratio and mutant.reason.endswith(_ELSEWHERE)
 
 
 def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: object) -> ScanEntry:
@@ -67,6 +73,10 @@ def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: o
     caught, counted = caught_and_counted(mutants)
     if parts[0].mode == "since" and isinstance(ratio, float) and caught < Fraction(str(ratio)) * counted:
         findings.append(GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=f"The gate is {ratio}."))
+    if parts[0].mode == "since" and (
+        void := [m.id for m in mutants if _is_void(m) and m.concern != "new_test"]
+    ):
+        findings.append(GATE_UNDECIDED.about(*void, detail="Only a flaky test caught them. Mend that test."))
     by_test = split_by(chain.from_iterable(part.new_tests for part in parts), lambda test: test.id)
     measured = [part for part in parts if part.generated] or parts
     return replace(

@@ -1,7 +1,7 @@
 """What a report says of one mutant."""
 
-from pytest_xcb.engine.kill_search import SearchResult
 from pytest_xcb.engine.ranking import LikelyKillers
+from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.scan.acceptances import Acceptances
 from pytest_xcb.scan.patching import patch_of

@@ -12,7 +12,8 @@ from pytest_xcb.diagnostics.gate import GATE_UNDECIDED
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED, SCAN_INTERRUPTED
 from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.hidden_files import note_on
-from pytest_xcb.engine.kill_search import KillSearch, SearchResult
+from pytest_xcb.engine.kill_search import KillSearch
+from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.receipts import Recorder
 from pytest_xcb.runner.pool import Runner

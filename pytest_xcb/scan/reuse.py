@@ -9,7 +9,8 @@ from pytest_xcb.cache.store import Store
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_CHANGED
 from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
-from pytest_xcb.engine.kill_search import KillSearch, SearchResult
+from pytest_xcb.engine.kill_search import KillSearch
+from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.verdict.scan import MutantJudged, Scan

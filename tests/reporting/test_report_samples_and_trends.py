@@ -3,6 +3,7 @@
 import random
 from xml.etree import ElementTree
 
+import pytest
 from msgspec.structs import replace
 
 from pytest_xcb.reporting.aggregate import aggregate
@@ -37,9 +38,10 @@ def test_the_interval_holds_the_true_ratio_in_most_samples():
     assert sum(low <= 0.8 <= high for low, high in intervals) >= 93
 
 
-def test_a_test_that_one_shard_finds_flaky_keeps_no_kill_in_another():
+@pytest.mark.parametrize(("mode", "code"), [("mutate", "GATE_SUITE_FAILS"), ("since", "GATE_UNDECIDED")])
+def test_a_test_that_one_shard_finds_flaky_keeps_no_kill_in_another(mode, code):
     def shard(number, mutants, unsound):
-        started, *rest = scan(mutants)
+        started, *rest = scan(mutants, mode)
         return build_report(run_of(others=[replace(started, shard=(number, 2), unsound=unsound), *rest]))
 
     lucky = [mutant(0, "caught", test="test_m.py::flaky"), mutant(1, "caught")]
@@ -51,7 +53,7 @@ def test_a_test_that_one_shard_finds_flaky_keeps_no_kill_in_another():
     ]
     (joined,) = report.scans
     assert (joined.outcomes.caught, joined.outcomes.unstable, joined.packages[0].caught) == (1, 1, 1)
-    assert joined_problem(report, 0).code == "GATE_SUITE_FAILS"
+    assert joined_problem(report, 0).code == code
 
 
 def test_runs_of_several_commits_make_a_trend_and_the_newest_is_gated():

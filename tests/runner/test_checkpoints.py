@@ -171,9 +171,9 @@ def test_no_run_is_decided_by_a_checkpoint_in_which_its_test_fails_with_no_mutan
 def decided(runner, suite, *replacements):
     """The outcome of the deciding run of each mutant, with all of them in progress together."""
 
-    def run(job, shared):
+    def run(job, sharing):
         finished = []
-        yield NeededRun(suite, job, shared, finished.append)
+        yield NeededRun(suite, job, sharing, finished.append)
         return finished[0]
 
     checkpoints = Checkpoints(SimpleNamespace(suite=suite, reach=None), runner, run)
