@@ -158,7 +158,7 @@ class Lane:
         suite = prepared.suite
         if self._bytecode[0] != (kind := (prepared, job.cold)):
             root = self._stage.project / prepared.key.root
-            self._bytecode = kind, {} if job.cold else prepared.bytecode.files(root)
+            self._bytecode = kind, prepared.bytecode.files(root) if prepared.bytecode and not job.cold else {}
         caches = self._bytecode[1]
         # For a contract every source is written for every run, so that none looks newer in a fault's.
         fresh = {path: suite.files[path] for path in suite.sources if suite.strict or suite.untrusted}

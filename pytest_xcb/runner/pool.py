@@ -12,7 +12,7 @@ from typing import Literal, Self, TypeVar
 
 from pytest_xcb.diagnostics import runner as codes
 from pytest_xcb.project.surroundings import Access
-from pytest_xcb.runner.bytecode import Libraries
+from pytest_xcb.runner.bytecode import Bytecode, Libraries
 from pytest_xcb.runner.folder_locks import claim_scratch, release, sweep_scratch
 from pytest_xcb.runner.lane import Finished, Lane
 from pytest_xcb.runner.prepared import Prepared
@@ -78,6 +78,8 @@ class Runner:
         prepared = self._prepare(suite)
         self.libraries.compile_wanted()
         job = replace(job, cold=job.cold or suite.cold or self.mode == "cold")
+        if not (job.cold or prepared.bytecode):
+            prepared.bytecode = Bytecode(suite)  # Not in a lane: it changes the warning filters.
         observer = self.observer
 
         def work(lane: Lane) -> Finished:

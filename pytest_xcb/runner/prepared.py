@@ -42,7 +42,8 @@ class Prepared:
         self.suite = suite
         self.key = self._server_key()
         self._names = {source: _import_names(source, suite) for source in suite.sources}
-        self.bytecode = Bytecode(suite)
+        self.bytecode: Bytecode | None = None
+        """Made for the first run that is not cold."""
         self.mask = mask_of(suite.secrets)
         self.staged_sources = [self.staged(source) for source in suite.sources]
         self.top_modules = _top_modules(suite)
