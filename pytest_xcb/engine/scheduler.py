@@ -19,8 +19,8 @@ from pytest_xcb.verdict.results import RunResult
 T = TypeVar("T")
 Sharing = Literal["never", "if queued", "may wait"]
 """Whether one run, begun after them all, may answer equal requests, and whether it may be held for more."""
-_MOST_HELD = 128
-"""Trials that may wait for others to share a run with."""
+_HELD_AT_FIRST, _MOST_HELD = 16, 128
+"""Trials that may wait for others to share a run with. Few at first, so that results come early."""
 
 
 class RunMaker(Protocol):
@@ -89,7 +89,7 @@ def drive(
     After `seconds`, the trials that have not ended are given up, and their runs killed.
     """
     end = None if seconds is None else time.monotonic() + seconds
-    most_held = _MOST_HELD if end is None else 0  # A deadline would take from them what they have done.
+    may_hold = _HELD_AT_FIRST if end is None else 0  # A deadline would take from them what they have done.
     upcoming, requests = iter(trials), _Requests[T](runner)
     ready: deque[tuple[Trial[T], RunResult | None]] = deque()
     try:
@@ -99,13 +99,14 @@ def drive(
                 try:
                     request = next(trial) if answer is None else trial.send(answer)
                 except StopIteration as ended:
+                    may_hold += 0 < may_hold < _MOST_HELD
                     yield ended.value
                     continue
                 requests.add(request, trial)
             elif end is not None and time.monotonic() >= end:
                 runner.cancel()
                 return
-            elif sum(map(len, requests.held)) > most_held:
+            elif sum(map(len, requests.held)) > may_hold:
                 requests.release_oldest()
             elif len(requests.submitted) < ahead * runner.jobs and (new := next(upcoming, None)):
                 ready.append((new, None))

@@ -20,6 +20,7 @@ from pytest_xcb.verdict.writing import ArmStarted
 _LOG_SECONDS, _TERMINAL_SECONDS = 10.0, 0.1
 _LOG_CLOCK_SECONDS, _TERMINAL_CLOCK_SECONDS = 30.0, 1.0
 """How often the time of a running role or phase is shown again."""
+_RESULTS_FOR_AN_ESTIMATE = 20
 _SURVIVORS_SHOWN = 50
 # Written after pytest's own dots with wrapping off, and then the cursor goes back.
 _OVERLAY = "\x1b7\x1b[?7l {}\x1b[K\x1b[?7h\x1b8"
@@ -84,7 +85,8 @@ class Progress:
             return
         (phase, done, total), now = self._phase, time.monotonic()
         text = f"{phase} {done}/{total}" if total else phase
-        left = (now - self._phase_began) * (total - done) / done if done else math.inf
+        can_tell = done > min(total // 10, _RESULTS_FOR_AN_ESTIMATE)  # The first also pay for starting up.
+        left = (now - self._phase_began) * (total - done) / done if can_tell else math.inf
         if self.deadline - now < left:
             text += f", {_roughly(self.deadline - now)} of the budget left"
         elif left < math.inf:

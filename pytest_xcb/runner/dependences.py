@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
 """pytest looks for these in every folder, `.git` too."""
 _OPENED, _MOVED, _OVERFLOW, _IS_FOLDER = 0x20, 0x40, 0x4000, 0x40000000
 _EVENT = struct.Struct("iIII")
+_relative = lru_cache(maxsize=16_384)(posixpath.relpath)  # Most runs use the same paths.
 
 
 class Dependences(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -78,7 +80,7 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
 
     def named(paths: Iterable[str]) -> frozenset[str]:
         found = {_BYTECODE.sub(r"\1.py", posixpath.normpath(path)) for path in paths}
-        inside = {posixpath.relpath(path, root) for path in found if f"{path}/".startswith(f"{top}/")}
+        inside = {_relative(path, root) for path in found if f"{path}/".startswith(f"{top}/")}
         # What `xcb_include` names is reached through a link in the run's home, or beside the staged tree.
         found |= {os.path.realpath(p) for p in found if p.startswith(scratch) and not p.startswith(top)}
         outside = {p for p in found if not (p.startswith(f"{scratch}/") or f"{scratch}/".startswith(f"{p}/"))}
