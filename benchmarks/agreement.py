@@ -55,10 +55,10 @@ def main():
     row("Project", "In cold mode", "Differ", "With plain pytest", "Differ")
     differing = []
     for project in chosen(arguments.projects):
-        mutants = ours(project)[1]
+        mutants = ours(project)[-1]
         sample = sampled(mutants, arguments.plain)
         ids = [f"--xcb-mutant={m['id']}" for m in sampled(mutants, arguments.cold)] if arguments.cold else []
-        cold = ours(project, "--xcb-runner=cold", *ids)[1]
+        cold = ours(project, "--xcb-runner=cold", *ids)[-1]
         outcomes = {mutant["id"]: mutant["outcome"] for mutant in mutants}
         with ThreadPoolExecutor(2) as threads:
             plain = list(threads.map(partial(plain_pytest, project, project.fresh_copy()), sample))

@@ -72,6 +72,13 @@ def measure_run(options, cwd, command=("pytest",)):
         return cost, json.loads((output / "report.json").read_text())
 
 
+def measure_scan(options, cwd):
+    """The cost of a whole scan, that of all but confirming its survivors, and its report."""
+    cost, report = measure_run(options, cwd, ("python", "-P", CHECKOUT / "benchmarks/timed_scan.py"))
+    wall, cpu = map(float, cost.output.split()[-2:])
+    return cost, Cost(cost.wall - wall, cost.cpu - cpu, ""), report
+
+
 def median(costs):
     return Cost(*(statistics.median(getattr(cost, clock) for cost in costs) for clock in ("wall", "cpu")), "")
 

@@ -1,9 +1,10 @@
 """What a large suite relies on: the cache, the budget, and growth with the number of mutants.
 
-    python -m benchmarks.scaling [reruns] [contract] [budget] [growth] [application]
+    python -m benchmarks.scaling [reruns] [contract] [budget] [growth] [fixture] [application] [package]
 
 Run it in the checkout, on an idle machine. Each line ends with its target, and whether that is met.
-`application` is `reruns` on Flask's tutorial. It takes longer than the rest, so it runs only if named.
+`application` is `reruns` on Flask's tutorial, and `package` on all of cachetools. They take longer than the
+rest, so they run only if named.
 """
 
 import ast
@@ -13,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.bench import install, measure, measure_run, median, row
+from benchmarks.bench import install, measure, measure_run, measure_scan, median, row
 from benchmarks.libraries import chosen
 
 EDITS, PLAIN_RUNS = 3, 7
@@ -21,6 +22,14 @@ BUDGETS = (1, 5)
 MODULES = (2, 20)
 FUNCTION = "def scale_{n}(number):\n    return number * {n} + 7 if number > 2 else -number\n\n\n"
 TEST = "def test_scale_{n}():\n    assert [scale_{n}(x) for x in (1, 2, 3)] == [-1, -2, 3 * {n} + 7]\n\n\n"
+SETUP_SECONDS = 3
+SLOW_FIXTURE = f"""
+import pytest, time
+
+@pytest.fixture(scope="session", autouse=True)
+def slow():
+    time.sleep({SETUP_SECONDS})
+"""
 PEAK_PLUGIN = """\
 import resource, sys
 
@@ -52,28 +61,32 @@ def application():
     reruns("flask")
 
 
-def reruns(project="cachetools"):
-    for library in chosen([project]):
-        folder, chance = library.fresh_copy(), random.Random(0)
-        options, module = [f"--xcb-mutate={library.module}", library.tests], folder / library.module
-        one_run = median([plain(folder, library.tests) for _ in range(3)])
-        line(f"{library.name}: plain pytest", one_run)
-        first, report = measure_run(options, folder)
-        line(f"first scan, {len(report['mutants'])} mutants", first)
+def package():
+    reruns(whole=True)
 
-        def share(cost, report, first=first):
-            return f"{cost.wall / first.wall:.2f} of it, {report['scans'][0]['cached']} cached"
 
-        cost, report = measure_run(options, folder)
-        met = cost.wall <= max(first.wall / 10, 2 * one_run.wall)
-        line("unchanged", cost, f"{share(cost, report)} (0.1, or two plain runs)", met)
-        for _ in range(EDITS):
-            name, text = with_one_function_edited(module.read_text(), chance)
-            module.write_text(text)
-            cost, report = measure_run(options, folder)
-            line(
-                f"after an edit to {name}", cost, f"{share(cost, report)} (0.2)", cost.wall <= first.wall / 5
-            )
+def reruns(project="cachetools", *, whole=False):
+    (library,) = chosen([project])
+    folder, chance = library.fresh_copy(), random.Random(0)
+    options = [f"--xcb-mutate={library.package if whole else library.module}", library.tests]
+    one_run = median([plain(folder, library.tests) for _ in range(3)])
+    line(f"{library.name}: plain pytest", one_run)
+    first, first_likely, report = measure_scan(options, folder)
+    line(f"first scan, {len(report['mutants'])} mutants", first)
+
+    def rerun(what, target, most):
+        cost, likely, report = measure_scan(options, folder)
+        shares = (
+            f"{cost.wall / first.wall:.2f} of it, {likely.wall / first_likely.wall:.2f} before confirming"
+        )
+        line(what, cost, f"{shares}, {report['scans'][0]['cached']} cached ({target})", cost.wall <= most)
+
+    rerun("unchanged", "0.1, or two plain runs", max(first.wall / 10, 2 * one_run.wall))
+    module = folder / library.module
+    for _ in range(EDITS):
+        name, text = with_one_function_edited(module.read_text(), chance)
+        module.write_text(text)
+        rerun(f"after an edit to {name}", 0.2, first.wall / 5)
 
 
 def contract():
@@ -90,10 +103,10 @@ def contract():
     )
 
 
-def write_project(folder, modules):
+def write_project(folder, modules, fixtures=""):
     """Each module has five functions and its own tests, so every mutant is as much work as any other."""
     (folder / "src").mkdir()
-    (folder / "conftest.py").write_text(PEAK_PLUGIN)
+    (folder / "conftest.py").write_text(PEAK_PLUGIN + fixtures)
     (folder / "pytest.ini").write_text("[pytest]\npythonpath = src\n")
     for module in range(modules):
         functions, tests = ("".join(text.format(n=n) for n in range(3, 8)) for text in (FUNCTION, TEST))
@@ -101,9 +114,9 @@ def write_project(folder, modules):
         (folder / f"test_m{module}.py").write_text(f"from m{module} import *\n\n\n{tests}")
 
 
-def scan_constructed(modules, *options):
+def scan_constructed(modules, *options, fixtures=""):
     with tempfile.TemporaryDirectory() as folder:
-        write_project(Path(folder), modules)
+        write_project(Path(folder), modules, fixtures)
         return measure_run(["--xcb-mutate=src", *options], folder)
 
 
@@ -122,13 +135,23 @@ def growth():
     line(f"{len(many['mutants'])} mutants", large, figure, times <= 10 and peak < 300)
 
 
+def fixture():
+    """All the time that the fixture adds to both workers is counted as its set-ups."""
+    (quick, _), (slow, report) = (scan_constructed(1, fixtures=text) for text in ("", SLOW_FIXTURE))
+    mutants = len(report["mutants"])
+    each = 2 * (slow.wall - quick.wall) / SETUP_SECONDS / mutants
+    line(f"{mutants} mutants, with a session fixture", slow, f"{each:.2f} set-ups for each (2)", each < 2)
+
+
 def main():
-    parts = {part.__name__: part for part in (reruns, contract, budget, growth, application)}
+    parts = {
+        part.__name__: part for part in (reruns, contract, budget, growth, fixture, application, package)
+    }
     if unknown := set(sys.argv[1:]) - parts.keys():
         raise SystemExit(f"Not among {', '.join(parts)}: {', '.join(unknown)}")
     install()
     row("", "Wall s", "CPU s", "Figure (target)", "")
-    for name in sys.argv[1:] or list(parts)[:-1]:
+    for name in sys.argv[1:] or list(parts)[:-2]:
         parts[name]()
 
 

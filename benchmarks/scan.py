@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.bench import CHECKOUT, Cost, install, measure, measure_run, row
+from benchmarks.bench import Cost, install, measure, measure_scan, row
 from benchmarks.libraries import chosen
 
 FERMUT_SECONDS = 20
@@ -18,9 +18,8 @@ FERMUT_SECONDS = 20
 
 def ours(project, *options):
     options = [f"--xcb-mutate={project.module}", "--xcb-no-cache", *options]
-    command = "python", "-P", CHECKOUT / "benchmarks/timed_scan.py"
-    cost, report = measure_run(options, project.fresh_copy(), command)
-    return cost, report["mutants"]
+    cost, likely, report = measure_scan(options, project.fresh_copy())
+    return cost, likely, report["mutants"]
 
 
 def mutmut(project):
@@ -112,9 +111,7 @@ def main():
     install()
     row("Project", "Tool", "Mutants", "Caught", "Survived", "Inconclusive", "Not run", "Wall ms", "CPU ms")
     for project in chosen(sys.argv[1:]):
-        cost, mutants = ours(project, "--xcb-confirm=all")
-        confirming = list(map(float, cost.output.split()[-2:]))
-        likely = Cost(cost.wall - confirming[0], cost.cpu - confirming[1], "")
+        cost, likely, mutants = ours(project, "--xcb-confirm=all")
         wall, cpu = per_mutant(project, "pytest-xcb", likely, tally(mutants))
         per_mutant(project, "with confirmation", cost, tally(mutants))
         peers = [per_mutant(project, t.__name__, *t(project)) for t in (mutmut, irradiate, fermut, moonbuggy)]
