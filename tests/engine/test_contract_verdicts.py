@@ -41,6 +41,7 @@ def test_rewritten_and_wrong():
     assert outcomes(project, runner) == {"dearer": ("unstable", "it passes on the fault's own bytes")}
 
 
+@pytest.mark.slow
 def test_only_the_full_limit_catches_a_fault(tmp_path):
     source = (
         "from time import process_time as t\ndef work():\n    end = t() + {}\n    while t() < end: pass\n"

@@ -66,6 +66,7 @@ def test_other():
     assert "caught" not in result.outcomes.values()
 
 
+@pytest.mark.slow
 def test_survivors_are_likely_until_the_whole_suite_has_met_them_alone(runner, project):
     slow = "import time\ndef test_slow():\n    time.sleep(1)\n    assert m.CALLS in ([], [1])\n"
     source = "CALLS = []  # xcb: no-mutate\ndef call():\n    CALLS.append(1)\n"
