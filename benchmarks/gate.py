@@ -18,7 +18,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.bench import install, measure, measure_run, pip, row
-from pytest_xcb.reporting.findings import explanation, findings_of, sections
+from pytest_xcb.reporting.findings import explanation, findings_of, sections, worth_listing
 from pytest_xcb.reporting.model import Report
 
 # The last ten commits of each main branch that edit a source file, other than its version number.
@@ -82,7 +82,8 @@ def replay_some(clones, projects):
             (scan,) = report.scans
             codes = " ".join(found.code for found in filter(None, (*scan.findings, scan.diagnostic)))
             row(name, commit, codes or "passes", f"{scan.judged} mutants", f"{seconds:.0f} s CPU")
-            for finding in chain(*sections(findings_of(report.mutants), sys.maxsize).values()):
+            listed = worth_listing(findings_of(report.mutants), report.scans)
+            for finding in chain(*sections(listed, sys.maxsize).values()):
                 label = labels.get((commit, finding.id), "unlabelled")
                 counts["advice" if finding.is_advice else "failing", label] += 1
                 place = f"{finding.shown.path}:{finding.line}"

@@ -1,11 +1,12 @@
 """What the gate objects to, once the team's acceptances are taken into account."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from fractions import Fraction
 
 import msgspec
 
-from pytest_xcb.diagnostics import Code
+from pytest_xcb.diagnostics import Code, XcbError
 from pytest_xcb.diagnostics import exercise as codes
 from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED
 from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL, TEST_FAILS_ON_CORRECT
@@ -19,6 +20,7 @@ from pytest_xcb.project import catalog
 from pytest_xcb.reporting.document import mutant_entry
 from pytest_xcb.reporting.findings import findings_of
 from pytest_xcb.reporting.wording import count, some
+from pytest_xcb.runner.suite import Job
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.acceptances import Acceptances
 from pytest_xcb.scan.pipeline import ScanState
@@ -87,8 +89,17 @@ class Decision:
         """Names the tests that are to blame, so that this is not taken for an error of the gate's own."""
         if plain.ending == "collection_failed" and (file := plain.culprit or "") in self._edits.modules:
             self._scan.findings.append(codes.NEW_TEST_UNSOUND.about(file, detail="It cannot be collected."))
+        elif plain.ending == "collection_failed" and self._base_is_collected():
+            detail = f"It can no longer be collected. {plain.error}"
+            self._scan.findings.append(GATE_SUITE_FAILS.about(*filter(None, [plain.culprit]), detail=detail))
         if failing := [test for test, case in plain.tests.items() if case.failure]:
             self._scan.findings.append(GATE_SUITE_FAILS.about(*failing))
+
+    def _base_is_collected(self) -> bool:
+        then = self._edits.then
+        with suppress(XcbError):
+            return self._scan.runner().run(then.suite(then.sources), [Job(only=())])[0].ending == "complete"
+        return False
 
     def on_unfinished_runs(self, plan: GatePlan) -> None:
         """What is known by the deadline still fails the gate, and still blocks an agent."""

@@ -1,6 +1,7 @@
 """What can be told of a change without running anything."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,13 +11,16 @@ from pathlib import PurePosixPath
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.gate.statements import CodeChange
 from pytest_xcb.mutants.generator import exempt_lines
+from pytest_xcb.project import catalog
 from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.project.surroundings import Link
 from pytest_xcb.project.walk import is_within, matches_any
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.revision import Revision
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.source.text import decode_source
 
+_ONLY_IF_IMPORTED = ("..", "doc", "docs", "examples", catalog.CONTRACTS)
 _PROSE = (".md", ".rst")
 _INERT = (".pyi", acceptances.FILE, ".gitattributes", ".gitignore")
 # What doctest and its kin would run: from `>>>` to an empty line, or a fenced block of Python.
@@ -37,7 +41,7 @@ class Edits:
             try:
                 self.modules[path] = CodeChange(self._earlier_text(path), subject.text(path))
             except XcbError:
-                self.unreadable += [path] * (path in subject.sources)
+                self.unreadable += [path] * (path in subject.sources and not counts_only_if_imported(path))
 
     def _earlier_text(self, path: str) -> str:
         return text_or_empty(self.then, self.revision.earlier_path(path))
@@ -116,17 +120,36 @@ class Edits:
             if path.startswith("../")
             and path.endswith(".py")
             and (self.now.root / path).exists()
-            and not folder_of_tests(path, ())
+            and not (folder_of_tests(path, ()) or self._is_cosmetic_outside(path))
         )
         modules = (data for path, data in self.now.files.items() if paths and path.endswith(".py"))
         imported = {
             name.decode() for data in modules for name in re.findall(rb"(?m)^\s*(?:from|import) +(\w+)", data)
         }
         own = {part for path in self.now.files for part in PurePosixPath(path).with_suffix("").parts}
-        used = [
-            path for path in paths if (imported - own).intersection(PurePosixPath(path).with_suffix("").parts)
-        ]
+        foreign = imported - own - sys.stdlib_module_names
+        used = [path for path in paths if foreign.intersection(self._top_level_names(path))]
         return used, [path for path in paths if path not in used]
+
+    def _is_cosmetic_outside(self, path: str) -> bool:
+        diff = self.revision.diff
+        with suppress(XcbError, OSError, SyntaxError, ValueError):
+            sides = (diff.read(path), (self.now.root / path).read_bytes()) if diff.existed(path) else ()
+            return bool(sides) and CodeChange(*(decode_source(data, path) for data in sides)).is_cosmetic
+        return False
+
+    def _top_level_names(self, path: str) -> tuple[str, ...]:
+        """With which an import of it could begin: any folder outside a package may be a namespace."""
+        module = PurePosixPath(path).with_suffix("")
+        packages = [
+            f for f in module.parents if f.name != ".." and (self.now.root / f / "__init__.py").exists()
+        ]
+        return next((f for f in reversed(packages) if f.name), module).parts
+
+
+def counts_only_if_imported(path: str) -> bool:
+    """A module of the docs, of a contract or of a sibling package."""
+    return PurePosixPath(path).parts[0] in _ONLY_IF_IMPORTED
 
 
 def text_or_empty(subject: Subject, path: str | None) -> str:

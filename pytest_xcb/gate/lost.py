@@ -56,7 +56,16 @@ def weakened_tests(edits: Edits, then: Side, now: Side) -> set[str]:
         if not now.inventory.extends(test, then.inventory)
     }
     silenced = then.inventory.equal_to(now.clean.ignored, now.inventory)
-    return gone | silenced | indirectly_changed(edits, then.clean.sound)
+    return gone | silenced | indirectly_changed(edits, then.clean.sound) | _checked_by_sources(edits, then)
+
+
+def _checked_by_sources(edits: Edits, then: Side) -> set[str]:
+    """Those that ran an assertion in a source, such as `pkg/testing.py`, which is now gone or edited."""
+    positions: set[int] = set()
+    for earlier, path in edits.later_paths.items():
+        if change := edits.modules.get(path):
+            positions |= then.reach.positions(earlier, change.loosened_checks(is_helper="test" in path))
+    return set(then.reach.named(positions))
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,15 @@
 """Which mutants a change concerns, and why."""
 
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
-from pytest_xcb.gate.edits import Edits
+from pytest_xcb.gate.edits import Edits, counts_only_if_imported
 from pytest_xcb.gate.fingerprints import Inventory
 from pytest_xcb.gate.lost import AtRisk, at_risk, unaffected_tests, weakened_tests
 from pytest_xcb.gate.sides import BaseSide, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
-from pytest_xcb.project import catalog
 from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.verdict.scan import Concern
-
-_ONLY_IF_IMPORTED = ("..", "doc", "docs", "examples", catalog.CONTRACTS)
 
 
 @dataclass(frozen=True)
@@ -70,8 +66,7 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
 
 
 def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:
-    """A module of the docs, of a contract or of a sibling package counts only if a test imports it."""
     unimported = [path for path in edits.source_lines if now.clean.reach and not now.reach.lines.get(path)]
-    if others := [path for path in unimported if PurePosixPath(path).parts[0] in _ONLY_IF_IMPORTED]:
+    if others := [path for path in unimported if counts_only_if_imported(path)]:
         scan.notes.append(f"Not mutated, because no test imports them: {some(others)}.")
     return {path: lines for path, lines in edits.source_lines.items() if path not in others}

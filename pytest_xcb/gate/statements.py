@@ -1,6 +1,7 @@
 """Compares two versions of a module by their code. Comments, layout, quotes and annotations do not count."""
 
 import ast
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from pytest_xcb.mutants.source import ModuleText
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _NOT_CODE = ("annotation", "returns", "type_params", "kind", "str")
+_CHECK = re.compile(r"assert\b|raise AssertionError|[\w.]*\bassert\w*\(|(with )?pytest\.(fail|raises)\(")
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -81,6 +83,17 @@ class CodeChange:
         classes = {"", *(s.function for s in self._before if s.code.startswith("ClassDef "))}
         at_import = (s for s in self._before if s.function in classes or s.depth == 0)
         return any(s not in self.pairs and not s.text.startswith("__") for s in at_import)
+
+    def loosened_checks(self, *, is_helper: bool) -> set[int]:
+        """The earlier lines of each function that has lost an assertion.
+
+        In a helper of the tests, any edit of a function with one counts.
+        """
+        checks = [statement for statement in self._before if _CHECK.match(statement.text)]
+        functions = {
+            s.function for s in checks if s not in self.pairs or (is_helper and s.function in self._touched)
+        }
+        return {line for s in self._before if s.function in functions and s.depth for line in s.lines}
 
     @cached_property
     def pairs(self) -> dict[Statement, Statement]:

@@ -2,7 +2,7 @@
 
 from pytest_xcb.diagnostics import printable
 from pytest_xcb.reporting.code_review import located
-from pytest_xcb.reporting.findings import Finding, explanation, most_important
+from pytest_xcb.reporting.findings import Finding, explanation, most_important, worth_listing
 from pytest_xcb.reporting.model import Report
 from pytest_xcb.reporting.wording import count
 
@@ -15,13 +15,10 @@ def github_annotations(report: Report) -> list[str]:
     """The rest are counted in a notice, for which GitHub has a separate limit."""
     found = list(located(report))
     paths = {finding.id: path for path, finding in found}
-    lines = [
-        _warning(paths[finding.id], finding) for finding in most_important([f for _, f in found], _WARNINGS)
-    ]
-    if len(found) > _WARNINGS:
-        lines.append(
-            f"::notice title=pytest-xcb::The report has {count(len(found) - _WARNINGS, 'more finding')}."
-        )
+    listed = most_important(worth_listing((finding for _, finding in found), report.scans), _WARNINGS)
+    lines = [_warning(paths[finding.id], finding) for finding in listed]
+    if others := len(found) - len(listed):
+        lines.append(f"::notice title=pytest-xcb::The report has {count(others, 'more finding')}.")
     return lines
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pytest_xcb.diagnostics.exercise import GATE_MISSED
 from pytest_xcb.reporting.groups import split_by
-from pytest_xcb.reporting.model import MutantEntry
+from pytest_xcb.reporting.model import MutantEntry, ScanEntry
 from pytest_xcb.reporting.wording import changed_lines, count
 from pytest_xcb.verdict.results import function_of
 
@@ -119,16 +120,26 @@ def findings_of(mutants: Iterable[MutantEntry]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (_weight(finding), finding.shown.path, finding.line))
 
 
-def most_important(findings: Sequence[Finding], limit: int) -> list[Finding]:
-    """Among findings of one weight the functions take turns, so that no single one fills the list.
+def worth_listing(findings: Iterable[Finding], scans: Iterable[ScanEntry]) -> list[Finding]:
+    """Advice on a line that no test itself runs, such as a constant, would come back with every new test.
 
-    Advice on a line that no test itself runs, such as a constant, would come back with every new test.
+    It is listed only where it has helped to miss a ratio.
     """
+    missed = {scan.run for scan in scans if any(found.code == GATE_MISSED.name for found in scan.findings)}
+    return [
+        finding
+        for finding in findings
+        if not finding.is_advice
+        or finding.shown.run in missed
+        or (finding.shown.reached and not finding.shown.at_import)
+    ]
+
+
+def most_important(findings: Sequence[Finding], limit: int) -> list[Finding]:
+    """Among findings of one weight the functions take turns, so that no single one fills the list."""
     given: Counter[object] = Counter()
     turns = []
     for index, finding in enumerate(findings):
-        if finding.is_advice and (finding.shown.at_import or not finding.shown.reached):
-            continue
         given[key := (_weight(finding), finding.shown.path, finding.function)] += 1
         turns.append((_weight(finding), given[key], index))
     return [findings[index] for *_, index in sorted(turns)[:limit]]

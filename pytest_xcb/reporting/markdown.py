@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pytest_xcb.diagnostics import Diagnostic, printable
 from pytest_xcb.reporting import scan_wording, wording, writing_wording
-from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits
+from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits, worth_listing
 from pytest_xcb.reporting.groups import arm_label, group_attempts, split_by
 from pytest_xcb.reporting.model import AttemptEntry, Group, MutantEntry, Report, ScanEntry
 from pytest_xcb.reporting.trend import trend_rows
@@ -102,7 +102,7 @@ def _scan(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[str]:
     ]
     yield from _table(("The change adds", "For", "Reason"), waivers)
     yield from _table(("Package", "Caught"), [(_cell(p), s) for p, s in scan_wording.package_rows(scan)])
-    yield from _findings(findings_of(mutants))
+    yield from _findings(findings_of(mutants), scan)
     for mutant in scan_wording.unsettled(mutants)[:_NAMES_SHOWN]:
         yield f"{_code(f'{mutant.path}:{mutant.line}')} **{mutant.outcome}**: {_text(mutant.reason)}"
         yield _fence("diff", wording.changed_lines(mutant.patch))
@@ -134,8 +134,8 @@ def _scan_figures(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[s
         yield f"Left out as unsound: {_names(scan_wording.unsound_with_codes(scan))}"
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[str]:
-    shown = sections(findings, _DETAILS_SHOWN)
+def _findings(findings: Sequence[Finding], scan: ScanEntry) -> Iterator[str]:
+    shown = sections(worth_listing(findings, [scan]), _DETAILS_SHOWN)
     for title, members in shown.items():
         yield f"#### {title}"
         for finding in members:

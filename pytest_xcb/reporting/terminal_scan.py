@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_xcb.diagnostics.exercise import DETECTION_LOST
 from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED
 from pytest_xcb.reporting import scan_wording
-from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits
+from pytest_xcb.reporting.findings import Finding, findings_of, sections, unnoticed_edits, worth_listing
 from pytest_xcb.reporting.groups import split_by
 from pytest_xcb.reporting.lines import BLANK, COLOURS, Line, diagnostic_lines
 from pytest_xcb.reporting.model import MutantEntry, ScanEntry
@@ -22,7 +22,7 @@ _TESTS_SHOWN = _PACKAGES_SHOWN = 20
 def scan_lines(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line]:
     yield f"{scan_wording.scan_title(scan)} ({scan_wording.OBSERVATIONS})", "bold"
     findings = findings_of(mutants)
-    yield from _findings(findings)
+    yield from _findings(findings, scan)
     unsettled = scan_wording.unsettled(mutants)
     for mutant in unsettled[:_UNSETTLED_SHOWN]:
         yield f"  {mutant.path}:{mutant.line}: {mutant.outcome} ({mutant.operator}): {mutant.reason}", "bold"
@@ -46,8 +46,8 @@ def scan_lines(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line
         yield "  The change passes the gate.", "green"
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[Line]:
-    shown = sections(findings, _FINDINGS_SHOWN)
+def _findings(findings: Sequence[Finding], scan: ScanEntry) -> Iterator[Line]:
+    shown = sections(worth_listing(findings, [scan]), _FINDINGS_SHOWN)
     for title, members in shown.items():
         yield f"  {title}", "bold"
         for (path, scope), found in split_by(

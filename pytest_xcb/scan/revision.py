@@ -12,8 +12,6 @@ from pytest_xcb.reporting.wording import some
 from pytest_xcb.scan.gitdiff import FileEdit, GitDiff, compare_texts
 from pytest_xcb.scan.subject import Subject
 
-_NEVER_STAGED = (f"{catalog.FAULTS}/", f"{catalog.REFERENCE_TESTS}/", f"{catalog.REPORTS}/")
-
 
 class Revision:
     """The base of a change, limited to the files that the project's tests can see."""
@@ -40,8 +38,14 @@ class Revision:
     def _was_staged(self, path: str) -> bool:
         project = self._subject.project
         is_inside = not path.startswith("../") or any(is_within(path, place) for place in project.siblings)
-        return is_inside and not (
-            path.startswith(_NEVER_STAGED) or matches_any(path, project.settings.exclude)
+        return is_inside and not (self._is_of_a_contract(path) or matches_any(path, project.settings.exclude))
+
+    def _is_of_a_contract(self, path: str) -> bool:
+        """A fault or a reference test, and not a file of the project's own package with that name."""
+        top, name, *_ = *path.split("/"), ""
+        contract = f"{catalog.CONTRACTS}/{name}"
+        return top in (catalog.FAULTS, catalog.REFERENCE_TESTS) and (
+            catalog.is_contract(self._root / contract) or f"{contract}/{catalog.SETTINGS}" in self.diff.paths
         )
 
     @cached_property

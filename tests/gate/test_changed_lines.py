@@ -136,6 +136,12 @@ def test_a_new_test_that_cannot_be_imported_is_a_finding(runner, project, base):
     assert (result.findings, subjects(result)) == (["NEW_TEST_UNSOUND"], ["test_new.py"])
 
 
+def test_an_old_test_that_can_no_longer_be_imported_is_a_finding(runner, project):
+    commit(project, "Base", BASE | {"test_words.py": "from words import half\n" + HALF})
+    result = since(runner, write(project, {"words.py": SOURCE.replace("half", "halve")}))
+    assert (result.findings, subjects(result)) == (["GATE_SUITE_FAILS"], ["test_words.py"])
+
+
 @pytest.mark.slow
 def test_an_old_test_that_reads_the_source_cannot_pass_a_change(runner, project):
     reads = (
@@ -182,6 +188,17 @@ def test_changed_code_outside_the_root_is_undecided_if_the_project_imports_it(ru
     result = since(runner, write(tmp_path, {"lib/tools.py": "A = 1", "other/job.py": "B = 1"}) / "app")
     assert (result.findings, subjects(result)) == (["GATE_UNDECIDED"], ["../lib/tools.py"])
     assert "../other/job.py" in result.scan["note"]
+
+
+def test_a_namesake_or_a_comment_outside_the_root_decides_nothing(runner, tmp_path):
+    outside = dict.fromkeys(["job/logging.py", "job/pkg/__init__.py", "job/pkg/tools.py", "lib/tools.py"], "")
+    commit(tmp_path, "Base", outside | {"app/pytest.ini": "", "app/main.py": "import logging\nimport tools"})
+    write(tmp_path, {"job/logging.py": "A = 1", "job/pkg/tools.py": "A = 1", "lib/tools.py": "# Words."})
+    assert since(runner, tmp_path / "app").findings == []
+
+
+def test_an_example_in_the_docs_need_not_be_python_of_this_version(runner, project, base):
+    assert since(runner, write(project, {"docs/snippet.py": "print 'old'\n"})).findings == []
 
 
 def test_a_shallow_clone_of_a_project_in_a_subfolder(runner, tmp_path):

@@ -75,6 +75,28 @@ def test_a_lost_detection_is_found(runner, project, files):
     assert all(mutant["no_longer_caught"] == (mutant["outcome"] == "missed") for mutant in result.mutants)
 
 
+@slow
+@pytest.mark.parametrize("package", ["reports", "faults"])
+def test_a_test_deleted_from_a_package_named_like_one_of_our_folders(runner, project, package):
+    test = "from m import *\ndef test_negate():\n    assert negate(0) is True\n"
+    commit(project, "Base", BASE | DELETED | {f"{package}/__init__.py": "", f"{package}/test_it.py": test})
+    assert lost(since(runner, write(project, {f"{package}/test_it.py": None}))) == {"negate"}
+
+
+@slow
+@pytest.mark.parametrize(
+    ("helper", "body"),
+    [("expecting", "str(got)"), ("testing", "return\n    assert got is True")],
+    ids=["its assertion removed", "left early"],
+)
+def test_a_helper_among_the_sources_that_checks_less(runner, project, helper, body):
+    test = f"from {helper} import holds\ndef test_negate():\n    holds(negate(0))\n"
+    files = {f"{helper}.py": "def holds(got):\n    assert got is True\n", "tests/test_m.py": OTHER + test}
+    commit(project, "Base", BASE | files)
+    result = since(runner, write(project, {f"{helper}.py": f"def holds(got):\n    {body}\n"}))
+    assert "DETECTION_LOST" in result.findings and "negate" in lost(result)
+
+
 @pytest.mark.slow
 def test_a_slow_gate_passes_over_what_the_weakened_tests_never_caught(runner, project):
     slow = OTHER + "\ndef test_slow():\n    import time\n    time.sleep(0.3)\n    half(1)\n"

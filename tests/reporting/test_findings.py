@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 from msgspec.structs import replace
 
+from pytest_xcb.diagnostics.exercise import GATE_MISSED
 from pytest_xcb.reporting.annotations import github_annotations
 from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.findings import explanation, findings_of
@@ -39,11 +40,14 @@ def report_of(mutants):
 
 def test_short_lists_give_advice_only_on_lines_that_a_test_itself_runs():
     kinds = {}, {"at_import": True}, {"reached": False}
-    report = report_of([mutant(n, line=n, concern="new_test", **kind) for n, kind in enumerate(kinds, 1)])
+    mutants = [mutant(n, line=n, concern="new_test", **kind) for n, kind in enumerate(kinds, 1)]
+    report = report_of(mutants)
     shown = "\n".join(line for line, _ in summary_lines(report))
     assert [f"m.py:{line}:" in shown for line in (1, 2, 3)] == [True, False, False]
     assert "2 more findings in the report" in shown
     assert len([line for line in github_annotations(report) if "file=m.py" in line]) == 1
+    missed = build_report(run_of(others=scan(mutants, "since", findings=(GATE_MISSED.about(),))))
+    assert sum("m.py:" in line for line, _ in summary_lines(missed)) == 3
 
 
 def test_there_is_one_finding_for_a_line_or_an_unrun_function_in_order_of_importance():
