@@ -72,8 +72,9 @@ def run_baseline(
         again = statuses(correct[-1].result)
         functions = set(map(function_of, forked))
         # Which cases a function has may be left to chance.
-        compared = (test for test in cold if test in forked or function_of(test) not in functions)
-        if any(cold[test] == again.get(test) != forked.get(test) for test in compared):
+        compared = [test for test in cold if test in forked or function_of(test) not in functions]
+        compared += forked if cold.keys() == again.keys() and cold.keys() < forked.keys() else ()
+        if any(cold.get(test) == again.get(test) != forked.get(test) for test in compared):
             return run_baseline(runner, replace(suite, cold=True), job, others)
     return Baseline(suite, correct, runs[2:], finished[2:], first)
 

@@ -62,6 +62,7 @@ class _OwnHooks:
 class Check(pytest.Item):
     """An item whose failure is a diagnostic."""
 
+    fixturenames = ()  # Many a conftest's hook asks every item for them.
     ihook: Any = property(_OwnHooks)
 
     def __init__(self, *, check: Callable[[], object], **arguments: object) -> None:

@@ -1,6 +1,7 @@
 """How a project's sources are imported."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from pytest_xcb.project.catalog import PROJECT_MARKERS
 from pytest_xcb.project.configuration import declared_import_roots
 
 _CONVENTIONAL_ROOTS = ("src", "lib", "python", "source")
+_NAMING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 def import_roots(root: Path, sources: Sequence[str]) -> tuple[str, ...]:
@@ -31,7 +33,8 @@ def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) ->
             if name.isidentifier() and name not in sys.stdlib_module_names and (spec := find_spec(name)):
                 places = spec.submodule_search_locations or [spec.origin or ""]
                 homes = {os.path.realpath(os.path.dirname(place)) for place in places}
-                return folder not in on_path or homes != {folder}
+                is_elsewhere = folder not in on_path or homes != {folder}
+                return is_elsewhere and (homes == {folder} or not _is_a_library(name, root))
         return False
 
     def top_names(entry: str) -> set[str]:
@@ -40,6 +43,21 @@ def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) ->
 
     folders = {entry: os.path.realpath(root / entry) for entry in roots}
     return tuple(entry for entry in roots if any(is_installed(n, folders[entry]) for n in top_names(entry)))
+
+
+def _is_a_library(name: str, root: Path) -> bool:
+    """Whether this installed name is only a namesake: it came from an index, and is not this project's."""
+    from importlib import metadata  # It takes long to import.
+
+    declared = b"".join(file.read_bytes() for each in _NAMING_FILES if (file := root / each).is_file())
+    owners = metadata.packages_distributions().get(name, [])
+    spellings = (re.sub(r"[-_.]+", "[-_.]+", owner) for owner in owners)
+    is_own = any(
+        re.search(rf"(?i)\bname\s*=\s*['\"]?{each}(?![\w.-])".encode(), declared) for each in spellings
+    )
+    return bool(owners) and not (
+        is_own or any(metadata.distribution(o).read_text("direct_url.json") for o in owners)
+    )
 
 
 def module_name(source: str, pythonpath: Sequence[str]) -> str:

@@ -36,9 +36,11 @@ def build_suite(
         surroundings = project.for_own_tests(inherit_env=not strict)
         copied = [Path(os.path.normpath(root / path)) for path in project.siblings]
         nestings = (root.relative_to(project.top).as_posix(), invocation.nesting)
-        invocation = replace(
-            invocation, nesting=max(nestings, key=lambda path: len(PurePosixPath(path).parts))
-        )
+        nesting = PurePosixPath(max(nestings, key=lambda path: len(PurePosixPath(path).parts)))
+        top = [root, *root.parents][len(nesting.parts)]
+        if not strict and (top / "__init__.py").is_file():  # pytest imports it by its name.
+            nesting = top.name / nesting
+        invocation = replace(invocation, nesting=str(nesting))
     installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
     # A run is told its secrets in order to mask them, so it must be told no others.

@@ -7,6 +7,7 @@ import ast
 import importlib.util
 import marshal
 import os
+import posixpath
 import struct
 import sys
 import warnings
@@ -19,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from types import CodeType
 
 from pytest_xcb.atomic import write_atomically
+from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.pytest_internals import rewrite_assertions
 from pytest_xcb.runner.child.libraries import code_name
 from pytest_xcb.runner.stage import EPOCH
@@ -165,6 +167,10 @@ def _likely_imports(suite: Suite) -> list[str]:
     tests = [path for path in modules if _is_test_file(path, suite)]
     wanted = [path for path in tests if path.startswith(chosen) or path.endswith("conftest.py")]
     tops = {path.partition("/")[0] for path in (*wanted, *suite.sources)}
+    # Another folder's modules may be samples, and a test that lists it must find no `__pycache__` there.
+    marks = (*wanted, *suite.sources, *(path for path in modules if path.endswith("__init__.py")))
+    folders = {posixpath.dirname(path) for path in marks if path.partition("/")[0] in tops}
+    others = (path for path in modules if path.partition("/")[0] in tops and not _is_test_file(path, suite))
     return wanted + [
-        path for path in modules if path.partition("/")[0] in tops and not _is_test_file(path, suite)
+        path for path in others if posixpath.dirname(path) in folders or not folder_of_tests(path, ())
     ]

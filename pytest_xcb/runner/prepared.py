@@ -1,7 +1,6 @@
 """What is worked out once for a suite and shared by all its runs."""
 
 import posixpath
-import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -127,10 +126,7 @@ def _import_names(source: str, suite: Suite) -> list[str]:
     if outside != path.parent or outside.name == "src":
         roots.append(outside)
     parts = [path.with_suffix("").relative_to(root).parts for root in roots]
-    names = dict.fromkeys(".".join(names).removesuffix(".__init__") for names in parts)
-    # Under plain pytest too these name another module, which is no copy. A contract's source must be its own.
-    taken = {"__main__", *(() if suite.strict else sys.stdlib_module_names)}
-    return [name for name in names if name.partition(".")[0] not in taken]
+    return list(dict.fromkeys(".".join(names).removesuffix(".__init__") for names in parts))
 
 
 def _top_modules(suite: Suite) -> frozenset[str]:

@@ -51,6 +51,8 @@ def test_the_copy_stands_in_for_an_installed_package_but_not_for_pythons_own(tmp
     sources = ["src/iniconfig/__init__.py", "lib/queue.py", "python/only_here.py"]
     write(tmp_path, dict.fromkeys(sources, ""))
     monkeypatch.setattr(sys, "path", [str(tmp_path / "python"), *sys.path])
+    assert installed_roots(tmp_path, sources, ["src", "lib", "python"]) == ()  # A library's namesake.
+    write(tmp_path, {"pyproject.toml": "[project]\nname = 'IniConfig'\n"})
     assert installed_roots(tmp_path, sources, ["src", "lib", "python"]) == ("src",)
 
 

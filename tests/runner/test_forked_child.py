@@ -4,7 +4,9 @@ import inspect
 import shlex
 import sys
 import tempfile
+from dataclasses import replace
 
+import iniconfig
 import psutil
 import pytest
 
@@ -88,17 +90,25 @@ def test_an_edit_of_the_same_size_and_time_is_never_hidden_by_bytecode(runner):
     assert outcomes(edited)["test_double"] == "assertion"
 
 
-def test_an_installed_copy_in_place_of_the_staged_source_is_refused(runner):
+@pytest.mark.parametrize(
+    ("text", "strict"), [("", True), (inspect.getsource(iniconfig), False)], ids=["contract", "scan"]
+)
+def test_an_installed_copy_in_place_of_the_staged_source_is_refused(runner, text, strict):
     source = "src/iniconfig/__init__.py"
-    suite = suite_of("import iniconfig\ndef test_a(): pass", {source: ""}, sources=(source,))
+    suite = suite_of("import iniconfig\ndef test_a(): pass", sources=(source,), strict=strict)
+    suite = replace(suite, files={**suite.files, source: text.encode()})
     result = finish(runner, suite).result
     assert (result.ending, result.culprit) == ("wrong_import", source)
 
 
-@pytest.mark.parametrize("source", ["__main__.py", "os.py"])
-def test_a_source_whose_name_python_has_taken_is_not_thought_to_have_a_copy(runner, source):
-    suite = suite_of("import os\ndef test_a(): pass", {source: ""}, sources=("m.py", source))
-    assert outcomes(finish(runner, suite).result) == {"test_a": "passed"}
+@pytest.mark.parametrize(
+    "source", ["__main__.py", "os.py", "app/iniconfig/__init__.py", "demo/m/__init__.py"]
+)
+def test_a_scans_source_may_share_its_name_with_another_module(runner, source):
+    suite = suite_of(
+        "import iniconfig, m, os\ndef test_a(): pass", {source: SOURCE}, sources=("m.py", source)
+    )
+    assert_passes(finish(runner, suite).result)
 
 
 def test_a_source_named_like_a_module_of_the_server_is_still_the_one_imported(runner):

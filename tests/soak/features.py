@@ -295,11 +295,12 @@ def test_adds_again(rows):
         weight=1,
     ),
     "compiled library": Feature(
-        "import msgspec\ndef encoded(n):\n    return msgspec.json.encode([n * $a, n > $b])\n",
+        "def encoded(n, encode):\n    return encode([n * $a, n > $b])\n",
         """
+from msgspec.json import encode
 def test_encoded():
-    assert m.encoded(2) == b"[$a2,false]"  #?
-    assert m.encoded($c).endswith(b"true]")  #?
+    assert m.encoded(2, encode) == b"[$a2,false]"  #?
+    assert m.encoded($c, encode).endswith(b"true]")  #?
 """,
         weight=12,
     ),

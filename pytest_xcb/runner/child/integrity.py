@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 from pytest_xcb.runner.child.failures import Describer
 from pytest_xcb.runner.child.protocol import Events, RunRequest
@@ -13,7 +14,8 @@ class Integrity:
     The controller also checks them, from outside.
     """
 
-    def __init__(self, request: RunRequest, events: Events, describer: Describer) -> None:
+    def __init__(self, request: RunRequest, events: Events, describer: Describer, stage: str) -> None:
+        self._strict, self._stage = request["strict"], stage + os.sep
         self._untrusted, self._events, self._describer = request["untrusted"], events, describer
         self._sources = {
             os.path.normpath(describer.root + p): names for p, names in request["sources"].items()
@@ -42,8 +44,20 @@ class Integrity:
         for path, names in self._sources.items():
             for name in names:
                 loaded = getattr(sys.modules.get(name), "__file__", None)
-                if isinstance(loaded, str) and loaded != path and os.path.realpath(loaded) != path:
+                if (
+                    isinstance(loaded, str)
+                    and loaded != path
+                    and self._stands_in_for(path, os.path.realpath(loaded))
+                ):
                     self._events.abandon("wrong_import", self._describer.relative(path))
+
+    def _stands_in_for(self, source: str, loaded: str) -> bool:
+        """A scan's sources may share a name with each other or with a library, as under plain pytest."""
+        if self._strict or loaded == source:
+            return loaded != source
+        with suppress(OSError), open(source, "rb") as ours, open(loaded, "rb") as theirs:
+            return not loaded.startswith(self._stage) and b"" != ours.read() == theirs.read()
+        return False
 
     def _source_stamps(self) -> list[tuple[int, int]] | None:
         try:

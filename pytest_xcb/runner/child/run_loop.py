@@ -36,7 +36,7 @@ class RunLoop:
         self._began = self._wall()
         self._describer = Describer(root, stage, request)
         self.selection = Selection(request, self._describer)
-        self._integrity = Integrity(request, events, self._describer)
+        self._integrity = Integrity(request, events, self._describer, stage)
         self._reach = ReachMeter(stage) if request["measure"] == "reach" else None
         self._coverage = CoverageMeter(root, request["sources"]) if request["measure"] == "coverage" else None
         self._output = (
@@ -51,7 +51,6 @@ class RunLoop:
         self.test_arguments = [os.path.relpath(f"{root}/{path}") + "".join(rest) for path, *rest in places]
         sys.argv += [] if request["strict"] else [*request["typed"], *self.test_arguments]
         self._compiled = load_libraries_from(request["libraries"], stage) if request["libraries"] else []
-        switches.SteadyHypothesis().install()
         if request["observe"]:
             events.account = Observer(stage).account
             atexit.register(events.send_account)  # Registered first, so it runs last.

@@ -89,6 +89,7 @@ class Startup:
     ) -> Generator[None, None, None]:
         self._fork_at("conftests")
         assert self._run is not None
+        switches.SteadyHypothesis().install()  # Ahead of pytest's own import hook, which is there by now.
         early = early_config.known_args_namespace
         args += self._run.test_arguments
         early.file_or_dir = self._run.with_test_arguments(early.file_or_dir)

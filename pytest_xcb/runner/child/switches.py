@@ -121,9 +121,9 @@ class SteadyHypothesis:
         self._load_profile(module)
 
     def _load_profile(self, hypothesis: Any) -> None:
-        slow = [hypothesis.HealthCheck.too_slow]
-        settings = hypothesis.settings
-        settings.register_profile(
-            "xcb", derandomize=True, deadline=None, database=None, suppress_health_check=slow
-        )
-        settings.load_profile("xcb")
+        """Under the built-in profiles' own names, which a project may register again or load."""
+        settings, slow = hypothesis.settings, [hypothesis.HealthCheck.too_slow]
+        steady = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": slow}
+        for name, profile in list(settings._profiles.items()):
+            settings.register_profile(name, profile, **steady)
+        settings.load_profile(settings._current_profile)
