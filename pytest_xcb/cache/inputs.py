@@ -36,8 +36,7 @@ class SuiteInputs:
     def __init__(self, suite: Suite, settings: object) -> None:
         self._suite, self._settings, access = suite, settings, suite.surroundings.access
         self._root = root = access.root or Path.cwd()
-        staged = [root, *root.parents][: len(PurePosixPath(suite.invocation.nesting).parts) + 1]
-        self._host = Host(next((top for top in reversed(staged) if (top / ".git").exists()), staged[-1]))
+        self._host = Host(suite.invocation.top(root))
         self._variables = {name: self._host.portable(value) for name, value in access.variables}
         entries = {**suite.surroundings.entries, **suite.files}
         self._entries = {path: entry for path, entry in entries.items() if "/.git/" not in f"/{path}"}

@@ -128,7 +128,7 @@ class Edits:
         }
         own = {part for path in self.now.files for part in PurePosixPath(path).with_suffix("").parts}
         foreign = imported - own - sys.stdlib_module_names
-        used = [path for path in paths if foreign.intersection(self._top_level_names(path))]
+        used = [path for path in paths if foreign.intersection(PurePosixPath(path).with_suffix("").parts)]
         return used, [path for path in paths if path not in used]
 
     def _is_cosmetic_outside(self, path: str) -> bool:
@@ -137,14 +137,6 @@ class Edits:
             sides = (diff.read(path), (self.now.root / path).read_bytes()) if diff.existed(path) else ()
             return bool(sides) and CodeChange(*(decode_source(data, path) for data in sides)).is_cosmetic
         return False
-
-    def _top_level_names(self, path: str) -> tuple[str, ...]:
-        """With which an import of it could begin: any folder outside a package may be a namespace."""
-        module = PurePosixPath(path).with_suffix("")
-        packages = [
-            f for f in module.parents if f.name != ".." and (self.now.root / f / "__init__.py").exists()
-        ]
-        return next((f for f in reversed(packages) if f.name), module).parts
 
 
 def counts_only_if_imported(path: str) -> bool:

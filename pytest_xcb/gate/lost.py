@@ -1,5 +1,6 @@
 """Which detections a change may have lost, and whether the base's tests had them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import HASH_SEEDS, Job
 
 _RUNS_OF_A_LOST_KILLER = 6
+_OF_TESTS = re.compile(r"(?<![a-z])test(s|ing|utils?)?(?![a-z])")
 
 
 def unaffected_tests(edits: Edits, now: Side) -> list[str]:
@@ -64,7 +66,9 @@ def _checked_by_sources(edits: Edits, then: Side) -> set[str]:
     positions: set[int] = set()
     for earlier, path in edits.later_paths.items():
         if change := edits.modules.get(path):
-            positions |= then.reach.positions(earlier, change.loosened_checks(is_helper="test" in path))
+            positions |= then.reach.positions(
+                earlier, change.loosened_checks(is_helper=bool(_OF_TESTS.search(path)))
+            )
     return set(then.reach.named(positions))
 
 

@@ -114,6 +114,10 @@ def _activate(config: pytest.Config, project: Path) -> None:
     config.stash[ACTIVATION] = activation = Activation(config, project)
     config.pluginmanager.register(activation, "xcb-activation")
     config.pluginmanager.register(Exemptions(), "xcb-exemptions")
+    if (options.scans(config.option) and not options.writes(config.option)) or _serves_a_scan(config):
+        from pytest_xcb.plugin.conftests import set_conftests_aside
+
+        set_conftests_aside(config.pluginmanager)
     if _serves_a_scan(config):
         from pytest_xcb.plugin.scan_workers import ScanWorker
 

@@ -62,12 +62,12 @@ class _OwnHooks:
 class Check(pytest.Item):
     """An item whose failure is a diagnostic."""
 
-    fixturenames = ()  # Many a conftest's hook asks every item for them.
     ihook: Any = property(_OwnHooks)
 
     def __init__(self, *, check: Callable[[], object], **arguments: object) -> None:
         super().__init__(**arguments)  # type: ignore[arg-type]
         self._check = check
+        self.fixturenames: list[str] = []  # Many a conftest's hook asks every item for them.
 
     def runtest(self) -> None:
         with item_failures():

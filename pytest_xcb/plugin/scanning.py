@@ -47,9 +47,7 @@ class Scanning:
         item = Check.from_parent(session, name=self.name, nodeid=f"xcb::{self.name}", check=self._scan)
         session.items, session.testscollected = [item], 1
         self._config.hook.pytest_collectreport(report=pytest.CollectReport("", "passed", None, [item]))
-        plugins = self._config.pluginmanager  # A conftest expects the project's own tests.
-        conftests = [plugin for name, plugin in plugins.list_name_plugin() if name.endswith("conftest.py")]
-        plugins.subset_hook_caller("pytest_collection_finish", conftests)(session=session)
+        self._config.hook.pytest_collection_finish(session=session)
         return True
 
     @pytest.hookimpl(tryfirst=True)

@@ -28,6 +28,8 @@ class Invocation:
     confcutdir: str = "."
     nesting: str = "."
     """The path down to the project from the topmost of these folders."""
+    is_in_a_package: bool = False
+    """That folder is a package, which pytest imports by its name. So `nesting` begins with the name."""
     started_as: Literal["pytest", "python -m pytest"] | None = None
     """The second puts the working folder on `sys.path`. If it is neither, all the project can be imported."""
 
@@ -36,6 +38,10 @@ class Invocation:
         paths = (self.folder, self.config or ".", self.rootdir, self.confcutdir)
         levels = max(PurePosixPath(path).parts.count("..") for path in paths)
         return replace(self, nesting="/".join(root.parts[len(root.parts) - levels :]) or ".")
+
+    def top(self, root: Path) -> Path:
+        """The topmost folder, for the project at `root`."""
+        return [root, *root.parents][len(PurePosixPath(self.nesting).parts) - self.is_in_a_package]
 
     def files_above(self, root: Path) -> dict[str, bytes]:
         """The configuration and the conftests above the project, with the modules beside that they import."""

@@ -12,6 +12,7 @@ from pytest_xcb.project.catalog import PROJECT_MARKERS
 from pytest_xcb.project.configuration import declared_import_roots
 
 _CONVENTIONAL_ROOTS = ("src", "lib", "python", "source")
+_DECLARED_NAME = re.compile(r"""(?m)(?:\bname\s*=\s*['"]|^name\s*=\s*)([\w.-]+)""")
 _NAMING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
@@ -49,15 +50,17 @@ def _is_a_library(name: str, root: Path) -> bool:
     """Whether this installed name is only a namesake: it came from an index, and is not this project's."""
     from importlib import metadata  # It takes long to import.
 
-    declared = b"".join(file.read_bytes() for each in _NAMING_FILES if (file := root / each).is_file())
+    text = "".join(file.read_text("latin-1") for each in _NAMING_FILES if (file := root / each).is_file())
+    declared = set(map(_normalised, _DECLARED_NAME.findall(text)))
     owners = metadata.packages_distributions().get(name, [])
-    spellings = (re.sub(r"[-_.]+", "[-_.]+", owner) for owner in owners)
-    is_own = any(
-        re.search(rf"(?i)\bname\s*=\s*['\"]?{each}(?![\w.-])".encode(), declared) for each in spellings
-    )
-    return bool(owners) and not (
-        is_own or any(metadata.distribution(o).read_text("direct_url.json") for o in owners)
-    )
+    if not owners or ("setup(" in text and not declared):  # Its `setup.py` computes the name.
+        return False
+    is_local = any(metadata.distribution(owner).read_text("direct_url.json") for owner in owners)
+    return not is_local and declared.isdisjoint(map(_normalised, owners))
+
+
+def _normalised(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def module_name(source: str, pythonpath: Sequence[str]) -> str:

@@ -36,11 +36,13 @@ def build_suite(
         surroundings = project.for_own_tests(inherit_env=not strict)
         copied = [Path(os.path.normpath(root / path)) for path in project.siblings]
         nestings = (root.relative_to(project.top).as_posix(), invocation.nesting)
-        nesting = PurePosixPath(max(nestings, key=lambda path: len(PurePosixPath(path).parts)))
-        top = [root, *root.parents][len(nesting.parts)]
-        if not strict and (top / "__init__.py").is_file():  # pytest imports it by its name.
-            nesting = top.name / nesting
-        invocation = replace(invocation, nesting=str(nesting))
+        invocation = replace(
+            invocation, nesting=max(nestings, key=lambda path: len(PurePosixPath(path).parts))
+        )
+        top = invocation.top(root)
+        if not (strict or invocation.is_in_a_package) and (top / "__init__.py").is_file():
+            nesting = str(PurePosixPath(top.name, invocation.nesting))
+            invocation = replace(invocation, nesting=nesting, is_in_a_package=True)
     installed = (path for path in project.pythonpath if not (untrusted and path.startswith("..")))
     pythonpath = tuple(dict.fromkeys([*pythonpath, *installed]))
     # A run is told its secrets in order to mask them, so it must be told no others.

@@ -23,9 +23,13 @@ def environment(
     hidden: Iterable[Path],
     access: Access,
     nesting: str,
+    top: str,
 ) -> dict[str, str]:
-    """`pythonpath` is relative to the staged tree's top, and `nesting` leads from there to the project."""
-    given = {name: _pointed_at_copy(value, stage, access, nesting) for name, value in access.variables}
+    """`pythonpath` is relative to the staged tree, in which `nesting` and `top` are as in a `ServerKey`."""
+    levels = len(PurePosixPath(nesting).relative_to(top).parts)
+    given = {
+        name: _pointed_at_copy(value, stage.project / top, access, levels) for name, value in access.variables
+    }
     staged = [os.path.normpath(stage.project / entry) for entry in pythonpath]
     programs = given["PATH"].split(os.pathsep) if "PATH" in given else system_path()
     if sys.platform == "darwin":  # Its `/usr/bin` has shims that fail in a jail.
@@ -82,15 +86,15 @@ def _libraries(hidden: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(entry for entry in entries if entry.exists() and not any(map(entry.is_relative_to, hidden)))
 
 
-def _pointed_at_copy(value: str, stage: Stage, access: Access, nesting: str) -> str:
+def _pointed_at_copy(value: str, copy: Path, access: Access, levels: int) -> str:
     """Paths into the real tree lead to the staged one, but for those of this Python and of a service."""
     if access.root is None:
         return value
-    real = str([access.root, *access.root.parents][len(PurePosixPath(nesting).parts)])
+    real = str([access.root, *access.root.parents][levels])
     sockets = [os.path.dirname(service.host) for service in access.services if not service.port]
     kept = tuple(place for place in (sys.prefix, *sockets) if place.startswith(f"{real}/"))
 
     def replacement(found: re.Match[str]) -> str:
-        return found[0] if value.startswith(kept, found.start()) else str(stage.project)
+        return found[0] if value.startswith(kept, found.start()) else str(copy)
 
     return re.sub(rf"(?<![\w.-]){re.escape(real)}(?![\w.-])", replacement, value)

@@ -207,7 +207,7 @@ class Lane:
         return PytestProcess(
             key.python_options,
             key.boot(fork_point),
-            environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root),
+            environment(self._stage, self._seed, key.pythonpath, key.hidden, key.access, key.root, key.top),
             self._stage.project / key.folder,
             replace(self._jail(key), records_lookups_outside=copy),
             self._sandbox,

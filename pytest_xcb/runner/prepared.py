@@ -22,6 +22,8 @@ class ServerKey:
     arguments: tuple[str, ...]
     config: tuple[str, bytes]
     root: str
+    top: str
+    """The highest folder that stands for a real one."""
     folder: str
     folders: tuple[str, ...]
     """Those that must exist for pytest to start."""
@@ -74,6 +76,7 @@ class Prepared:
             arguments,
             (self.staged(config), self.suite.files.get(config, b"")),
             self.staged("."),
+            given.nesting.partition("/")[0] if given.is_in_a_package else ".",
             folder,
             (folder, self.staged(given.rootdir), self.staged(given.confcutdir)),
             tuple(
@@ -126,7 +129,8 @@ def _import_names(source: str, suite: Suite) -> list[str]:
     if outside != path.parent or outside.name == "src":
         roots.append(outside)
     parts = [path.with_suffix("").relative_to(root).parts for root in roots]
-    return list(dict.fromkeys(".".join(names).removesuffix(".__init__") for names in parts))
+    names = dict.fromkeys(".".join(names).removesuffix(".__init__") for names in parts)
+    return [name for name in names if name != "__main__"]  # That one is pytest's own.
 
 
 def _top_modules(suite: Suite) -> frozenset[str]:

@@ -24,7 +24,24 @@ def test_negate():
     assert (settings().max_examples, settings().derandomize, settings().deadline) == (7, True, None)
     assert negate(0) is True and negate(1) is False
 """
-INSPECTS = "def pytest_collection_finish(session):\n    [item.module for item in session.items]\n"
+HOOKS = """
+import os, pytest
+def pytest_sessionstart():
+    os.mkdir("scratch")
+def pytest_collection_finish(session):
+    session.config.modules = [item.module for item in session.items]
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    report.description = item.function.__doc__
+    return report
+def pytest_runtest_logreport(report):
+    report.description
+def pytest_sessionfinish(session):
+    os.rmdir("scratch")
+    session.config.modules
+"""
+OUTSIDE = "import os\ndef test_variable():\n    assert os.environ['BESIDE'].endswith('/outer/file')\n"
 PROJECTS = {
     "a folder of sample modules": ("m.py", SAMPLES, False),
     "a package of sample modules": ("m.py", SAMPLES | {"tests/data/__init__.py": ""}, True),
@@ -44,14 +61,14 @@ PROJECTS = {
             "__init__.py": "",
             "m.py": NEGATE,
             "tests/__init__.py": "",
-            "tests/test_m.py": "from shop.m import negate\n" + CHECK,
+            "tests/test_m.py": "from shop.m import negate\n" + CHECK + OUTSIDE,
             "pytest.ini": "",
         },
         False,
     ),
-    "a conftest that looks at every item": (
+    "a conftest with hooks for its own session": (
         "m.py",
-        {"m.py": NEGATE, "test_m.py": "from m import *\n" + CHECK, "conftest.py": INSPECTS, "pytest.ini": ""},
+        {"m.py": NEGATE, "test_m.py": "from m import *\n" + CHECK, "conftest.py": HOOKS, "pytest.ini": ""},
         False,
     ),
     "a default profile of Hypothesis": (
@@ -64,6 +81,7 @@ PROJECTS = {
 
 @pytest.mark.parametrize(("source", "files", "is_cold"), PROJECTS.values(), ids=PROJECTS)
 def test_a_perfect_suite_passes_the_gate(tmp_path, source, files, is_cold):
-    result = run_pytest(write(tmp_path / "shop", files), f"--xcb-mutate={source}", "--xcb-fail-under=1")
+    project, beside = write(tmp_path / "outer/shop", files), str(tmp_path / "outer/file")
+    result = run_pytest(project, f"--xcb-mutate={source}", "--xcb-fail-under=1", BESIDE=beside)
     assert (result.status, set(result.outcomes.values())) == (0, {"caught"}), result.output
     assert ("forked process" in result.scan["note"]) == is_cold

@@ -161,8 +161,8 @@ def test_a_run_has_the_configuration_and_conftests_that_plain_pytest_has(tmp_pat
 def test_the_projects_reruns_and_time_limits_never_apply_to_the_scan_itself(project):
     settings = "[pytest]\naddopts = --reruns 2\ntimeout = 5\nfaulthandler_timeout = 5\n"
     slow = "import time\ndef pytest_runtest_logstart(nodeid):\n    time.sleep(6 * (nodeid == 'xcb::scan'))\n"
-    write(project, {"m.py": NEGATE, "test_m.py": IDLE, "pytest.ini": settings, "conftest.py": slow})
-    result = run_pytest(project, "--xcb-mutate=m.py", "--xcb-mutant=none")
+    write(project, {"m.py": NEGATE, "test_m.py": IDLE, "pytest.ini": settings, "pausing.py": slow})
+    result = run_pytest(project, "-ppausing", "--xcb-mutate=m.py", "--xcb-mutant=none")
     assert "MUTANT_UNKNOWN" in result.output
     assert "1 failed in" in result.output
     assert "Timeout" not in result.output

@@ -184,6 +184,7 @@ def test_a_base_that_cannot_be_read_is_undecided(runner, tmp_path):
 
 def test_changed_code_outside_the_root_is_undecided_if_the_project_imports_it(runner, tmp_path):
     files = {"app/pytest.ini": "", "app/main.py": "import tools", "lib/tools.py": "", "other/job.py": ""}
+    files["lib/__init__.py"] = ""  # It can be on the path all the same.
     commit(tmp_path, "Base", files)
     result = since(runner, write(tmp_path, {"lib/tools.py": "A = 1", "other/job.py": "B = 1"}) / "app")
     assert (result.findings, subjects(result)) == (["GATE_UNDECIDED"], ["../lib/tools.py"])
@@ -191,9 +192,9 @@ def test_changed_code_outside_the_root_is_undecided_if_the_project_imports_it(ru
 
 
 def test_a_namesake_or_a_comment_outside_the_root_decides_nothing(runner, tmp_path):
-    outside = dict.fromkeys(["job/logging.py", "job/pkg/__init__.py", "job/pkg/tools.py", "lib/tools.py"], "")
+    outside = dict.fromkeys(["job/logging.py", "lib/tools.py"], "")
     commit(tmp_path, "Base", outside | {"app/pytest.ini": "", "app/main.py": "import logging\nimport tools"})
-    write(tmp_path, {"job/logging.py": "A = 1", "job/pkg/tools.py": "A = 1", "lib/tools.py": "# Words."})
+    write(tmp_path, {"job/logging.py": "A = 1", "lib/tools.py": "# Words."})
     assert since(runner, tmp_path / "app").findings == []
 
 

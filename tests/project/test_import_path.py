@@ -52,8 +52,9 @@ def test_the_copy_stands_in_for_an_installed_package_but_not_for_pythons_own(tmp
     write(tmp_path, dict.fromkeys(sources, ""))
     monkeypatch.setattr(sys, "path", [str(tmp_path / "python"), *sys.path])
     assert installed_roots(tmp_path, sources, ["src", "lib", "python"]) == ()  # A library's namesake.
-    write(tmp_path, {"pyproject.toml": "[project]\nname = 'IniConfig'\n"})
-    assert installed_roots(tmp_path, sources, ["src", "lib", "python"]) == ("src",)
+    for setup, wanted in [("name='shop'", ()), ("name='IniConfig'", ("src",)), ("name=TITLE", ("src",))]:
+        write(tmp_path, {"setup.py": f"setup({setup})"})
+        assert installed_roots(tmp_path, sources, ["src", "lib", "python"]) == wanted
 
 
 @pytest.mark.slow
