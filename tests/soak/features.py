@@ -192,6 +192,8 @@ def test_logged(caplog):
         "class Ledger:\n    def __init__(self, file):\n        self.file, self.own = file, self\n"
         "    def end(self, how):\n        how(self.file)\n",
         "def test_ledger():\n    m.Ledger(open(__file__)).end(lambda file: file.close())\n",
+        # Or the file may by chance be collected during an xfail, which hides it from plain pytest too.
+        conftest="import gc\ngc.disable()\n",
         settings="filterwarnings = error",
         weight=2,
     ),
