@@ -110,9 +110,9 @@ def test_a_weaker_contract_is_accepted_for_one_change(runner, project):
     accept(project, "contracts/fees", "The boundary is gone.")
     assert since(runner, project).findings == []
     commit(project, "Weaken", {})
-    assert since(runner, write(project, {"contracts/fees/contract.toml": None})).findings == [
-        "CONTRACT_WEAKENED"
-    ]
+    removed = write(project, {"contracts/fees/contract.toml": None})
+    # With no contract around them, pytest collects the reference tests, and cannot import them.
+    assert since(runner, removed).findings == ["CONTRACT_WEAKENED", "GATE_SUITE_FAILS"]
 
 
 def test_a_scan_leaves_accepted_and_arid_mutants_out_unless_asked(runner, project):

@@ -14,8 +14,8 @@ PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_xcb.
 KILLS_A_WORKER = """
 import itertools, os
 
-def pytest_sessionstart(session):
-    if getattr(session.config, "workerinput", {}).get("workerid") == "gw0":
+def pytest_configure(config):
+    if getattr(config, "workerinput", {}).get("workerid") == "gw0":
         from pytest_xcb.runner.pool import Runner
 
         def submit(*arguments, submit=Runner.submit, calls=itertools.count(1)):
