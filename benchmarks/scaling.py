@@ -33,9 +33,9 @@ def slow():
 PEAK_PLUGIN = """\
 import resource, sys
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_unconfigure():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    terminalreporter.line(f"peak {peak // (2**20 if sys.platform == 'darwin' else 2**10)}")
+    print(f"peak {peak // (2**20 if sys.platform == 'darwin' else 2**10)}")
 """
 
 
