@@ -104,9 +104,12 @@ def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
         if path not in edits.then.files or _only_grew(edits.then.files[path], edits.now.files.get(path, b"")):
             continue
         file, beside = PurePosixPath(path), folder_of_tests(path, ())
+        # A package's name is in most tests, whatever they read.
+        is_data_folder = file.parent.name and f"{file.parent}/__init__.py" not in edits.then.files
         names = [
             file.name,
-            *([file.stem, file.parent.name] if beside else [file.parent.name] * bool(file.parent.name)),
+            *([file.stem] if beside else []),
+            *([file.parent.name] if beside or is_data_folder else []),
         ]
         named = re.compile(
             rf"""["'/]({"|".join(map(re.escape, names))})["'/]|\*{re.escape(file.suffix)}["']""".encode(

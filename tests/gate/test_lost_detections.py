@@ -76,6 +76,14 @@ def test_a_lost_detection_is_found(runner, project, files):
 
 
 @slow
+def test_a_packages_data_file_puts_no_test_in_doubt_for_naming_the_package(runner, project):
+    files = {"pkg/__init__.py": "", "pkg/VERSION.txt": "1\n", "tests/conftest.py": "NAME = 'pkg'\n"}
+    commit(project, "Base", BASE | files)
+    result = since(runner, write(project, {"pkg/VERSION.txt": None}))
+    assert (result.findings, result.mutants) == ([], [])
+
+
+@slow
 @pytest.mark.parametrize("package", ["reports", "faults"])
 def test_a_test_deleted_from_a_package_named_like_one_of_our_folders(runner, project, package):
     test = "from m import *\ndef test_negate():\n    assert negate(0) is True\n"
