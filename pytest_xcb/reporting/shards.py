@@ -1,7 +1,7 @@
 """Makes one scan of a scan's shards."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 
@@ -16,10 +16,10 @@ from pytest_xcb.reporting.shard_checks import making_of
 from pytest_xcb.verdict.scan import NewTest
 
 _SUMMED = "generated judged no_longer_caught confirmed outside_ratio accepted arid cached"
-_ELSEWHERE = "failed without a mutant in another shard"
+_UNSOUND = ("failing", "unstable", "fails_controls")
 _BEST_FIRST = (
-    *("failing", "unstable", "fails_controls", "adds_detections", "catches_faults", "redundant"),
-    *("only_crashes", "asserts_nothing", "catches_nothing"),
+    *_UNSOUND,
+    *("adds_detections", "catches_faults", "redundant", "only_crashes", "asserts_nothing", "catches_nothing"),
 )
 """An unsound test is so in every shard. Otherwise a test is as good as its best shard shows."""
 
@@ -40,43 +40,40 @@ def join_shards(
                 parts.append(scan)
         parts.sort(key=lambda scan: scan.shards)
         own = [replace(mutant, run=parts[0].run) for part in parts for mutant in mutants.get(part.run, ())]
+        whole = parts[0]
         if len(parts) > 1:
-            own = _without_luck(own, parts)
-        ratio = runs[parts[0].run].settings.get("fail_under")
-        joined.append(_joined(parts, own, ratio) if len(parts) > 1 else parts[0])
+            flaky = {test for p in parts for test, code in p.unsound_tests.items() if code in FAILING_CODES}
+            void = [m for m in own if m.in_ratio and m.caught_by and flaky.issuperset(m.caught_by)]
+            own = [_without_luck(mutant, flaky) for mutant in own]
+            whole = _joined(parts, own, void, runs[parts[0].run].settings.get("fail_under"))
+        joined.append(whole)
         entries += own
     return joined, entries
 
 
-def _without_luck(mutants: Sequence[MutantEntry], parts: Sequence[ScanEntry]) -> list[MutantEntry]:
+def _without_luck(mutant: MutantEntry, flaky: Collection[str]) -> MutantEntry:
     """A test that one shard has found flaky earns nothing in another."""
-    flaky = {test for part in parts for test, code in part.unsound_tests.items() if code in FAILING_CODES}
-
-    def judged(mutant: MutantEntry) -> MutantEntry:
-        killers = tuple(test for test in mutant.caught_by if test not in flaky)
-        if killers or not mutant.caught_by:
-            return replace(mutant, caught_by=killers)
-        reason = f"{mutant.caught_by[0]} {_ELSEWHERE}"
-        void = replace(mutant, outcome="unstable", caught_by=(), failure_kind=None, reason=reason)
-        return replace(void, newly_caught=mutant.newly_caught and False)
-
-    return list(map(judged, mutants))
+    killers = tuple(test for test in mutant.caught_by if test not in flaky)
+    if killers or not mutant.caught_by:
+        return replace(mutant, caught_by=killers)
+    reason = f"{mutant.caught_by[0]} failed without a mutant in another shard"
+    void = replace(mutant, outcome="unstable", caught_by=(), failure_kind=None, reason=reason)
+    return replace(void, newly_caught=mutant.newly_caught and False)
 
 
-def _is_void(mutant: MutantEntry) -> bool:
-    return mutant.in_ratio and mutant.reason.endswith(_ELSEWHERE)
-
-
-def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: object) -> ScanEntry:
+def _joined(
+    parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], void: Sequence[MutantEntry], ratio: object
+) -> ScanEntry:
+    """`void` are the kills that a shard counted, and that `mutants` no longer have."""
     # A shard's own ratio says nothing of the whole.
     findings = [found for part in parts for found in part.findings if found.code != GATE_MISSED.name]
     caught, counted = caught_and_counted(mutants)
     if parts[0].mode == "since" and isinstance(ratio, float) and caught < Fraction(str(ratio)) * counted:
         findings.append(GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=f"The gate is {ratio}."))
-    if parts[0].mode == "since" and (
-        void := [m.id for m in mutants if _is_void(m) and m.concern != "new_test"]
-    ):
-        findings.append(GATE_UNDECIDED.about(*void, detail="Only a flaky test caught them. Mend that test."))
+    if parts[0].mode == "since" and (open_ids := [m.id for m in void if m.concern != "new_test"]):
+        findings.append(
+            GATE_UNDECIDED.about(*open_ids, detail="Only a flaky test caught them. Mend that test.")
+        )
     by_test = split_by(chain.from_iterable(part.new_tests for part in parts), lambda test: test.id)
     measured = [part for part in parts if part.generated] or parts
     return replace(
@@ -94,18 +91,20 @@ def _joined(parts: Sequence[ScanEntry], mutants: Sequence[MutantEntry], ratio: o
         seconds=max(part.seconds or 0.0 for part in parts),
         waivers=tuple(dict.fromkeys(waiver for part in parts for waiver in part.waivers)),
         shards=tuple(sorted(number for part in parts for number in part.shards)),
-        interval=_interval(parts),
+        interval=None if void else _interval(parts),
         packages=package_scores(mutants),
     )
 
 
 def _new_test(views: Sequence[NewTest]) -> NewTest:
+    finding = min((view.finding for view in views), key=_BEST_FIRST.index)
+    earning = () if finding in _UNSOUND else views
     return NewTest(
         views[0].id,
-        min((view.finding for view in views), key=_BEST_FIRST.index),
-        sum(view.caught for view in views),
-        sum(view.newly_caught for view in views),
-        sum(view.by_assertion for view in views),
+        finding,
+        sum(view.caught for view in earning),
+        sum(view.newly_caught for view in earning),
+        sum(view.by_assertion for view in earning),
     )
 
 

@@ -11,6 +11,7 @@ from pytest_xcb.reporting.document import build_report
 from pytest_xcb.reporting.files import render_views
 from pytest_xcb.reporting.ratio_gate import gate_problem, joined_problem
 from pytest_xcb.reporting.terminal import summary_lines
+from pytest_xcb.verdict.scan import NewTest
 from tests.support.records import mutant, run_of, scan
 
 
@@ -54,6 +55,20 @@ def test_a_test_that_one_shard_finds_flaky_keeps_no_kill_in_another(mode, code):
     (joined,) = report.scans
     assert (joined.outcomes.caught, joined.outcomes.unstable, joined.packages[0].caught) == (1, 1, 1)
     assert joined_problem(report, 0).code == code
+
+
+def test_what_a_shard_made_of_a_flaky_tests_kills_is_not_joined():
+    def shard(number, found, unsound, new_test):
+        started, *rest = scan([found], generated=10, sampled=True, cancelled=0, new_tests=(new_test,))
+        return build_report(run_of(others=[replace(started, shard=(number, 2), unsound=unsound), *rest]))
+
+    test = "test_m.py::flaky"
+    lucky = shard(1, mutant(0, "caught", test=test), {}, NewTest(test, "adds_detections", 1, 1, 1))
+    (joined,) = aggregate(
+        [lucky, shard(2, mutant(1), {test: "TEST_UNSTABLE"}, NewTest(test, "unstable"))]
+    ).scans
+    assert lucky.scans[0].interval
+    assert (joined.interval, joined.new_tests) == (None, (NewTest(test, "unstable"),))
 
 
 def test_runs_of_several_commits_make_a_trend_and_the_newest_is_gated():
