@@ -1,6 +1,6 @@
-"""A scan's baseline and its search for kills, with the cache in front of each."""
+"""A scan's search for kills, with the cache in front of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -12,31 +12,17 @@ from pytest_xcb.cache.outline import Place
 from pytest_xcb.cache.results import Results
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
-from pytest_xcb.engine.baseline import statuses
-from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
-from pytest_xcb.engine.hidden_files import needed_files
+from pytest_xcb.engine.clean_runs import CleanRuns
 from pytest_xcb.engine.kill_search import KillSearch
-from pytest_xcb.engine.reach import Reach
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.mutants import Mutant
 from pytest_xcb.runner.dependences import UNKNOWN, Dependences
 from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.pool import Runner
-from pytest_xcb.runner.suite import Job, Suite, TimeLimits
+from pytest_xcb.runner.suite import Job
 from pytest_xcb.verdict.results import Failure
 from pytest_xcb.verdict.rules import MutantRun
-
-
-class _Baseline(msgspec.Struct, frozen=True):
-    """Of a suite in which every test is sound."""
-
-    statuses: dict[str, str]
-    sound: tuple[str, ...]
-    ignored: tuple[str, ...]
-    reach: Reach | None
-    cold: bool
-    steady_cases: dict[str, tuple[str, ...]]
 
 
 class _Found(msgspec.Struct, frozen=True):
@@ -49,27 +35,6 @@ class _Found(msgspec.Struct, frozen=True):
     """A digest of the tests that took part. Empty for a kill that one test's own runs showed."""
     places: dict[str, Place]
     """Where each test failed, since an edit above may move the line."""
-
-
-def cached_clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str], results: Results) -> CleanRuns:
-    """For an unchanged project, one plain run, which must agree with the baseline that was kept."""
-    subject = "baseline", sorted(texts)
-    if kept := results.get(subject, _Baseline):
-        known = replace(suite, cold=kept.cold, steady_cases=kept.steady_cases)
-        plain = runner.submit(known, Job(cold=True, to_end=True, lookups=True)).result()
-        if statuses(run := plain.result) == kept.statuses:
-            limits = TimeLimits.calibrated(runner.limits, [run])
-            clean = CleanRuns(
-                known, texts, run.collected, kept.sound, kept.ignored, {}, limits, run, kept.reach
-            )
-            return replace(clean, hidden=needed_files(known, plain))
-        results.clear()  # A test is flaky, or reads what no digest covers.
-    clean = clean_runs(runner, suite, texts)
-    if not (clean.unsound or clean.explanation):
-        how = clean.suite.cold, dict(clean.suite.steady_cases)
-        kept = _Baseline(statuses(clean.timed), clean.sound, clean.ignored, clean.reach, *how)
-        results.put(subject, kept, UNKNOWN)  # Its runs are not observed.
-    return clean
 
 
 class CachedSearch(KillSearch):

@@ -51,6 +51,8 @@ class CleanRuns:
     """Where a test was left out, or was refused a connection."""
     hidden: tuple[HiddenLookup, ...] = ()
     """What the tests looked for in vain, and may do more with under plain pytest."""
+    needs_light_control: bool = False
+    """A test ends otherwise under the full disguise."""
 
 
 def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
@@ -126,13 +128,20 @@ def _without_unsound(
     results = [run.result for run in baseline.correct]
     limits = TimeLimits.calibrated(runner.limits, results)
     sound, ignored = soundness.sound, soundness.ignored
-    return CleanRuns(
+    clean = CleanRuns(
         baseline.suite, texts, first.collected, sound, ignored, unsound, limits, results[1], reach
     )
+    return replace(clean, needs_light_control=_needs_light_control(baseline))
 
 
 def tracing(runner: Runner, marked: MarkedSources) -> TrialStep:
     return TrialStep("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
+
+
+def tracing_a_control(runner: Runner, marked: MarkedSources) -> Job:
+    """One run for both. Where a test fails in it, only separate runs can tell why."""
+    control = control_step({path: data.decode() for path, data in marked.overlay.items()}).job
+    return replace(tracing(runner, marked).job, overlay=control.overlay, to_end=True)
 
 
 def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False) -> TrialStep:
@@ -156,11 +165,16 @@ def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: t
         ):  # With no test, pytest exits with 5.
             _require_complete(run.result)
     control = baseline.others[0]
-    if statuses(control.result) != statuses(baseline.correct[0].result):
-        light = control_step(texts, skip, light=True)  # The disguise may be the cause.
+    if _needs_light_control(baseline):
+        light = control_step(texts, skip, light=True)
         control = light.as_run(baseline.suite, runner.run(baseline.suite, [light.job])[0])
     runs = [*baseline.correct, control] if control.result.ending == "complete" else baseline.correct
     return judge_soundness(_of_tests_run(runs))
+
+
+def _needs_light_control(baseline: Baseline) -> bool:
+    """Whether a test ends otherwise on the control, for which the disguise may be to blame."""
+    return statuses(baseline.others[0].result) != statuses(baseline.correct[0].result)
 
 
 def _of_tests_run(runs: Sequence[Run]) -> list[Run]:

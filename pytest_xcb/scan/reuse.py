@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+from pytest_xcb.cache.baseline import cached_clean_runs
 from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.results import Results, can_be_cached
-from pytest_xcb.cache.search import CachedSearch, cached_clean_runs
+from pytest_xcb.cache.search import CachedSearch
 from pytest_xcb.cache.store import Store
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_CHANGED
