@@ -127,14 +127,14 @@ class KillSearch:
             if finished.fork_point == "import":  # So will its later runs have to.
                 job = replace(job, checkpoint="import", warm_up=None)
             runs = [(job, finished.result)]
+            if finished.result.passed:
+                continue
+            self._failed_under[mutant.id] = job.seed
             if finished.result.ending == "collection_failed":
-                self._failed_under[mutant.id] = job.seed
                 return (yield from self._settle_broken_import(mutant))
-            if not finished.result.passed:
-                self._failed_under[mutant.id] = job.seed
-                # Not at the end of the trial, since the next mutants begin while it waits for a shared run.
-                self.ranking.learn(mutant, self._tests.intersection(failed_in(finished.result)))
-                return (yield from self._settle(*runs[0]))
+            # Not at the end of the trial, since the next mutants begin while it waits for a shared run.
+            self.ranking.learn(mutant, self._tests.intersection(failed_in(finished.result)))
+            return (yield from self._settle(*runs[0]))
         return result_of(runs) if cover_its_reach else None
 
     def _settle(self, job: Job, result: RunResult) -> Trial[SearchResult | None]:

@@ -89,7 +89,8 @@ def drive(
     After `seconds`, the trials that have not ended are given up, and their runs killed.
     """
     end = None if seconds is None else time.monotonic() + seconds
-    may_hold = _HELD_AT_FIRST if end is None else 0  # A deadline would take from them what they have done.
+    # A deadline would take from held trials what they have done.
+    may_hold, most_held = (_HELD_AT_FIRST, _MOST_HELD) if end is None else (0, 0)
     upcoming, requests = iter(trials), _Requests[T](runner)
     ready: deque[tuple[Trial[T], RunResult | None]] = deque()
     try:
@@ -99,7 +100,7 @@ def drive(
                 try:
                     request = next(trial) if answer is None else trial.send(answer)
                 except StopIteration as ended:
-                    may_hold += 0 < may_hold < _MOST_HELD
+                    may_hold = min(may_hold + 1, most_held)
                     yield ended.value
                     continue
                 requests.add(request, trial)

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
@@ -27,15 +28,19 @@ def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) ->
 
     Plain pytest finds the others by the working folder, its settings or a conftest, or not at all.
     """
+    from importlib import metadata  # It takes long to import.
+
     on_path = set(map(os.path.realpath, sys.path))
+    distributions = cache(metadata.packages_distributions)
 
     def is_installed(name: str, folder: str) -> bool:
         with suppress(ImportError, ValueError):
             if name.isidentifier() and name not in sys.stdlib_module_names and (spec := find_spec(name)):
                 places = spec.submodule_search_locations or [spec.origin or ""]
                 homes = {os.path.realpath(os.path.dirname(place)) for place in places}
-                is_elsewhere = folder not in on_path or homes != {folder}
-                return is_elsewhere and (homes == {folder} or not _is_a_library(name, root))
+                if homes == {folder}:
+                    return folder not in on_path  # An editable install's finder leads there.
+                return not _is_a_library(root, distributions().get(name, []))
         return False
 
     def top_names(entry: str) -> set[str]:
@@ -46,21 +51,18 @@ def installed_roots(root: Path, sources: Sequence[str], roots: Sequence[str]) ->
     return tuple(entry for entry in roots if any(is_installed(n, folders[entry]) for n in top_names(entry)))
 
 
-def _is_a_library(name: str, root: Path) -> bool:
-    """Whether this installed name is only a namesake: it came from an index, and is not this project's."""
-    from importlib import metadata  # It takes long to import.
+def _is_a_library(root: Path, owners: Sequence[str]) -> bool:
+    """Whether these distributions hold only a namesake: they came from an index, and are not this project."""
+    from importlib import metadata
+
+    from packaging.utils import canonicalize_name
 
     text = "".join(file.read_text("latin-1") for each in _NAMING_FILES if (file := root / each).is_file())
-    declared = set(map(_normalised, _DECLARED_NAME.findall(text)))
-    owners = metadata.packages_distributions().get(name, [])
+    declared = set(map(canonicalize_name, _DECLARED_NAME.findall(text)))
     if not owners or ("setup(" in text and not declared):  # Its `setup.py` computes the name.
         return False
     is_local = any(metadata.distribution(owner).read_text("direct_url.json") for owner in owners)
-    return not is_local and declared.isdisjoint(map(_normalised, owners))
-
-
-def _normalised(distribution: str) -> str:
-    return re.sub(r"[-_.]+", "-", distribution).lower()
+    return not is_local and declared.isdisjoint(map(canonicalize_name, owners))
 
 
 def module_name(source: str, pythonpath: Sequence[str]) -> str:
