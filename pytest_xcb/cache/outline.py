@@ -50,7 +50,8 @@ def outline_of(data: bytes) -> Outline:
         with warnings.catch_warnings(action="ignore"):
             found = [(node, start) for node in _outermost(ast.parse(text)) if (start := _body_start(node))]
         # A generator is called without being entered.
-        kinds = [(ast.dump(node.args), _yields(node)) for node, _ in found]
+        may_yield = "yield" in text
+        kinds = [(ast.dump(node.args), may_yield and _yields(node)) for node, _ in found]
     except (XcbError, SyntaxError, ValueError, RecursionError):
         return Outline(digest(data))
     lines = text.split("\n")

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from pytest_xcb.runner.lane import Finished
@@ -41,11 +42,17 @@ class Baseline:
 
 
 def run_baseline(
-    runner: Runner, suite: Suite, job: Job, others: Sequence[TrialStep] = (), *, against_cold: bool = False
+    runner: Runner,
+    suite: Suite,
+    job: Job,
+    others: Sequence[TrialStep] = (),
+    *,
+    against_cold: bool = False,
+    begun: Future[Finished] | None = None,
 ) -> Baseline:
     """`job` under each hash seed. With `against_cold`, the first of them is a new process.
 
-    Only the first has its lookups recorded.
+    Only the first has its lookups recorded. It is `begun`, if the caller has submitted it already.
     """
     against_cold = against_cold and not suite.cold and runner.mode != "cold"
     unrecorded = replace(job, lookups=False)
@@ -53,7 +60,8 @@ def run_baseline(
         TrialStep("correct", replace(job, seed=0, cold=against_cold)),
         TrialStep("correct", replace(unrecorded, seed=1)),
     ]
-    futures = [runner.submit(suite, step.job) for step in (*steps, *others)]
+    futures = [begun or runner.submit(suite, steps[0].job)]
+    futures += (runner.submit(suite, step.job) for step in (steps[1], *others))
     finished = [future.result() for future in futures]
     first = finished[0]
     if job.lookups and statuses(first.result) != statuses(finished[1].result):

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -19,12 +20,15 @@ from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.engine.variants import disguised, fresh_seed
 from pytest_xcb.runner.bytecode import cached
+from pytest_xcb.runner.lane import Finished
 from pytest_xcb.runner.lookups import HiddenLookup
 from pytest_xcb.runner.pool import Runner
 from pytest_xcb.runner.suite import Job, Suite, TimeLimits
 from pytest_xcb.verdict.results import Run, RunResult, function_of
 from pytest_xcb.verdict.rules import Soundness, judge_soundness
 
+PLAIN_RUN = Job(cold=True, to_end=True, lookups=True)
+"""The whole suite as plain pytest runs it."""
 _ROUNDS = 12
 _COMPILES_BYTECODE = re.compile(r"\b(numba|n?jit|guvectorize)\b")
 """Such a compiler accepts no disguise of a function."""
@@ -55,11 +59,19 @@ class CleanRuns:
     """A test ends otherwise under the full disguise."""
 
 
-def clean_runs(runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
-    """Tests that are not sound are left out, and the rest must then pass without them."""
+def clean_runs(
+    runner: Runner, suite: Suite, texts: Mapping[str, str], plain: Future[Finished] | None = None
+) -> CleanRuns:
+    """Tests that are not sound are left out, and the rest must then pass without them.
+
+    `plain` is the suite's `PLAIN_RUN`, if that has been submitted.
+    """
+    plain = plain or runner.submit(suite, PLAIN_RUN)
     marked = MarkedSources({path: suite.files[path] for path in texts})
     others = [control_step(texts), tracing(runner, marked)]
-    baseline = run_baseline(runner, suite, Job(to_end=True, lookups=True), others, against_cold=True)
+    baseline = run_baseline(
+        runner, suite, replace(PLAIN_RUN, cold=False), others, against_cold=True, begun=plain
+    )
     earlier = [run.result for run in baseline.correct]
     try:
         clean = _without_unsound(runner, baseline, texts, marked)

@@ -8,7 +8,7 @@ from functools import cached_property
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.engine.advice import on_connections
 from pytest_xcb.engine.baseline import statuses
-from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs, tracing
+from pytest_xcb.engine.clean_runs import PLAIN_RUN, CleanRuns, clean_runs, tracing
 from pytest_xcb.engine.hidden_files import needed_files
 from pytest_xcb.engine.reach import MarkedSources, Reach
 from pytest_xcb.gate.dependence import mutants_under
@@ -63,7 +63,7 @@ def run_now(runner: Runner, subject: Subject) -> tuple[RunResult, Side | None]:
     Where they differ, or a test fails or is refused a connection or a file, `check_now` must find out why.
     """
     suite, marked = _suite_and_marks(subject)
-    jobs = Job(cold=True, to_end=True, lookups=True), tracing(runner, marked).job
+    jobs = PLAIN_RUN, tracing(runner, marked).job
     plain, traced = [future.result() for future in [runner.submit(suite, job) for job in jobs]]
     has_no_test = plain.result.ending == "session_failed" and not plain.result.collected  # pytest's status 5
     agree = plain.result.passed and statuses(plain.result) == statuses(traced.result)

@@ -17,7 +17,6 @@ _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
 """pytest looks for these in every folder, `.git` too."""
 _OPENED, _MOVED, _OVERFLOW, _IS_FOLDER = 0x20, 0x40, 0x4000, 0x40000000
 _EVENT = struct.Struct("iIII")
-_relative = lru_cache(maxsize=16_384)(posixpath.relpath)  # Most runs use the same paths.
 
 
 class Dependences(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -79,12 +78,16 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
     scratch = top.rsplit("/", 3)[0]  # The runner's folder: all else in it is made anew for each run.
 
     def named(paths: Iterable[str]) -> frozenset[str]:
-        found = {_BYTECODE.sub(r"\1.py", posixpath.normpath(path)) for path in paths}
-        inside = {_relative(path, root) for path in found if f"{path}/".startswith(f"{top}/")}
-        # What `xcb_include` names is reached through a link in the run's home, or beside the staged tree.
-        found |= {os.path.realpath(p) for p in found if p.startswith(scratch) and not p.startswith(top)}
-        outside = {p for p in found if not (p.startswith(f"{scratch}/") or f"{scratch}/".startswith(f"{p}/"))}
-        return frozenset(inside | outside)
+        names = set()
+        for path, name in (_located(path, top, root) for path in paths):
+            if name is not None:
+                names.add(name)
+                continue
+            # What `xcb_include` names is reached through a link in the run's home, or beside the staged tree.
+            real = os.path.realpath(path) if path.startswith(scratch) else path
+            if not (real.startswith(f"{scratch}/") or f"{scratch}/".startswith(f"{real}/")):
+                names.add(real)
+        return frozenset(names)
 
     opened = opened or None  # Every run opens a test, so with none this file system tells nothing.
     files = named([*observed.files, *(opened or ())])
@@ -106,6 +109,13 @@ def dependences_of(observed: Observed | None, opened: set[str] | None, top: str,
         modules=modules,
         code_lines=frozenset((name, line) for name, first in lines for line in first),
     )
+
+
+@lru_cache(maxsize=16_384)  # Most runs use the same paths.
+def _located(path: str, top: str, root: str) -> tuple[str, str | None]:
+    """The file that a path stands for, and if that is staged, its name in the project."""
+    path = _BYTECODE.sub(r"\1.py", posixpath.normpath(path))
+    return path, posixpath.relpath(path, root) if f"{path}/".startswith(f"{top}/") else None
 
 
 class OpenedFiles:

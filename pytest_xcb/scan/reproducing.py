@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 
 from pytest_xcb.masking import MASK
 from pytest_xcb.mutants import Mutant
@@ -24,7 +26,7 @@ def command_for(mutant: Mutant, subject: Subject, *, unconfined: bool) -> str:
 
     def from_there(test: str) -> str:
         path, *rest = test.partition("::")
-        return os.path.relpath(subject.root / path, subject.root / folder) + "".join(rest)
+        return _relative(path, subject.root, folder) + "".join(rest)
 
     python = subject.invocation.python_options
     by_python = python or subject.invocation.started_as == "python -m pytest"
@@ -33,6 +35,11 @@ def command_for(mutant: Mutant, subject: Subject, *, unconfined: bool) -> str:
     command += ["--xcb-sandbox=none"] * unconfined
     words = shlex.join([*command, *shareable_options(subject), *map(from_there, subject.tests)])
     return words if folder == "." else f"cd {shlex.quote(folder)} && {words}"
+
+
+@lru_cache(maxsize=256)
+def _relative(path: str, root: Path, folder: str) -> str:
+    return os.path.relpath(root / path, root / folder)
 
 
 def shareable_options(subject: Subject) -> Iterator[str]:

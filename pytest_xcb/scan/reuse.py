@@ -9,7 +9,7 @@ from pytest_xcb.cache.search import CachedSearch
 from pytest_xcb.cache.store import Store
 from pytest_xcb.diagnostics.judging import TEST_UNSTABLE
 from pytest_xcb.diagnostics.scans import SCAN_CHANGED
-from pytest_xcb.engine.clean_runs import CleanRuns, clean_runs
+from pytest_xcb.engine.clean_runs import PLAIN_RUN, CleanRuns, clean_runs
 from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.runner.pool import Runner
@@ -27,16 +27,17 @@ class Reuse:
         """What a scan that resumes this one must have unchanged."""
 
     def baseline(self, runner: Runner, suite: Suite, texts: Mapping[str, str]) -> CleanRuns:
-        results = self._results(runner, suite)
-        return (
-            cached_clean_runs(runner, suite, texts, results) if results else clean_runs(runner, suite, texts)
-        )
+        inputs = self._inputs_of(runner, suite)
+        plain = runner.submit(suite, PLAIN_RUN)  # Every baseline has it, and the digests take a while.
+        if results := self._results(runner, suite, inputs):
+            return cached_clean_runs(runner, suite, texts, plain, results)
+        return clean_runs(runner, suite, texts, plain)
 
     def search(
         self, runner: Runner, clean: CleanRuns, among: Collection[str] | None, *, observe: bool
     ) -> KillSearch:
         """Without `observe`, as where the runs are on other machines, only the killers are kept."""
-        results = self._results(runner, clean.suite)
+        results = self._results(runner, clean.suite, self._inputs_of(runner, clean.suite))
         search = (
             CachedSearch(clean, runner, among, results, observe=observe)
             if results
@@ -57,18 +58,24 @@ class Reuse:
         if self._store:
             self._store.clear()
 
-    def _results(self, runner: Runner, suite: Suite) -> Results | None:
+    def _inputs_of(self, runner: Runner, suite: Suite) -> SuiteInputs:
+        """Call it before the first run, so that a file which changes later counts as unknown."""
         if self._inputs is None or self._inputs[0] is not suite.files:
             self._inputs = (
                 suite.files,
                 SuiteInputs(suite, (runner.mode, runner.limits, runner.sandbox.backend)),
             )
         inputs = self._inputs[1]
-        self.digests = inputs.of_whole_project
         if self._resumed and self._resumed.started and self._resumed.results:
             before = self._resumed.started.inputs
-            if changed := [name for name, digest in self.digests.items() if before.get(name) != digest]:
+            if changed := [
+                name for name, digest in inputs.of_whole_project.items() if before.get(name) != digest
+            ]:
                 raise SCAN_CHANGED.error(*changed)
+        return inputs
+
+    def _results(self, runner: Runner, suite: Suite, inputs: SuiteInputs) -> Results | None:
+        self.digests = inputs.of_whole_project
         return (
             Results(self._store, inputs)
             if self._store and can_be_cached(suite, runner.sandbox.backend)
