@@ -30,6 +30,7 @@ LIBRARIES = {
 APPLICATIONS = {
     "files-to-prompt": "bbbf5cf b62c447 cfc9fa5 630bbf9 acbe107 fb62524 645cf7a bc05005 8c89fe2 ae06f20",
     "python-dotenv": "bca6644 68ea2d1 fa4e6a9 da0c820 790c5c0 9f3b8b5 3af77d3 16f2bda c715d19 666984d",
+    "cookiecutter": "59e7eb1 b63db3a 3f87b49 e86f445 ff0c104 a1f4e6e 6d34bc1 b445123 464c6b5 cd851dd",
 }
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
@@ -38,7 +39,8 @@ OPTIONS = {
     # On a busy machine those tests are flaky, and the longest of the others passes the default limit.
     "more-itertools": ["-k", "not TimeLimitedTests", "-oxcb_test_wall_seconds=300"],
 }
-NEEDED = "pytest-cov babel setuptools>=77 sh click<8.2"
+NEEDED = """pytest-cov pytest-mock babel setuptools>=77 hatchling sh click<8.2
+    arrow binaryornot jinja2 python-slugify pyyaml requests rich"""
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 
 

@@ -23,6 +23,8 @@ _HARMLESS_OPTIONS = re.compile(
 )
 _HOOK = re.compile(r"\bpytest_(?!report_header|terminal_summary|assertrepr_compare)")
 _DECLARATIONS = ("Import", "ImportFrom", "If", "Try", "ExceptHandler", "Pass")
+_GLOB = re.compile(rb"glob\b|fnmatch")
+_GLOB_OF_A_VARIABLE = re.compile(rb"""(glob|fnmatch|fnmatch\.filter)\((?!\s*["'][^"']*["']\s*\))""")
 _EVERY_TEST = ""
 
 
@@ -104,19 +106,7 @@ def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
         if path not in edits.then.files or _only_grew(edits.then.files[path], edits.now.files.get(path, b"")):
             continue
         file, beside = PurePosixPath(path), folder_of_tests(path, ())
-        # A package's name is in most tests, whatever they read.
-        is_data_folder = file.parent.name and f"{file.parent}/__init__.py" not in edits.then.files
-        names = [
-            file.name,
-            *([file.stem] if beside else []),
-            *([file.parent.name] if beside or is_data_folder else []),
-        ]
-        named = re.compile(
-            rf"""["'/]({"|".join(map(re.escape, names))})["'/]|\*{re.escape(file.suffix)}["']""".encode(
-                errors="replace"
-            )
-        )
-        readers = [module for module in edits.then.test_side if named.search(edits.then.files[module])]
+        readers = _naming(file, edits.then, is_beside_tests=bool(beside))
         # Plugins keep snapshots and recordings under the name of the test's file.
         readers += [
             module for module in test_files if PurePosixPath(module).stem in (file.stem, *file.parent.parts)
@@ -124,6 +114,32 @@ def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
         yield from (_scope_of(module, test_files) for module in readers)
         if beside and not readers:
             yield f"{beside}/"
+
+
+def _naming(file: PurePosixPath, subject: Subject, *, is_beside_tests: bool) -> list[str]:
+    """The test-side modules that hold the name of a data file or of its folder, or a pattern for it."""
+    # A package's name is in most tests, whatever they read.
+    is_data_folder = file.parent.name and f"{file.parent}/__init__.py" not in subject.files
+    names = [
+        file.name,
+        *([file.stem] if is_beside_tests else []),
+        *([file.parent.name] if is_beside_tests or is_data_folder else []),
+    ]
+    named, pattern = (
+        re.compile(text.encode(errors="replace"))
+        for text in (
+            rf"""["'/]({"|".join(map(re.escape, names))})["'/]""",
+            rf"""\*{re.escape(file.suffix)}["']""",
+        )
+    )
+    texts = {module: subject.files[module] for module in subject.test_side}
+    # A pattern that no test lists files with is only an input, such as a rule of what to ignore.
+    any_pattern_counts = is_beside_tests or any(map(_GLOB_OF_A_VARIABLE.search, texts.values()))
+    return [
+        module
+        for module, text in texts.items()
+        if named.search(text) or (pattern.search(text) and (any_pattern_counts or _GLOB.search(text)))
+    ]
 
 
 def _only_grew(before: bytes, after: bytes) -> bool:

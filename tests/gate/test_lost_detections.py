@@ -76,11 +76,34 @@ def test_a_lost_detection_is_found(runner, project, files):
 
 
 @slow
-def test_a_packages_data_file_puts_no_test_in_doubt_for_naming_the_package(runner, project):
-    files = {"pkg/__init__.py": "", "pkg/VERSION.txt": "1\n", "tests/conftest.py": "NAME = 'pkg'\n"}
-    commit(project, "Base", BASE | files)
+def test_a_packages_data_file_puts_no_test_in_doubt_for_holding_words_that_fit_it(runner, project):
+    words = "NAME, IGNORED = 'pkg', ['*.txt']\n"
+    commit(
+        project, "Base", BASE | {"pkg/__init__.py": "", "pkg/VERSION.txt": "1\n", "tests/conftest.py": words}
+    )
     result = since(runner, write(project, {"pkg/VERSION.txt": None}))
     assert (result.findings, result.mutants) == ([], [])
+
+
+@slow
+@pytest.mark.parametrize("listing", ["pathlib.Path().rglob('*.txt')", "found('*.txt')"])
+def test_a_packages_data_file_that_a_test_finds_by_a_pattern(runner, project, listing):
+    test = f"""
+from listing import found
+
+def test_negate():
+    for file in {listing}:
+        assert file.read_text() != "0" or negate(0) is True
+"""
+    found = "pathlib.Path().rglob(pattern)" if "found" in listing else "()"
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/zero.txt": "0",
+        "tests/listing.py": f"import pathlib\n\ndef found(pattern):\n    return {found}\n",
+        "tests/test_m.py": OTHER + test,
+    }
+    commit(project, "Base", BASE | files)
+    assert lost(since(runner, write(project, {"pkg/zero.txt": "1"}))) == {"negate"}
 
 
 @slow
