@@ -40,6 +40,11 @@ WORKER_MISMATCH = Code(
     "An xdist worker has other contracts or sources, or another version of pytest-xcb, than the controller.",
     "Check out the same commit on the worker's machine, and install the same version there.",
 )
+WORKER_UNREACHABLE = Code(
+    "WORKER_UNREACHABLE",
+    "A worker that `--tx` names could not be started.",
+    "Check its address and its `python=`, and that `ssh` reaches it with no prompt.",
+)
 INTERNAL_ERROR = Code(
     "INTERNAL_ERROR",
     "pytest-xcb itself failed during the attempt.",

@@ -7,6 +7,8 @@ from typing import Any
 
 import pytest
 
+from pytest_xcb.diagnostics.exercise import WORKER_UNREACHABLE
+from pytest_xcb.plugin.errors import usage_errors
 from pytest_xcb.plugin.options import SCAN_CHANNEL, SHELL
 from pytest_xcb.plugin.run_context import RunContext
 from pytest_xcb.plugin.scanning import read_subject
@@ -30,11 +32,16 @@ class ScanController:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_sessionstart(self) -> Generator[None, None, None]:
+        from execnet.gateway_bootstrap import HostNotFound  # It comes with xdist, which is optional.
+
         given = self._config.invocation_params
         if set(self._config.option.tx) != {"popen"}:
             self._config.invocation_params = dataclasses.replace(given, args=_without_paths(self._config))
         try:
             return (yield)
+        except (HostNotFound, OSError, EOFError):
+            with usage_errors():
+                raise WORKER_UNREACHABLE.error() from None
         finally:
             self._config.invocation_params = given
 

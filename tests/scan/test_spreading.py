@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import socket
 
 import pytest
 
@@ -104,3 +105,13 @@ def test_a_worker_with_other_sources_is_refused_and_one_where_a_test_fails_is_le
     spread = scan(project, *arguments)
     assert "gw0 is left out" in spread.output and "test_data.py::test_data" in spread.output
     assert {m["outcome"] for m in spread.mutants if m["function"] == "shout"} == {"missed"}
+
+
+@pytest.mark.slow
+def test_a_worker_that_cannot_be_reached_is_a_usage_error(tmp_path):
+    with socket.socket() as deaf:  # Bound and not listening, so the port is ours and refuses.
+        deaf.bind(("127.0.0.1", 0))
+        gateway = f"--tx=socket=127.0.0.1:{deaf.getsockname()[1]}"
+        done = scan(write(tmp_path, BASE), "--xcb-mutate=words.py", gateway)
+    assert (done.status, "WORKER_UNREACHABLE" in done.output) == (4, True)
+    assert "INTERNALERROR" not in done.output
