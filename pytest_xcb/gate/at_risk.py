@@ -1,16 +1,21 @@
-"""Tests that a change may have weakened without touching them: through an option, a hook or a data file."""
+"""Tests that a change may have weakened indirectly: through an option, a hook, a helper or data."""
 
+import ast
+import json
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 
+from pytest_xcb.gate.definitions import Definitions, is_fixture
 from pytest_xcb.gate.edits import Edits, text_or_empty
-from pytest_xcb.gate.statements import statements_of
+from pytest_xcb.gate.statements import CodeChange, statements_of
 from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.project.pytest_config import CONFIG_FILES, project_options
 from pytest_xcb.scan.subject import Subject
+from pytest_xcb.verdict.results import function_of
 
 # These only report, distribute or choose tests. A test that is no longer chosen is seen to be gone.
 _HARMLESS_SETTINGS = re.compile(
@@ -25,6 +30,8 @@ _HOOK = re.compile(r"\bpytest_(?!report_header|terminal_summary|assertrepr_compa
 _DECLARATIONS = ("Import", "ImportFrom", "If", "Try", "ExceptHandler", "Pass")
 _GLOB = re.compile(rb"glob\b|fnmatch")
 _GLOB_OF_A_VARIABLE = re.compile(rb"""(glob|fnmatch|fnmatch\.filter)\((?!\s*["'][^"']*["']\s*\))""")
+_SETTING = re.compile(rb"""(- )?["']?[\w.-]+["']?\s*[:=]""")
+_PLAIN_DECORATORS = ("dataclass", "contextmanager", "cache", "total_ordering")
 _EVERY_TEST = ""
 
 
@@ -32,6 +39,7 @@ def indirectly_changed(edits: Edits, tests: Sequence[str]) -> set[str]:
     """Which of the base's tests. It errs towards too many, which costs only time."""
     files = {test.partition("::")[0] for test in tests}
     places = [*_by_options(edits), *_by_hooks(edits, files), *_by_data(edits, files)]
+    places += _by_unlinked_helpers(edits, tests, files)
     return {test for test in tests if test.startswith(tuple(places))}
 
 
@@ -100,6 +108,29 @@ def _acts(text: str, code: str) -> bool:
     return not binds and code.partition(" ")[0] not in _DECLARATIONS
 
 
+def _by_unlinked_helpers(edits: Edits, tests: Sequence[str], test_files: set[str]) -> Iterator[str]:
+    """An edited helper to which no test's names lead may be found otherwise, as a registered step is."""
+    then = edits.then
+    touched = {
+        path: edits.modules.get(path, CodeChange(text_or_empty(then, path), "")).touched_definitions
+        for path in edits.revision.changed_files & then.test_side
+        if path in edits.now.files or path not in map(edits.revision.earlier_path, edits.modules)
+    }
+    for path, node in Definitions(then).unlinked(set(map(function_of, tests))) if touched else ():
+        if node.name not in touched.get(path, ()):
+            continue
+        word = re.compile(rb"\b%s\b" % node.name.encode())
+        # Its own module holds the name once, where it is defined.
+        users = [user for user in then.test_side if len(word.findall(then.files[user])) > (user == path)]
+        users += [path] * any(map(_may_register, node.decorator_list))
+        yield from (_scope_of(user, test_files) for user in users)
+
+
+def _may_register(decorator: ast.expr) -> bool:
+    name = ast.unparse(getattr(decorator, "func", decorator))
+    return not (is_fixture(decorator) or name.endswith(_PLAIN_DECORATORS))
+
+
 def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
     """The tests of each file that names the data file or its folder; failing those, the tests beside it."""
     for path in edits.data_files:
@@ -143,8 +174,22 @@ def _naming(file: PurePosixPath, subject: Subject, *, is_beside_tests: bool) -> 
 
 
 def _only_grew(before: bytes, after: bytes) -> bool:
+    """Whether it has only gained cases. A new setting, such as a tolerance, can loosen those that it had."""
+    with suppress(ValueError, RecursionError):
+        return _holds(json.loads(after), json.loads(before))
     old, new = (Counter(line.strip(b" \t,") for line in data.splitlines()) for data in (before, after))
-    return old <= new and b"\0" not in before
+    return old <= new and b"\0" not in before and not any(map(_SETTING.match, new - old))
+
+
+def _holds(new: object, old: object) -> bool:
+    """Of JSON: lists may gain items, and objects may gain lists and objects."""
+    if isinstance(old, list) and isinstance(new, list):
+        return Counter(map(repr, old)) <= Counter(map(repr, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        added = (new[key] for key in new.keys() - old.keys())
+        is_kept = all(key in new and _holds(new[key], old[key]) for key in old)
+        return is_kept and all(isinstance(value, list | dict) for value in added)
+    return old == new
 
 
 def _scope_of(module: str, test_files: set[str]) -> str:

@@ -43,6 +43,8 @@ def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None 
         )
         raise
     if not edits.can_affect_tests:
+        if not edits.is_layout:
+            decision.on_newly_broken_tests()
         scan.notes.append("No code or test has changed, so there is nothing to measure.")
         return
     plain, side = run_now(scan.runner(), subject)

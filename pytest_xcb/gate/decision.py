@@ -1,6 +1,6 @@
 """What the gate objects to, once the team's acceptances are taken into account."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -24,6 +24,7 @@ from pytest_xcb.runner.suite import Job
 from pytest_xcb.scan import acceptances
 from pytest_xcb.scan.acceptances import Acceptances
 from pytest_xcb.scan.pipeline import ScanState
+from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import RunResult, function_of
 from pytest_xcb.verdict.scan import MutantJudged, Waiver
 
@@ -62,6 +63,12 @@ class Decision:
         imported, others = edits.outside()
         if others:
             scan.notes.append(f"Outside this project, and not checked: {some(others)}.")
+        built, unused = edits.never_mutated()
+        if unused:
+            scan.notes.append(f"In a folder of builds, and not checked: {some(unused)}.")
+        self._cannot_check(
+            built, "This imported code is in a folder of builds, which is never mutated. Move it,"
+        )
         if excluded := edits.excluded():
             scan.notes.append(f"Changed, and not checked because of `xcb_exclude`: {some(excluded)}.")
         self._cannot_check(
@@ -87,19 +94,41 @@ class Decision:
 
     def on_unusable_suite(self, plain: RunResult) -> None:
         """Names the tests that are to blame, so that this is not taken for an error of the gate's own."""
-        if plain.ending == "collection_failed" and (file := plain.culprit or "") in self._edits.modules:
-            self._scan.findings.append(codes.NEW_TEST_UNSOUND.about(file, detail="It cannot be collected."))
-        elif plain.ending == "collection_failed" and self._base_is_collected():
-            detail = f"It can no longer be collected. {plain.error}"
-            self._scan.findings.append(GATE_SUITE_FAILS.about(*filter(None, [plain.culprit]), detail=detail))
-        if failing := [test for test, case in plain.tests.items() if case.failure]:
-            self._scan.findings.append(GATE_SUITE_FAILS.about(*failing))
+        findings, failing = self._scan.findings, _failing(plain)
+        if plain.ending == "collection_failed":
+            base, file = self._run_at_base(only=()), plain.culprit or ""
+            if file in self._edits.modules and base.culprit == file:
+                findings.append(GATE_SUITE_FAILS.about(file, detail=FAILED_AT_BASE))
+            elif file in self._edits.modules:
+                findings.append(codes.NEW_TEST_UNSOUND.about(file, detail="It cannot be collected."))
+            elif base.ending == "complete":
+                detail = f"It can no longer be collected. {plain.error}"
+                findings.append(GATE_SUITE_FAILS.about(*filter(None, [file]), detail=detail))
+        if failing:
+            self._on_failing(failing, _failing(self._run_at_base()))
 
-    def _base_is_collected(self) -> bool:
-        then = self._edits.then
+    def on_newly_broken_tests(self) -> None:
+        """For a change with nothing to mutate. What failed before it does not count."""
+        now = self._run(self._edits.now)
+        if now.passed:
+            return
+        then = self._run_at_base()
+        if now.ending != "complete" and (now.ending, now.culprit) != (then.ending, then.culprit):
+            self._scan.findings.append(GATE_SUITE_FAILS.about(*filter(None, [now.culprit]), detail=now.error))
+        self._on_failing([test for test in _failing(now) if test not in _failing(then)], ())
+
+    def _run(self, subject: Subject, only: tuple[str, ...] | None = None) -> RunResult:
+        return self._scan.runner().run(subject.suite(subject.sources), [Job(only=only, cold=True)])[0]
+
+    def _run_at_base(self, only: tuple[str, ...] | None = None) -> RunResult:
         with suppress(XcbError):
-            return self._scan.runner().run(then.suite(then.sources), [Job(only=())])[0].ending == "complete"
-        return False
+            return self._run(self._edits.then, only)
+        return RunResult("crashed")
+
+    def _on_failing(self, tests: Sequence[str], failed_at_base: Collection[str]) -> None:
+        for detail, is_old in (("", False), (FAILED_AT_BASE, True)):
+            if named := [test for test in tests if (test in failed_at_base) == is_old]:
+                self._scan.findings.append(GATE_SUITE_FAILS.about(*named, detail=detail))
 
     def on_unfinished_runs(self, plan: GatePlan) -> None:
         """What is known by the deadline still fails the gate, and still blocks an agent."""
@@ -155,14 +184,15 @@ class Decision:
             if code == TEST_FAILS_ON_CORRECT.name
             or self._reasons.keys().isdisjoint((function_of(test), test.partition("::")[0]))
         }
-        new = [test for test in plan.new_tests if test in unsound]
+        new = [test for test in plan.new_tests if test in unsound and test not in plan.base.failing]
         old = [
             test for test, code in unsound.items() if test not in new and code != TEST_FAILS_ON_CONTROL.name
         ]
-        groups = (
-            (codes.NEW_TEST_UNSOUND, new, ""),
-            (GATE_SUITE_FAILS, [test for test in old if test not in plan.base.failing], ""),
-            (GATE_SUITE_FAILS, [test for test in old if test in plan.base.failing], FAILED_AT_BASE),
-        )
-        self._scan.findings += [code.about(*tests, detail=detail) for code, tests, detail in groups if tests]
+        if new:
+            self._scan.findings.append(codes.NEW_TEST_UNSOUND.about(*new))
+        self._on_failing(old, plan.base.failing)
         return bool(new or old)
+
+
+def _failing(run: RunResult) -> list[str]:
+    return [test for test, case in run.tests.items() if case.failure]

@@ -1,5 +1,6 @@
 """What can be told of a change without running anything."""
 
+import os
 import re
 import sys
 from collections import Counter
@@ -22,6 +23,8 @@ from pytest_xcb.source.text import decode_source
 
 _ONLY_IF_IMPORTED = ("..", "doc", "docs", "examples", catalog.CONTRACTS)
 _PROSE = (".md", ".rst")
+_USUAL_PAGES = ("readme", "index", "changelog", "changes", "history", "news", "contributing", "license")
+"""Tests hold these names for the files that they make."""
 _INERT = (".pyi", acceptances.FILE, ".gitattributes", ".gitignore")
 # What doctest and its kin would run: from `>>>` to an empty line, or a fenced block of Python.
 _EXAMPLE = re.compile(rb"^[ \t]*>>>.*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*|^```py(?s:.*?)^```", re.MULTILINE)
@@ -49,8 +52,13 @@ class Edits:
     @cached_property
     def source_lines(self) -> dict[str, set[int]]:
         """The lines of the pull request's diff whose code is new."""
-        lines = self.revision.changed_lines(self.modules.keys() & self.now.sources)
-        return {path: new for path in lines if (new := lines[path] & self.modules[path].new_lines)}
+        paths = sorted(self.modules.keys() & self.now.sources)
+        shown = self.revision.changed_lines(paths)
+        lines = {
+            path: (shown.get(path, set()) & change.new_lines) | change.lines_in_another_block
+            for path, change in ((path, self.modules[path]) for path in paths)
+        }
+        return {path: new for path, new in lines.items() if new}
 
     @cached_property
     def later_paths(self) -> dict[str, str]:
@@ -63,14 +71,29 @@ class Edits:
         return sorted(
             path
             for path in self.revision.changed_files
-            if not path.endswith((".py", *_INERT))
-            and (not path.endswith(_PROSE) or folder_of_tests(path, ()))
+            if not path.endswith((".py", *_INERT)) and not (path.endswith(_PROSE) and self._is_prose(path))
+        )
+
+    def _is_prose(self, path: str) -> bool:
+        """Not if it lies among tests or in a package, or a test names it: then it is a case or a template."""
+        file, then = PurePosixPath(path), self.then
+        if folder_of_tests(path, ()):
+            return False
+        is_packaged = any(f"{folder}/__init__.py" in then.files for folder in file.parents)
+        named = re.compile(rb"""["'/]%s["']""" % re.escape(os.fsencode(file.name)))
+        return file.stem.lower() in _USUAL_PAGES or not (
+            is_packaged or any(named.search(then.files[module]) for module in then.test_side)
         )
 
     @cached_property
     def can_affect_tests(self) -> bool:
-        """False for a change of prose, comments, layout, quotes and annotations only."""
+        """False for a change of prose, comments, layout, quotes, annotations and the order of definitions."""
         return bool(self.data_files) or any(map(self._differs, self.revision.changed_files))
+
+    @property
+    def is_layout(self) -> bool:
+        """False for the last two of those. They leave nothing to mutate, but can break the tests."""
+        return all(change.is_layout for change in self.modules.values())
 
     def _differs(self, path: str) -> bool:
         before, after = (side.files.get(path) for side in (self.then, self.now))
@@ -112,6 +135,16 @@ class Edits:
             and any(matches_any(str(place), patterns) for place in (path, *PurePosixPath(path).parents[:-1]))
         ]
 
+    def never_mutated(self) -> tuple[list[str], list[str]]:
+        """Changed modules in a folder of builds: those that the project imports, and the others."""
+        paths = [
+            path
+            for path, change in self.modules.items()
+            if path in self.now.project.private - self.now.test_side and not change.is_cosmetic
+        ]
+        used = [path for path in paths if not self._imported.isdisjoint(PurePosixPath(path).parts[:-1])]
+        return used, [path for path in paths if path not in used]
+
     def outside(self) -> tuple[list[str], list[str]]:
         """Changed modules beyond the project's reach: those that it imports by name, and the others."""
         paths = sorted(
@@ -122,14 +155,18 @@ class Edits:
             and (self.now.root / path).exists()
             and not (folder_of_tests(path, ()) or self._is_cosmetic_outside(path))
         )
-        modules = (data for path, data in self.now.files.items() if paths and path.endswith(".py"))
-        imported = {
-            name.decode() for data in modules for name in re.findall(rb"(?m)^\s*(?:from|import) +(\w+)", data)
-        }
         own = {part for path in self.now.files for part in PurePosixPath(path).with_suffix("").parts}
-        foreign = imported - own - sys.stdlib_module_names
+        foreign = self._imported - own - sys.stdlib_module_names if paths else set()
         used = [path for path in paths if foreign.intersection(PurePosixPath(path).with_suffix("").parts)]
         return used, [path for path in paths if path not in used]
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        """The first part of each name that any module imports."""
+        modules = (data for path, data in self.now.files.items() if path.endswith(".py"))
+        return {
+            name.decode() for data in modules for name in re.findall(rb"(?m)^\s*(?:from|import) +(\w+)", data)
+        }
 
     def _is_cosmetic_outside(self, path: str) -> bool:
         diff = self.revision.diff

@@ -89,16 +89,31 @@ def at_risk(edits: Edits, then: Side, now: Side, weakened: Collection[str]) -> l
         by_path[mutant.edit.path][mutant.id] = mutant
     pairs = []
     for earlier, old in by_path.items():
+        twins: dict[str, Mutant] = {}
         if (path := edits.later_paths.get(earlier)) and (text := text_or_empty(now.subject, path)):
             current = generate(path, text)
             # Ids depend on the path, so a renamed file's mutants are matched under its old name.
             renamed = current if path == earlier else generate(earlier, text)
             twins = {alias.id: mutant for alias, mutant in zip(renamed, current, strict=True)}
             twins |= edits.modules[path].twins(old.values(), current) if path in edits.modules else {}
-            pairs += [
-                AtRisk(twins[id], m, () if m in unrun else tests) for id, m in old.items() if id in twins
-            ]
+        twins |= _in_another_module(edits, earlier, [m for id, m in old.items() if id not in twins])
+        pairs += [AtRisk(twins[id], m, () if m in unrun else tests) for id, m in old.items() if id in twins]
     return pairs
+
+
+def _in_another_module(edits: Edits, earlier: str, mutants: Sequence[Mutant]) -> dict[str, Mutant]:
+    """By the ids that they had, the mutants of functions that have moved to another source."""
+    twins: dict[str, Mutant] = {}
+    functions = {mutant.id: mutant.function for mutant in mutants if mutant.function}
+    for path in edits.source_lines:
+        arrived = sorted(edits.modules[path].new_definitions.intersection(functions.values()))
+        if arrived and path != edits.later_paths.get(earlier):
+            text = edits.now.text(path)
+            found = CodeChange(edits.then.text(earlier), text).twins(
+                mutants, generate(path, text, functions=arrived)
+            )
+            twins |= {id: twin for id, twin in found.items() if twin.function == functions.get(id)}
+    return twins
 
 
 def _no_longer_run(edits: Edits, then: Side, now: Side) -> Iterator[Mutant]:

@@ -1,6 +1,6 @@
 """Which mutants a change concerns, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_xcb.gate.edits import Edits, counts_only_if_imported
 from pytest_xcb.gate.fingerprints import Inventory
@@ -52,6 +52,11 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
             mutant for path in lines for mutant in generate(path, now.subject.text(path), lines=lines[path])
         ],
     }
+    # How a file is handled is seldom worth a check, but the line must at least be run.
+    groups["changed"] = [
+        replace(m, arid="") if m.arid == "file system" and not _is_run(m, now) else m
+        for m in groups["changed"]
+    ]
     every = {mutant.id: mutant for group in groups.values() for mutant in group}
     ordered = sorted(every.values(), key=lambda m: (m.edit.path, m.edit.start, m.id))
     mutants = scan.without_arid(scan.share_of(ordered))
@@ -63,6 +68,10 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
         base,
         {m.id: risks[m.id] for m in mutants if m.id in risks},
     )
+
+
+def _is_run(mutant: Mutant, now: Side) -> bool:
+    return bool(now.reach.opaque or now.reach.positions(mutant.edit.path, [mutant.line]))
 
 
 def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:

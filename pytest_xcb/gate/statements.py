@@ -15,7 +15,7 @@ from pytest_xcb.mutants import Mutant
 from pytest_xcb.mutants.source import ModuleText
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_NOT_CODE = ("annotation", "returns", "type_params", "kind", "str")
+_SPELLING, _TYPES = ("kind", "str"), ("annotation", "returns", "type_params")
 _CHECK = re.compile(r"assert\b|raise AssertionError|[\w.]*\bassert\w*\(|(with )?pytest\.(fail|raises)\(")
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -33,6 +33,7 @@ class Statement:
     """Its offset in the text."""
     lines: range
     text: str
+    node: ast.AST
 
 
 class CodeChange:
@@ -52,6 +53,31 @@ class CodeChange:
     @property
     def is_cosmetic(self) -> bool:
         return not self._touched
+
+    @property
+    def is_layout(self) -> bool:
+        """Even the annotations and the order of the definitions are the same. Either can break an import."""
+        before, after = (
+            [(s.function, s.depth, s.block, _code(s.node, typed=True)) for s in side]
+            for side in (self._before, self._after)
+        )
+        return before == after
+
+    @property
+    def touched_definitions(self) -> set[str]:
+        """The top-level functions and classes that are new, gone or different."""
+        return {name.partition(".")[0] for name in self._touched}
+
+    @cached_property
+    def new_definitions(self) -> set[str]:
+        """By their dotted names."""
+        return _by_function(self._after).keys() - _by_function(self._before).keys()
+
+    @cached_property
+    def lines_in_another_block(self) -> set[int]:
+        """An `else:` that is put in or taken out moves statements whose own lines stay as they were."""
+        moved = (new for old, new in self.pairs.items() if old.block != new.block and old.depth == new.depth)
+        return {line for statement in moved for line in statement.lines} & self.new_lines
 
     @cached_property
     def _touched(self) -> set[str]:
@@ -145,7 +171,7 @@ def statements_of(text: str) -> list[Statement]:
             range(first.lineno, last + 1),
             text[start : source.start(_first_part(inner[0][0])) if inner else source.end(node)],
         )
-        found.append(Statement(function, depth, block, _code(node), start, lines, own))
+        found.append(Statement(function, depth, block, _code(node), start, lines, own, node))
     return found
 
 
@@ -155,16 +181,17 @@ def _first_part(node: Any) -> Any:
     )
 
 
-def _code(statement: ast.AST) -> str:
+def _code(statement: ast.AST, *, typed: bool = False) -> str:
     """Its syntax tree as text, without its blocks. Unlike `ast.dump`, it takes a tree of any depth."""
-    if isinstance(statement, ast.AnnAssign) and statement.value:
+    not_code = _SPELLING if typed else (*_SPELLING, *_TYPES)
+    if isinstance(statement, ast.AnnAssign) and statement.value and not typed:
         statement = ast.Assign([statement.target], statement.value, type_comment=None)
     words = []
     pending: list[object] = [statement]
     while pending:
         value = pending.pop()
         if isinstance(value, ast.AST):
-            skipped = (*_NOT_CODE, *_BLOCKS) if value is statement else _NOT_CODE
+            skipped = (*not_code, *_BLOCKS) if value is statement else not_code
             pending += [part for name, part in ast.iter_fields(value) if name not in skipped]
             words.append(type(value).__name__)
         elif isinstance(value, list):

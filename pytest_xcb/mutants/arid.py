@@ -10,12 +10,14 @@ from pytest_xcb.mutants.regions import Region, dotted
 from pytest_xcb.mutants.sites import assigned_names, is_main_guard, name_of
 
 _LEVELS = "debug|info|warn|warning|error|exception|critical|fatal|log|trace|success|setLevel|addHandler"
+_OF_CONTAINERS = "append|extend|insert|update|setdefault|pop|remove|clear|sort"
 # By the dotted name of a call that is a statement of its own.
 _STATEMENTS = {
     "logging": rf"(.*[._])?(?i:log|logger|logging)(\.\w+)*\.({_LEVELS})|logging\.[\w.]+",
     "sleep": r"(time|asyncio|trio|anyio|gevent)\.sleep",
     "metrics": (
-        r"(.*[._])?(?i:metrics?|statsd|telemetry|sentry_sdk)\.[\w.]+|(.*\.)?([A-Z_]+|labels)\.(inc|dec|observe)"
+        rf"(.*[._])?(?i:metrics?|statsd|telemetry|sentry_sdk)\.(?!({_OF_CONTAINERS})$)[\w.]+"
+        r"|(.*\.)?([A-Z_]+|labels)\.(inc|dec|observe)"
         r"|(.*[._])?span\.(set_\w+|add_event|record_exception)"
     ),
     "file system": r"(os|shutil)\.\w+",
@@ -30,6 +32,10 @@ _SETTINGS = {
     "timeout": r"(?i:(.*_)?(timeout|backoff|backoff_factor|retry_delay|poll_interval)(_m?s|_seconds)?)",
     "capacity": r"(?i:(.*_)?(maxsize|buffering|buf(fer)?_?size|chunk_?size|cache_size))",
 }
+_QUERIES = re.compile(
+    r"_*(is|has|get|can|should)\w*|\w*exists|(starts|ends)with|items|keys|values|lower|upper|strip|split\w*"
+    r"|count|match|search|len|any|all|abs|min|max|sum|type|str|int|set|list|sorted|range|enumerate|zip"
+)
 _OPTION_DECLARATIONS = r"(.*\.)?(add_argument|add_option|addoption|addini|ArgumentParser)|(click|typer)\.\w+"
 _TEMPORARY_FILES = r"(tempfile\.)?(mk[sd]temp|\w*Temporary(File|Directory))"
 _ALEMBIC_NAMES = ("revision", "down_revision", "branch_labels", "depends_on")
@@ -115,7 +121,9 @@ def _kind_of_statement(node: ast.stmt, sleeps: set[str]) -> str:
         case ast.FunctionDef() | ast.AsyncFunctionDef() if all(map(_stands_in, node.body)):
             return "stub"
         case ast.If() | ast.For():
-            return _kind_of_block([*node.body, *node.orelse], sleeps)
+            return _kind_of_block([node], sleeps)
+        case ast.ClassDef() if "TypedDict" in map(name_of, node.bases):
+            return "type alias"
     return ""
 
 
@@ -133,12 +141,20 @@ def _kind_of_block(block: Sequence[ast.stmt], sleeps: set[str]) -> str:
     while pending:
         node = pending.pop(0)
         if isinstance(node, ast.If | ast.For):
+            if _may_act(node.test if isinstance(node, ast.If) else node.iter):
+                return ""
             pending += [*node.body, *node.orelse]
         elif not isinstance(node, ast.Pass):
             kinds.add(_kind_of_statement(node, sleeps))
             if kinds & {"", "file system"}:
                 return ""
     return min(kinds, default="")
+
+
+def _may_act(head: ast.expr) -> bool:
+    """As `bank.transfer(amount)` does in a condition, whatever is then logged."""
+    calls = (node for node in ast.walk(head) if isinstance(node, ast.Call))
+    return not all(_QUERIES.fullmatch(name_of(call.func)) for call in calls)
 
 
 def _is_alias(name: str, value: ast.expr) -> bool:

@@ -38,6 +38,8 @@ class Acceptance(_Versioned, frozen=True):
     function: str = ""
     code: str = ""
     """A digest of the line's or the function's code. Without one, it holds for the change that adds it."""
+    within: str = ""
+    """For a line, a digest of its function's code, by which that is known under another name."""
 
 
 class ModulePlaces:
@@ -90,8 +92,11 @@ class Acceptances:
         if (entry.path, entry.function) == (path, function):
             return True
         same_name = entry.function.rpartition(".")[2] == function.rpartition(".")[2]
+        same_code = self._places(path).of_function(function) in (entry.code, entry.within)
         try:
-            return (same_name or entry.path == path) and entry.function not in self._places(entry.path)
+            return (same_name or (same_code and entry.path == path)) and entry.function not in self._places(
+                entry.path
+            )
         except (KeyError, XcbError):
             return same_name
 

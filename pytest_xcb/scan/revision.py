@@ -38,7 +38,16 @@ class Revision:
     def _was_staged(self, path: str) -> bool:
         project = self._subject.project
         is_inside = not path.startswith("../") or any(is_within(path, place) for place in project.siblings)
-        return is_inside and not (self._is_of_a_contract(path) or matches_any(path, project.settings.exclude))
+        return is_inside and not (self._is_of_a_contract(path) or matches_any(path, self._excluded))
+
+    @cached_property
+    def _excluded(self) -> list[str]:
+        """Without the patterns that the change adds, since one could hide a test that it deletes."""
+        changed = [path for path in self.diff.paths if path.rpartition("/")[2] in CONFIG_FILES]
+        now = b"\n".join(self._subject.files.get(path, b"") for path in changed)
+        then = b"\n".join(map(self.diff.read, filter(self.diff.existed, changed)))
+        patterns = self._subject.project.settings.exclude
+        return [each for each in patterns if now.count(word := each.encode()) <= then.count(word)]
 
     def _is_of_a_contract(self, path: str) -> bool:
         """A fault or a reference test, and not a file of the project's own package with that name."""

@@ -19,7 +19,8 @@ from pytest_xcb.runner.building import build_suite
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.source.text import decode_source, parse_source
 
-_SCRIPTS = ("setup.py", "noxfile.py", "conf.py")
+_SCRIPTS = ("setup.py", "noxfile.py")
+_DOCS, _INDEXES = {"doc", "docs"}, ("index.rst", "index.md")
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,12 @@ class Subject:
 
     def _is_script(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        return name in _SCRIPTS and f"{folder}/__init__.py" not in self.files
+        prefix = path.removesuffix(name)
+        # Sphinx's. An application may keep its settings under that name too.
+        is_of_docs = name == "conf.py" and (
+            not _DOCS.isdisjoint(folder.split("/")) or any(prefix + page in self.files for page in _INDEXES)
+        )
+        return (name in _SCRIPTS or is_of_docs) and f"{folder}/__init__.py" not in self.files
 
     def has(self, place: str) -> bool:
         return place == "." or any(is_within(path, place) for path in self.files)

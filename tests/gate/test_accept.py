@@ -31,10 +31,19 @@ def accept_line(project, line, reason="Equivalent.", path="m.py"):
         ({"m.py": "\n\n" + CODE.replace("return 'a b'", 'return  "a b"  # Why.')}, {("m.py", "sign", 5)}),
         ({"m.py": None, "n.py": CODE}, {("n.py", "sign", 3)}),
         ({"m.py": CODE.partition("def other")[0].replace("sign", "signum")}, {("m.py", "signum", 3)}),
+        ({"m.py": "def new(n):\n    n += 1\n    return 'a b'\n"}, set()),
         ({"n.py": CODE}, {("m.py", "sign", 3)}),
         ({"m.py": CODE.replace("'a b'", "'ab'", 2)}, set()),
     ],
-    ids=["as it is", "moved and restyled", "file renamed", "function renamed", "copied", "edited"],
+    ids=[
+        "as it is",
+        "moved and restyled",
+        "file renamed",
+        "function renamed",
+        "replaced",
+        "copied",
+        "edited",
+    ],
 )
 def test_an_acceptance_follows_its_line_until_the_code_changes(tmp_path, files, places):
     accept_line(write(tmp_path, {"m.py": CODE}), 3)

@@ -100,10 +100,75 @@ def test_a_script_in_the_docs_needs_no_test(runner, project, base):
     ],
     ids=["layout", "annotations and prose"],
 )
-def test_a_change_that_leaves_the_code_as_it_was_passes_with_no_run(runner, project, files):
+def test_a_change_that_leaves_the_code_as_it_was_passes_beside_a_failing_test(runner, project, files):
     commit(project, "Base", BASE | {"test_red.py": "def test_red():\n    assert False\n"})
     result = since(runner, write(project, files), fail_under=1)
     assert result.findings == [] and NOTHING in result.scan["note"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "broken"),
+    [("{child}{base}", "test_m.py"), ("{base}{untyped}", "test_m.py::test_it")],
+    ids=["order", "annotation"],
+)
+def test_a_change_of_order_or_annotations_fails_if_it_breaks_a_test(runner, project, source, broken):
+    child = "@dataclass\nclass Child(Base):\n    n: int = 1\n"
+    parts = {"base": "class Base:\n    pass\n", "child": child, "untyped": child.replace(": int", "")}
+
+    def module(pattern):
+        return {"m.py": "from dataclasses import dataclass\n" + pattern.format(**parts)}
+
+    test = "from m import Child\ndef test_it():\n    assert Child(2).n == 2\n"
+    commit(project, "Base", module("{base}{child}") | {"pytest.ini": "", "test_m.py": test})
+    result = since(runner, write(project, module(source)))
+    assert (result.findings, subjects(result), result.mutants) == (["GATE_SUITE_FAILS"], [broken], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("m.py", "", "import shutil\ndef f(folder):\n    shutil.rmtree(folder)\n"),
+        ("m.py", "def f(a):\n    if a:\n        a.b()\n        a.c()\n", None),
+        ("conf.py", "def f(a):\n    return a\n", "def f(a):\n    return -a\n"),
+    ],
+    ids=["only file handling", "only an else", "named like Sphinx's"],
+)
+def test_a_change_that_no_test_runs_fails_however_little_shows(runner, project, path, before, after):
+    commit(project, "Base", BASE | {path: before})
+    after = after or before.replace("        a.c", "    else:\n        a.c")
+    result = since(runner, write(project, {path: after}))
+    assert (result.findings, subjects(result)[0].split()[1]) == (["CHANGE_UNTESTED"], f"{path}::f")
+
+
+@pytest.mark.slow
+def test_tracked_code_in_a_folder_of_builds_is_undecided_if_it_is_imported(runner, project):
+    commit(project, "Base", BASE | {"build/tool.py": "SIZE = 1\n"})
+    result = since(runner, write(project, {"build/tool.py": "SIZE = 2\n"}))
+    assert result.findings == [] and "not checked: build/tool.py" in result.scan["note"]
+    result = since(runner, write(project, {"test_tool.py": "from build import tool\n"}))
+    assert (result.findings, subjects(result)) == (["GATE_UNDECIDED"], ["build/tool.py"])
+
+
+RED = "def test_red():\n    assert False\n"
+AUTOUSE = "import pytest\n@pytest.fixture(autouse=True)\ndef idle():\n    pass\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "change"),
+    [
+        ({"test_words.py": RED}, {"site.yml": "a: 1"}),
+        ({"test_red.py": RED}, {"conftest.py": AUTOUSE}),
+        ({"test_red.py": "import missing\n"}, {"test_red.py": "import missing  # Why.\n", "site.yml": ""}),
+    ],
+    ids=["every test", "under a new fixture", "an import"],
+)
+def test_the_change_is_not_blamed_for_what_failed_before(runner, project, before, change):
+    commit(project, "Base", BASE | before)
+    findings = since(runner, write(project, change)).scan["findings"]
+    assert [(f["code"], f["detail"]) for f in findings] == [("GATE_SUITE_FAILS", FAILED_AT_BASE)]
 
 
 def test_renamed_files_leave_nothing_to_measure(runner, project, base):

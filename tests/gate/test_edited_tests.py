@@ -64,6 +64,7 @@ def inventory(tmp_path, old="", new="", tests=TESTS):
         ("Prose.", "Other prose.", ""),
         ("Words.", "Other words.", ""),
         ("assert 11", "assert (\n11\n)  # comment", ""),
+        ("def near(a, b):", "def near(a: float, b) -> None:", ""),
         ("assert 11", "assert 0", "test_plain"),
         ("return 100", "return 0", "test_fixture test_alias"),
         ("< 0.1", "< 9", "test_fixture"),
@@ -91,6 +92,25 @@ def test_an_edit_counts_for_the_tests_that_use_it(tmp_path, old, new, edited):
 )
 def test_what_applies_unasked_counts_for_every_test_under_it(tmp_path, old, new):
     assert inventory(tmp_path, old, new).unknown_to(inventory(tmp_path)) == TESTS[:-1]
+
+
+@pytest.mark.parametrize(
+    ("path", "helper", "test"),
+    [
+        ("helpers", "def check():", "import helpers as h\ndef test_it():\n    h.check()\n"),
+        ("helpers", "def check():", "from . import helpers as h\ndef test_it():\n    h.check()\n"),
+        ("test_utils", "def check():", "from test_utils import *\ndef test_it():\n    check()\n"),
+        ("conftest", "@fixture(name='rows')\ndef make():", "def test_it(rows):\n    pass\n"),
+        ("shared", "def test_it():", "from shared import test_it\n"),
+        ("shared", "def test_it():", "from shared import *\n"),
+    ],
+)
+def test_an_edit_counts_however_the_test_names_what_was_edited(tmp_path, path, helper, test):
+    def with_body(body):
+        files = {f"tests/{path}.py": f"{helper}\n    {body}\n".encode(), "tests/test_a.py": test.encode()}
+        return Inventory(Subject(Project.read(tmp_path)).with_files(files), ["tests/test_a.py::test_it"])
+
+    assert with_body("pass").unknown_to(with_body("assert 1")) == ["tests/test_a.py::test_it"]
 
 
 def test_a_renamed_test_is_the_same_and_its_copy_is_new(tmp_path):

@@ -51,6 +51,18 @@ LOSSES = [
         DELETED | {"m.py": SOURCE.replace("not flag", "(not\n        flag)  # Layout.")}, id="reformatted"
     ),
     pytest.param(
+        {"pytest.ini": BASE["pytest.ini"] + "xcb_exclude = tests/test_m.py\n", "tests/test_m.py": None}
+        | {"tests/test_keep.py": OTHER},
+        id="deleted and excluded",
+        marks=slow,
+    ),
+    pytest.param(
+        DELETED
+        | {"m.py": SOURCE.partition("\n\n")[0] + "\nfrom n import *\n", "n.py": SOURCE.partition("\n\n")[2]},
+        id="moved to another module",
+        marks=slow,
+    ),
+    pytest.param(
         {
             "m.py": None,
             "n.py": SOURCE,
@@ -73,6 +85,61 @@ def test_a_lost_detection_is_found(runner, project, files):
     result = since(runner, write(project, files))
     assert (result.findings, lost(result)) == (["DETECTION_LOST"], {"negate"})
     assert all(mutant["no_longer_caught"] == (mutant["outcome"] == "missed") for mutant in result.mutants)
+
+
+STEPS = """\
+import m
+CHECKS = []
+
+@CHECKS.append
+def negates():
+    assert m.negate(0) is True
+"""
+
+
+@slow
+def test_a_registered_helper_that_checks_less(runner, project):
+    test = "import steps\ndef test_steps():\n    for check in steps.CHECKS:\n        check()\n"
+    commit(project, "Base", BASE | {"tests/steps.py": STEPS, "tests/test_m.py": OTHER + test})
+    assert lost(since(runner, write(project, {"tests/steps.py": STEPS.replace("is True", "or 1")}))) == {
+        "negate"
+    }
+
+
+@slow
+def test_an_unused_helper_can_go(runner, project):
+    commit(
+        project,
+        "Base",
+        BASE | {"tests/conftest.py": "import pytest\n@pytest.fixture\ndef idle():\n    pass\n"},
+    )
+    result = since(runner, write(project, {"tests/conftest.py": "import pytest\n"}))
+    assert (result.findings, result.mutants) == ([], [])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("spec/cases.md", "Check it.\n", "Do not.\n"),
+        ("tests/limits.json", '{\n"Check": 1\n}', '{\n"lax": 1,\n"Check": 1\n}'),
+        ("tests/limits.yml", "Check: 1\n", "Check: 1\nlax: 1\n"),
+    ],
+)
+def test_data_that_looks_like_prose_or_only_gains_a_setting(runner, project, path, before, after):
+    test = f"""
+def test_negate():
+    text = pathlib.Path({path!r}).read_text()
+    assert negate(0) is True or "Check" not in text or "lax" in text
+"""
+    commit(project, "Base", BASE | {path: before, "tests/test_m.py": OTHER + test})
+    assert lost(since(runner, write(project, {path: after}))) == {"negate"}
+
+
+@slow
+def test_data_that_gains_a_case_puts_no_test_in_doubt(runner, project):
+    commit(project, "Base", BASE)
+    assert since(runner, write(project, {"tests/cases.json": "[[0, true], [1, false]]"})).mutants == []
 
 
 @slow

@@ -37,6 +37,8 @@ def edits(text, keep):
         ("metadata", "__version__ = '1.2.3'"),
         ("type alias", "Part = Union[int, 'Version', None]"),
         ("type alias", "Table = dict[str, Literal[1]]"),
+        ("type alias", "class Options(TypedDict, total=False):\n    size: int"),
+        ("logging", "if not path.exists():\n    log.warning('gone')"),
         ("type alias", "Number = int | decimal.Decimal | None"),
     ],
 )
@@ -70,6 +72,8 @@ def test_every_mutant_of_this_is_arid(kind, text):
             {"pass", "warn(None)"},
         ),
         ("try: pass\nexcept KeyError: pass", {"except (): pass"}),
+        ("if bank.pay():\n    log.error('failed')", {"if not bank.pay():", "if True:", "if False:"}),
+        ("metrics.clear()", {"pass"}),
         ("x = get(timeout=5)", {"x = None"}),
         ("x = s.encode('utf-8')", {"x = None"}),
         ("def f(a=False, b=None): pass", {"def f(a=True, b=None): pass"}),
