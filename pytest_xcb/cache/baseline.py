@@ -32,6 +32,8 @@ def cached_clean_runs(
     runner: Runner, suite: Suite, texts: Mapping[str, str], plain: Future[Finished], results: Results
 ) -> CleanRuns:
     """One run for an unchanged project, and two for unchanged test files, if they end as before."""
+    if results.has_flaky_tests:
+        return clean_runs(runner, suite, texts, plain)
     of_project, of_tests = ("baseline", sorted(texts)), ("sound tests", sorted(texts))
     if kept := results.get(of_project, _Baseline):
         known = replace(suite, cold=kept.cold, steady_cases=kept.steady_cases)
@@ -49,8 +51,11 @@ def cached_clean_runs(
         kept = _Baseline(statuses(clean.timed), clean.sound, clean.ignored, clean.reach, *how)
         results.put(of_project, kept, UNKNOWN)  # Its runs are not observed.
         # With any of these, the two runs would only disagree.
-        if clean.reach and not (clean.reach.opaque or clean.needs_light_control or any(how)):
-            files = frozenset(test.partition("::")[0] for test in clean.collected)
+        is_unusual = not clean.reach or clean.reach.opaque or clean.needs_light_control or any(how)
+        files = frozenset(test.partition("::")[0] for test in clean.collected)
+        if is_unusual:
+            results.forget(of_tests)
+        else:
             results.put(of_tests, msgspec.structs.replace(kept, reach=None), Dependences(files))
     return clean
 

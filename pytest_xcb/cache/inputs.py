@@ -21,7 +21,10 @@ from pytest_xcb.runner.suite import Suite
 
 _CHANGING = """GITHUB_* RUNNER_* ACTIONS_* CI_* GITLAB_* BUILDKITE_* CIRCLE_* INVOCATION_ID JOURNAL_STREAM
     SYSTEMD_EXEC_PID HOSTNAME SSH_* TERM_SESSION_ID ITERM_* WINDOWID TMUX* STY VSCODE_* KITTY_* WT_SESSION
-    GNOME_TERMINAL_* SECURITYSESSIONID DBUS_SESSION_BUS_ADDRESS"""
+    GNOME_TERMINAL_* SECURITYSESSIONID DBUS_SESSION_BUS_ADDRESS BUILD_* JOB_* JENKINS_* HUDSON_* RUN_*_URL
+    NODE_NAME NODE_LABELS EXECUTOR_NUMBER STAGE_NAME WORKSPACE WORKSPACE_TMP BRANCH_NAME CHANGE_* GIT_COMMIT
+    GIT_BRANCH GIT_PREVIOUS_* SYSTEM_* AGENT_* PIPELINE_* VSTS_* BITBUCKET_* TEAMCITY_* CODEBUILD_* TRAVIS_*
+    DRONE_* SEMAPHORE_* APPVEYOR_* CIRRUS_*"""
 _OF_A_SESSION = re.compile("|".join(map(fnmatch.translate, _CHANGING.split())))
 """Variables that differ for each terminal or CI job, and count only when read. All others always count,
 since a C library reads them unseen."""
@@ -42,6 +45,7 @@ class SuiteInputs:
         self._entries = {path: entry for path, entry in entries.items() if "/.git/" not in f"/{path}"}
         self._of_git = {path: entry for path, entry in entries.items() if path not in self._entries}
         self._states: dict[str, object] = {}
+        self.day = today()
 
     @cached_property
     def parts(self) -> dict[str, str]:
@@ -72,7 +76,7 @@ class SuiteInputs:
         configuration = self._state(suite.invocation.config or "")
         options = [word for word in suite.invocation.options if word != "--cache-clear"]
         folders = sorted(self._children)
-        return digest(self.parts, options, layout, folders, configuration, home, bool(self._of_git), today())
+        return digest(self.parts, options, layout, folders, configuration, home, bool(self._of_git), self.day)
 
     @cached_property
     def all_files(self) -> str:

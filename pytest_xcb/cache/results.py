@@ -13,8 +13,10 @@ from pytest_xcb.cache.outline import Outline, outline_of
 from pytest_xcb.cache.store import Store
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.runner.suite import Suite
+from pytest_xcb.verdict.results import function_of
 
 T = TypeVar("T")
+_ANY_TEST, _PARTS = "", digest("parts")
 
 
 class _Entry(msgspec.Struct, frozen=True):
@@ -62,6 +64,9 @@ class Results:
         entry = _Entry(msgspec.Raw(msgspec.json.encode(value)), (self._preloaded, self._kept[shared]), bodies)
         self.store.put(digest(self.inputs.common, subject), entry)
 
+    def forget(self, subject: object) -> None:
+        self.store.put(digest(self.inputs.common, subject), None)
+
     def outline(self, path: str) -> Outline:
         """Parsing a large project would take longer than the rest of an unchanged scan, so it is kept too."""
         if path not in self._outlines:
@@ -71,6 +76,27 @@ class Results:
                 self.store.put(key, outline := outline_of(data))
             self._outlines[path] = outline
         return self._outlines[path]
+
+    def note_flaky(self, tests: Collection[str]) -> None:
+        """A later baseline may miss them by luck. This lasts as long as any result that could rest on one."""
+        for test in (*tests, _ANY_TEST) if tests else ():
+            self.store.put(digest(self.inputs.day, "flaky", function_of(test)), True)
+
+    def was_flaky(self, test: str) -> bool:
+        return self.has_flaky_tests and self._is_noted(test)
+
+    @cached_property
+    def has_flaky_tests(self) -> bool:
+        return self._is_noted(_ANY_TEST)
+
+    def _is_noted(self, test: str) -> bool:
+        return bool(self.store.get(digest(self.inputs.day, "flaky", function_of(test)), bool))
+
+    def changed_parts(self) -> list[str]:
+        """Those that every result depends on, and that differ from the last scan's."""
+        earlier = self.store.get(_PARTS, dict[str, str]) or self.inputs.parts
+        self.store.put(_PARTS, self.inputs.parts)
+        return [name for name, now in self.inputs.parts.items() if earlier.get(name) != now]
 
     def clear(self) -> None:
         """Call it before the first `put`."""

@@ -8,12 +8,12 @@ from operator import or_
 import msgspec
 
 from pytest_xcb.cache.host import digest
+from pytest_xcb.cache.killers import RememberingSearch
 from pytest_xcb.cache.outline import Place
 from pytest_xcb.cache.results import Results
 from pytest_xcb.diagnostics import XcbError
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.clean_runs import CleanRuns
-from pytest_xcb.engine.kill_search import KillSearch
 from pytest_xcb.engine.scheduler import Trial
 from pytest_xcb.engine.search_result import SearchResult
 from pytest_xcb.mutants import Mutant
@@ -37,8 +37,8 @@ class _Found(msgspec.Struct, frozen=True):
     """Where each test failed, since an edit above may move the line."""
 
 
-class CachedSearch(KillSearch):
-    """Gives what an earlier search found if that still holds, and else tries the earlier killer first."""
+class CachedSearch(RememberingSearch):
+    """Gives what an earlier search found, if that still holds."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class CachedSearch(KillSearch):
         *,
         observe: bool = True,
     ) -> None:
-        super().__init__(clean, runner, among)
+        super().__init__(clean, runner, among, results.store)
         self._results = results
         taking_part = [test for test in clean.collected if test in self._tests]
         self._among = digest(taking_part, sorted(self._skip), sorted(clean.ignored))
@@ -60,8 +60,6 @@ class CachedSearch(KillSearch):
     def search(self, mutant: Mutant, *, confirm: bool = False) -> Trial[SearchResult]:
         if self.known(mutant, confirm=confirm):
             return (yield from super().search(mutant, confirm=confirm))
-        if killer := self._results.store.get(_killer_key(mutant), str):
-            self.ranking.try_first(mutant, killer)
         runs: list[tuple[Job, Dependences]] = []
         finding = None
         if self._observing:
@@ -76,8 +74,6 @@ class CachedSearch(KillSearch):
             finding = yield from super().search(mutant, confirm=confirm)
         if runs and self._observing and finding.outcome != "unstable":
             self._keep(mutant, finding, runs)
-        for killer in finding.caught_by[:1]:
-            self._results.store.put(_killer_key(mutant), killer)
         return finding
 
     def _cached(self, mutant: Mutant) -> SearchResult | None:
@@ -90,6 +86,8 @@ class CachedSearch(KillSearch):
             return None
         if not found.among and not self._ignored.isdisjoint(found.failures):
             return None  # A file that its own runs never load can make the suite skip the killer.
+        if any(self._results.was_flaky(test) for run in found.runs for test in run.failed):
+            return None
         finding = SearchResult(found.runs, found.failures, found.reason, cached=True)
         if found.among not in ("", self._chosen(mutant, finding)):
             return None
@@ -135,10 +133,6 @@ class CachedSearch(KillSearch):
         among = "" if stands_alone else self._chosen(mutant, finding)
         found = _Found(finding.runs, failures, finding.reason, among, places)
         self._results.put(self._subject(mutant, confirmed=finding.confirmed), found, used)
-
-
-def _killer_key(mutant: Mutant) -> str:
-    return digest("killer", mutant.edit.path, mutant.id)
 
 
 def _observed(trial: Trial[SearchResult], runs: list[tuple[Job, Dependences]]) -> Trial[SearchResult]:

@@ -16,6 +16,8 @@ from pytest_xcb import limits
 T = TypeVar("T")
 FILE = "results-1.sqlite"
 MOST_BYTES = 64 * limits.MIB
+LASTING = "lasting-"
+"""Begins the key of what no verdict rests on, and so outlives doubt about the rest."""
 _WAIT_SECONDS = 1.0
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used REAL, value BLOB)"
 _EVICT = """DELETE FROM entries WHERE key IN (SELECT key FROM
@@ -49,18 +51,19 @@ class Store:
             self._new[key] = _sealed(key, zlib.compress(msgspec.json.encode(value), 1))
 
     def discard(self) -> None:
-        """Forgets what has been put since the last `save`."""
-        self._new.clear()
+        """Forgets what has been put since the last `save`, unless it is lasting."""
+        self._new = {key: value for key, value in self._new.items() if key.startswith(LASTING)}
 
     def clear(self) -> None:
-        """Forgets everything, at once."""
+        """Forgets all that is not lasting, at once."""
         self.discard()
         with self._connection() as database, database:
-            database.execute("DELETE FROM entries")
+            database.execute("DELETE FROM entries WHERE key NOT LIKE ?", (f"{LASTING}%",))
 
     def save(self) -> None:
         now = time.time()
         with self._connection() as database:
+            database.execute("PRAGMA synchronous = OFF")  # What a power cut damages is dropped.
             database.execute("PRAGMA auto_vacuum = FULL")
             database.execute(_SCHEMA)
             with database:

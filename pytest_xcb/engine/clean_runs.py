@@ -68,7 +68,7 @@ def clean_runs(
     """
     plain = plain or runner.submit(suite, PLAIN_RUN)
     marked = MarkedSources({path: suite.files[path] for path in texts})
-    others = [control_step(texts), tracing(runner, marked)]
+    others = [control_step(runner, texts), tracing(runner, marked)]
     baseline = run_baseline(
         runner, suite, replace(PLAIN_RUN, cold=False), others, against_cold=True, begun=plain
     )
@@ -128,7 +128,7 @@ def _without_unsound(
         left_out += (*soundness.unsound, *varying)
         if not soundness.sound:
             break
-        job, control = Job(skip=left_out, to_end=True), control_step(texts, left_out)
+        job, control = Job(skip=left_out, to_end=True), control_step(runner, texts, left_out)
         baseline = run_baseline(runner, baseline.suite, job, [control])
     else:
         raise codes.SCAN_SUITE_UNUSABLE.error(
@@ -147,16 +147,18 @@ def _without_unsound(
 
 
 def tracing(runner: Runner, marked: MarkedSources) -> TrialStep:
-    return TrialStep("control", Job(marked.overlay, 1, TimeLimits.ceiling(runner.limits, 3), measure="reach"))
+    return TrialStep("control", Job(marked.overlay, 1, _slowed_limits(runner), measure="reach"))
 
 
 def tracing_a_control(runner: Runner, marked: MarkedSources) -> Job:
     """One run for both. Where a test fails in it, only separate runs can tell why."""
-    control = control_step({path: data.decode() for path, data in marked.overlay.items()}).job
+    control = control_step(runner, {path: data.decode() for path, data in marked.overlay.items()}).job
     return replace(tracing(runner, marked).job, overlay=control.overlay, to_end=True)
 
 
-def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False) -> TrialStep:
+def control_step(
+    runner: Runner, texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light: bool = False
+) -> TrialStep:
     """A test that fails on this reads the source, and would kill every mutant without running it."""
     seed, overlay = fresh_seed(), {}
     for path, text in texts.items():
@@ -167,7 +169,12 @@ def control_step(texts: Mapping[str, str], skip: tuple[str, ...] = (), *, light:
             with warnings.catch_warnings(action="ignore"):
                 code = compile(lighter, path, "exec", dont_inherit=True)
             overlay |= cached(path, overlay[path], code)
-    return TrialStep("control", Job(overlay, skip=skip))
+    return TrialStep("control", Job(overlay, limits=_slowed_limits(runner), skip=skip))
+
+
+def _slowed_limits(runner: Runner) -> TimeLimits:
+    """Marks and disguises slow the code, which must not count against a test."""
+    return TimeLimits.ceiling(runner.limits, 3)
 
 
 def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: tuple[str, ...]) -> Soundness:
@@ -178,7 +185,7 @@ def _judge(runner: Runner, baseline: Baseline, texts: Mapping[str, str], skip: t
             _require_complete(run.result)
     control = baseline.others[0]
     if _needs_light_control(baseline):
-        light = control_step(texts, skip, light=True)
+        light = control_step(runner, texts, skip, light=True)
         control = light.as_run(baseline.suite, runner.run(baseline.suite, [light.job])[0])
     runs = [*baseline.correct, control] if control.result.ending == "complete" else baseline.correct
     return judge_soundness(_of_tests_run(runs))

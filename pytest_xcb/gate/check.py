@@ -109,7 +109,8 @@ def _hold_on_a_control(scan: ScanState, side: Side, plan: GatePlan) -> bool:
     texts = side.for_mutating(plan.mutants).texts or side.subject.texts(imported)
     if not (only := tuple(test for test in side.clean.sound if test in wanted)):
         return True
-    (result,) = scan.runner().run(side.clean.suite, [replace(control_step(texts).job, only=only)])
+    control = control_step(scan.runner(), texts).job
+    (result,) = scan.runner().run(side.clean.suite, [replace(control, only=only)])
     return result.ending == "complete" and not any(case.failure for case in result.tests.values())
 
 

@@ -142,7 +142,7 @@ class BaseSearch:
     """Asks the base's tests about a mutant that survives now."""
 
     def __init__(self, runner: Runner, then: Side, risks: Mapping[str, AtRisk]) -> None:
-        self._then, self._risks = then, risks
+        self._runner, self._then, self._risks = runner, then, risks
         self._clean = then.for_mutating(risk.then for risk in risks.values())
         self._search = KillSearch(self._clean, runner)
         self._trusted: set[str] = set()
@@ -171,7 +171,7 @@ class BaseSearch:
         if test not in self._trusted:
             jobs = [Job(seed=number % len(HASH_SEEDS)) for number in range(_RUNS_OF_A_LOST_KILLER)]
             passes = []
-            for job in (*jobs, control_step(self._clean.texts, light=True).job):
+            for job in (*jobs, control_step(self._runner, self._clean.texts, light=True).job):
                 result = yield NeededRun(self._clean.suite, replace(job, only=(test,)), "if queued")
                 passes.append(not any(case.failure for case in result.tests.values()))
             # One that always fails alone needs an earlier test, and was seen to pass in the whole suite.

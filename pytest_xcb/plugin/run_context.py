@@ -1,5 +1,6 @@
 """What the items of one pytest process share: the plan, the runner and the run's ledger."""
 
+import math
 import signal
 import sys
 import threading
@@ -43,6 +44,8 @@ class RunContext:
         self._store: Store | None = None
         self._stop = OrderlyStop()
         self.settings = project_settings(config, project)
+        self.deadline = math.inf
+        """Of the whole command, by `time.monotonic`."""
 
     def expect(self, planned_attempts: Iterable[PlannedAttempt]) -> None:
         for planned in planned_attempts:
@@ -84,7 +87,7 @@ class RunContext:
                 if self._store:
                     from pytest_xcb.cache.libraries import save_libraries
 
-                    save_libraries(self._store, runner.libraries)
+                    save_libraries(self._store, runner.libraries, self.deadline)
             finally:
                 runner.close()
 

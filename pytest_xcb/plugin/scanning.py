@@ -63,8 +63,9 @@ class Scanning:
         is_plain, budget = not writes(option), option.xcb_budget
         reuse = Reuse(open_store(self._config) if is_plain else None, self.resumed)
         if budget is not None:
-            self._progress.deadline = self._config.stash.get(BEGAN, time.monotonic()) + budget
-            budget = max(self._progress.deadline - time.monotonic(), 0.0)
+            began = self._config.stash.get(BEGAN, time.monotonic())
+            context.deadline = self._progress.deadline = began + budget
+            budget = max(context.deadline - time.monotonic(), 0.0)
         scan = ScanState(
             mode="since" if option.xcb_since else "mutate",
             runner=context.runner,
@@ -75,6 +76,7 @@ class Scanning:
             reuse=reuse,
             workers=self.workers,
             on_survivor=self._progress.show_survivor if is_plain else lambda result: None,
+            on_cache_miss=self._progress.note,
             confirm_all=option.xcb_confirm == "all",
             services=context.settings.services,
             all_mutants=option.xcb_all_mutants,

@@ -6,10 +6,12 @@ Caches come only from the controller: one that a child wrote would carry state b
 import ast
 import importlib.util
 import marshal
+import math
 import os
 import posixpath
 import struct
 import sys
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -88,8 +90,8 @@ class Libraries:
         self._installed = tuple(f"{place}/" for place in (*site_folders(), os.path.dirname(os.__file__)))
         folder.mkdir()
 
-    def compile_wanted(self) -> None:
-        while self.wanted:
+    def compile_wanted(self, deadline: float = math.inf) -> None:
+        while self.wanted and time.monotonic() < deadline:
             path = os.path.normpath(self.wanted.popleft())
             if path not in self._seen and self._is_installed(path):
                 self._seen.add(path)

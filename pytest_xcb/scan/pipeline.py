@@ -49,6 +49,7 @@ class ScanState:
     workers: Workers = field(default_factory=Workers)
     progress: Callable[[str, int, int], None] = lambda phase, done, total: None
     on_survivor: Callable[[MutantJudged], None] = lambda result: None
+    on_cache_miss: Callable[[str], None] = lambda why: None
     clock: Callable[[], float] = time.monotonic
 
     notes: list[str] = field(default_factory=list)
@@ -138,6 +139,10 @@ class ScanState:
     ) -> None:
         """Fills `results`. The mutants named in `last` wait for the others."""
         self.notes += [_COLD] * clean.suite.cold
+        if changed := self.reuse.changed_parts():
+            self.on_cache_miss(
+                f"The last scan had other {' and '.join(changed)}, so its results do not hold."
+            )
         if clean.hidden and (note := note_on(clean.hidden)) not in self.notes:
             self.notes.append(note)
         if clean.explanation:
@@ -171,7 +176,7 @@ class ScanState:
             self.findings.append(GATE_UNDECIDED.about(detail="The budget ran out. Raise `--xcb-budget`."))
         if not self.results:
             self.notes.append("The budget ran out before the first mutant.")
-        elif self._log.has_flaky_test:
+        elif self._log.flaky_tests:
             self.notes.append("The budget ran out before each test with a kill was checked for flakiness.")
 
     def _record_start(self, planned: int) -> None:
@@ -195,12 +200,11 @@ class ScanState:
         self._log.settle()
         if stopped is None or self._judging:
             self._record_start(self._generated if stopped else len(self.results))
-        # Beside a flaky test, or once conditions have changed, a result may have been luck.
         code = stopped.code if stopped else None
-        if code == SCAN_CONDITIONS_CHANGED.name or self._log.has_flaky_test:
-            self.reuse.distrust()
+        if code == SCAN_CONDITIONS_CHANGED.name or (self._log.flaky_tests and (stopped or self._timed_out)):
+            self.reuse.distrust()  # A result may have been luck, and nothing has checked it.
         elif code in (None, SCAN_INTERRUPTED.name):
-            self.reuse.save()
+            self.reuse.save(self._log.flaky_tests)
         ended = ScanEnded(
             seconds=round(self.elapsed, 3),
             stopped=stopped,

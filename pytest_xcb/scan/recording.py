@@ -30,8 +30,8 @@ class ResultLog:
         self._search: KillSearch | None = None
 
     @property
-    def has_flaky_test(self) -> bool:
-        return TEST_UNSTABLE.name in self.unsound.values()
+    def flaky_tests(self) -> list[str]:
+        return [test for test, code in self.unsound.items() if code == TEST_UNSTABLE.name]
 
     def expect(self, mutants: Sequence[Mutant], clean: CleanRuns, search: KillSearch) -> None:
         self._mutants, self._sound, self._search = {m.id: m for m in mutants}, clean.sound, search

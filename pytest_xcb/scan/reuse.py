@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from pytest_xcb.cache.baseline import cached_clean_runs
 from pytest_xcb.cache.inputs import SuiteInputs
+from pytest_xcb.cache.killers import RememberingSearch
 from pytest_xcb.cache.results import Results, can_be_cached
 from pytest_xcb.cache.search import CachedSearch
 from pytest_xcb.cache.store import Store
@@ -23,6 +24,7 @@ class Reuse:
     def __init__(self, store: Store | None = None, resumed: Scan | None = None) -> None:
         self._store, self._resumed = store, resumed
         self._inputs: tuple[object, SuiteInputs] | None = None
+        self._latest: Results | None = None
         self.digests: dict[str, str] = {}
         """What a scan that resumes this one must have unchanged."""
 
@@ -38,23 +40,30 @@ class Reuse:
     ) -> KillSearch:
         """Without `observe`, as where the runs are on other machines, only the killers are kept."""
         results = self._results(runner, clean.suite, self._inputs_of(runner, clean.suite))
-        search = (
-            CachedSearch(clean, runner, among, results, observe=observe)
-            if results
-            else KillSearch(clean, runner, among)
-        )
+        if results:
+            search: KillSearch = CachedSearch(clean, runner, among, results, observe=observe)
+        elif self._store:
+            search = RememberingSearch(clean, runner, among, self._store)
+        else:
+            search = KillSearch(clean, runner, among)
         if self._resumed and self._resumed.started:
             search.earlier = {id: _finding(result) for id, result in self._resumed.results.items()}
             unsound = self._resumed.started.unsound
             search.flaky.update(test for test, code in unsound.items() if code == TEST_UNSTABLE.name)
         return search
 
-    def save(self) -> None:
+    def changed_parts(self) -> list[str]:
+        """Why no result of the last scan can be reused, if it is for a cause that they all share."""
+        return self._latest.changed_parts() if self._latest else []
+
+    def save(self, flaky: Collection[str] = ()) -> None:
+        if self._latest:
+            self._latest.note_flaky(flaky)
         if self._store:
             self._store.save()
 
     def distrust(self) -> None:
-        """What earlier scans kept may rest on the same luck, and their baseline would hide it."""
+        """What earlier scans kept may rest on the same conditions, and their baseline would hide it."""
         if self._store:
             self._store.clear()
 
@@ -76,11 +85,9 @@ class Reuse:
 
     def _results(self, runner: Runner, suite: Suite, inputs: SuiteInputs) -> Results | None:
         self.digests = inputs.of_whole_project
-        return (
-            Results(self._store, inputs)
-            if self._store and can_be_cached(suite, runner.sandbox.backend)
-            else None
-        )
+        if self._store and can_be_cached(suite, runner.sandbox.backend):
+            self._latest = Results(self._store, inputs)
+        return self._latest
 
 
 def _finding(result: MutantJudged) -> SearchResult:

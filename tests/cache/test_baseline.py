@@ -3,6 +3,8 @@
 import pytest
 
 from pytest_xcb.cache.store import Store
+from pytest_xcb.engine.clean_runs import control_step, tracing_a_control
+from pytest_xcb.engine.reach import MarkedSources
 from pytest_xcb.project.model import Project
 from pytest_xcb.scan.reuse import Reuse
 from pytest_xcb.scan.subject import Subject
@@ -52,3 +54,8 @@ def test_an_edit_to_a_source_takes_two_runs_and_an_edit_to_a_test_takes_all(base
 def test_an_edit_to_a_source_can_make_an_unchanged_test_unsound(baseline, body, code):
     clean, _ = baseline({"m.py": SOURCE.replace("return n", body)})
     assert clean.unsound == {"test_m.py::test_same": code}
+
+
+def test_a_control_has_as_long_as_the_run_that_stands_for_it(runner):
+    combined = tracing_a_control(runner, MarkedSources({"m.py": SOURCE.encode()}))
+    assert control_step(runner, {"m.py": SOURCE}).job.limits == combined.limits

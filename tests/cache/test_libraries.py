@@ -1,5 +1,7 @@
 """The code of installed modules, kept between commands."""
 
+import math
+
 from pytest_xcb.cache.libraries import load_libraries, save_libraries
 from pytest_xcb.cache.store import Store
 from pytest_xcb.project.model import Project
@@ -30,16 +32,16 @@ def test_a_later_command_need_not_compile_and_gets_no_stale_or_planted_code(proj
     monkeypatch.setenv("PYTHONPATH", str(site))
     monkeypatch.setattr(bytecode, "site_folders", lambda: [str(site)])
 
-    def command():
+    def command(deadline=math.inf):
         """The dependency's value, and whether the first run had to compile it."""
         with Runner(jobs=1) as runner:
             load_libraries(Store(tmp_path), runner.libraries)
             write(project, {"pytest.ini": "", "test_it.py": TEST.format(folder=str(runner.libraries.folder))})
             (result,) = runner.run(Subject(Project.read(project)).suite([]), [Job()])
-            save_libraries(Store(tmp_path), runner.libraries)
+            save_libraries(Store(tmp_path), runner.libraries, deadline)
         return result.tests["test_it.py::test_it"].failure.message.split()[1:3]
 
-    assert command() == ["1", "True"]
+    assert command(deadline=0) == command() == ["1", "True"]
     assert command() == ["1", "False"]
     write(site, {"dependency.py": "VALUE = 2\n"})
     assert command() == ["2", "True"]

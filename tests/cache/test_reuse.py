@@ -35,6 +35,7 @@ def test_another_checkout_in_another_job_reuses_results_and_finds_no_secret(
     other = shutil.copytree(project, tmp_path / "other")
     commit(other, "More", {"README.md": "Prose.", "test_more.py": "def test_more(): pass\n"})
     monkeypatch.setenv("GITHUB_RUN_ID", "2")
+    monkeypatch.setenv("BUILD_NUMBER", "2")
     assert cached(runner, other, tmp_path) == {True}
     with closing(sqlite3.connect(tmp_path / FILE)) as database:
         values = [zlib.decompress(value[32:]) for (value,) in database.execute("SELECT value FROM entries")]
@@ -47,10 +48,24 @@ def test_a_test_that_notices_the_observer_is_scanned_without_the_cache(runner, p
     assert cached(runner, project, tmp_path) == cached(runner, project, tmp_path) == {False}
 
 
-def test_nothing_is_kept_where_a_service_is_reset(runner, project, tmp_path):
-    test = "import m\ndef test_it():\n    assert m.same(1) == 1\n"
+def test_only_killers_are_kept_where_a_service_is_reset(runner, project, tmp_path, monkeypatch):
+    test = "import m\ndef test_idle():\n    m.same(1)\ndef test_it():\n    assert m.same(1) == 1\n"
     write(project, SAME | {"pytest.ini": "[pytest]\nxcb_reset = true\n", "test_m.py": test})
-    assert cached(runner, project, tmp_path) == cached(runner, project, tmp_path) == {False}
+    assert cached(runner, project, tmp_path) == {False}
+    jobs, submit = [], runner.submit
+    monkeypatch.setattr(runner, "submit", lambda suite, job: jobs.append(job) or submit(suite, job))
+    assert cached(runner, project, tmp_path) == {False}
+    assert {job.only for job in jobs} == {None, ("test_m.py::test_it",)}
+
+
+@pytest.mark.slow
+def test_a_scan_says_why_nothing_was_reused(runner, project, tmp_path, monkeypatch):
+    write(project, SAME | {"test_m.py": "import m\ndef test_it():\n    assert m.same(1) == 1\n"})
+    said = []
+    for value in "112":
+        monkeypatch.setenv("NONCE", value)
+        mutate(runner, project, "m.py", reuse=Reuse(Store(tmp_path)), on_cache_miss=said.append)
+    assert said == ["The last scan had other variables, so its results do not hold."]
 
 
 def test_a_cache_that_git_tracks_is_not_used(project):

@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import replace
 
+import pytest
+
 from pytest_xcb.cache.host import today
 from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.store import Store
@@ -22,9 +24,9 @@ def inputs(project):
     return SuiteInputs(Subject(Project.read(project)).suite([]), None)
 
 
-def scan(runner, project, folder):
+def scan(runner, project, folder, reuse=None):
     only = [mutant_id(project, "m.py", "return None")]
-    return mutate(runner, project, "m.py", only=only, reuse=Reuse(Store(folder)))
+    return mutate(runner, project, "m.py", only=only, reuse=reuse or Reuse(Store(folder)))
 
 
 def test_no_result_outlives_its_day_but_a_scan_can_be_resumed(project, monkeypatch):
@@ -80,11 +82,19 @@ def test_a_kill_is_not_reused_once_the_suite_skips_its_test(runner, project, tmp
     assert not any(mutant["cached"] for mutant in scan(runner, project, tmp_path).mutants)
 
 
-def test_a_flaky_test_empties_the_cache(runner, project, tmp_path):
-    store = Store(tmp_path)
-    store.put("earlier", "kill")
-    store.save()
+@pytest.mark.parametrize(("flaky", "cached"), [("test_it", False), ("test_other", True)])
+def test_a_kill_is_not_reused_once_a_scan_has_found_its_test_flaky(runner, project, tmp_path, flaky, cached):
+    reuse = Reuse(Store(tmp_path))
+    scan(runner, write(project, SAME | {"test_m.py": STRICT}), tmp_path, reuse)
+    reuse.save([f"test_m.py::{flaky}"])
+    assert [mutant["cached"] for mutant in scan(runner, project, tmp_path).mutants] == [cached]
+
+
+@pytest.mark.slow
+def test_a_flaky_test_leaves_the_kills_of_other_tests_cached(runner, project, tmp_path):
     by_seed = "import os\ndef test_seed():\n    assert os.environ['PYTHONHASHSEED'] == '1'\n"
-    found = scan(runner, write(project, SAME | {"test_m.py": STRICT, "test_seed.py": by_seed}), tmp_path)
-    assert list(found.scan["unsound_tests"].values()) == ["TEST_UNSTABLE"]
-    assert Store(tmp_path).get("earlier", str) is None
+    write(project, SAME | {"test_m.py": STRICT, "test_seed.py": by_seed})
+    for cached in (False, True):
+        found = scan(runner, project, tmp_path)
+        assert found.scan["unsound_tests"] == {"test_seed.py::test_seed": "TEST_UNSTABLE"}
+        assert [(mutant["outcome"], mutant["cached"]) for mutant in found.mutants] == [("caught", cached)]

@@ -5,7 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from pytest_xcb.cache.store import FILE, Store
+from pytest_xcb.cache.store import FILE, LASTING, Store
 
 
 def saved(folder, values, **options):
@@ -13,6 +13,12 @@ def saved(folder, values, **options):
     for key, value in values.items():
         store.put(key, value)
     store.save()
+
+
+def test_clearing_spares_what_is_lasting(tmp_path):
+    saved(tmp_path, {"result": 1, f"{LASTING}killer": 2})
+    Store(tmp_path).clear()
+    assert [Store(tmp_path).get(key, int) for key in ("result", f"{LASTING}killer")] == [None, 2]
 
 
 def test_a_damaged_file_is_dropped(tmp_path):
