@@ -15,6 +15,9 @@ COLLECTING_MODULES = (
 )
 """A pattern for the parts that find tests and describe their failures."""
 
+CI_VARIABLE = "BUILD_NUMBER"
+"""pytest asks only whether it has a value, to tell if it runs in CI."""
+
 
 def spare_from_rewriting(package: str) -> None:
     """pytest marks a plugin's whole package for assertion rewriting, which recompiles it on import."""

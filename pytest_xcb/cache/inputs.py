@@ -16,6 +16,7 @@ import msgspec
 
 from pytest_xcb.cache.host import Host, digest, is_code, is_data, today
 from pytest_xcb.project.surroundings import Link
+from pytest_xcb.pytest_internals import CI_VARIABLE
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.runner.suite import Suite
 
@@ -54,6 +55,8 @@ class SuiteInputs:
         options = tuple(word for word in suite.invocation.options if not _IMMATERIAL.fullmatch(word))
         command = suite.tests, sorted(suite.pythonpath), replace(suite.invocation, options=options)
         steady = {name: value for name, value in self._variables.items() if not _OF_A_SESSION.match(name)}
+        if CI_VARIABLE in self._variables:
+            steady[CI_VARIABLE] = self._variables[CI_VARIABLE] and "set"
         return {
             "arguments": digest(command, self._settings, suite.strict, suite.only_pythonpath),
             "variables": digest(steady),

@@ -31,6 +31,7 @@ def test_another_checkout_in_another_job_reuses_results_and_finds_no_secret(
     commit(project, "Base", SAME | {"test_m.py": test})
     monkeypatch.setenv("PASSPHRASE", "correct-horse")
     monkeypatch.setenv("GITHUB_RUN_ID", "1")
+    monkeypatch.setenv("BUILD_NUMBER", "1")
     assert cached(runner, project, tmp_path) == {False}
     other = shutil.copytree(project, tmp_path / "other")
     commit(other, "More", {"README.md": "Prose.", "test_more.py": "def test_more(): pass\n"})
@@ -40,6 +41,15 @@ def test_another_checkout_in_another_job_reuses_results_and_finds_no_secret(
     with closing(sqlite3.connect(tmp_path / FILE)) as database:
         values = [zlib.decompress(value[32:]) for (value,) in database.execute("SELECT value FROM entries")]
     assert values and not any(b"correct-horse" in value for value in values)
+
+
+@pytest.mark.slow
+def test_a_jobs_number_counts_once_a_test_reads_it(runner, project, tmp_path, monkeypatch):
+    test = "import m, os\ndef test_it():\n    assert m.same(1) == 1 and os.getenv('BUILD_NUMBER')\n"
+    write(project, SAME | {"test_m.py": test})
+    for number in "12":
+        monkeypatch.setenv("BUILD_NUMBER", number)
+        assert cached(runner, project, tmp_path) == {False}
 
 
 def test_a_test_that_notices_the_observer_is_scanned_without_the_cache(runner, project, tmp_path):

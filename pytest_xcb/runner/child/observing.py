@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
-from pytest_xcb.pytest_internals import SEARCHING_MODULES
+from pytest_xcb.pytest_internals import CI_VARIABLE, MODULE_PREFIX, SEARCHING_MODULES
 from pytest_xcb.runner.child.entering import CODE_EVENTS, UsedFunctions
 from pytest_xcb.runner.child.forks import PROCESS_EVENTS
 
@@ -23,6 +23,7 @@ _SEARCHERS = (
 )
 """Their listings only look for modules, packages and tests, which the cache accounts for by name."""
 _CHECKPOINT = (f"{__package__}.checkpoint", f"{__package__}.forks")
+_CI_VARIABLE = CI_VARIABLE.encode()
 _PATH_MODULES = ("genericpath", "posixpath", "pathlib", "glob")
 _QUESTIONS = frozenset(["exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"])
 
@@ -131,6 +132,13 @@ def _is_about_paths(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] in _PATH_MODULES
 
 
+def _is_asked_by_pytest(frame: FrameType | None) -> bool:
+    """From the frame in which `os.environ` looks a name up."""
+    while frame and frame.f_globals.get("__name__") in ("os", "collections.abc"):
+        frame = frame.f_back
+    return frame is not None and frame.f_globals.get("__name__") == f"{MODULE_PREFIX}compat"
+
+
 class _Noting:
     """Stands in for a built-in function. Like that one, it does not become a method in a class."""
 
@@ -152,7 +160,8 @@ class _Variables(dict[bytes, bytes]):
         self.listed = False
 
     def __getitem__(self, name: bytes) -> bytes:
-        self.read.add(name)
+        if name != _CI_VARIABLE or not _is_asked_by_pytest(sys._getframe(1)):
+            self.read.add(name)
         return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[bytes]:
