@@ -5,7 +5,7 @@ Only the names in `__all__`, the fixtures and the hook are public; every module 
 PYTEST_DONT_REWRITE
 """
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["Contract", "Diagnostic", "FaultResult", "Qualification", "RoleRequest", "__version__"]
 
 TYPE_CHECKING = False  # Not imported from `typing`: each sandboxed process pays for what is imported here.

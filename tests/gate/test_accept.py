@@ -1,5 +1,7 @@
 """`xcb accept`, its file, and what the gate makes of it."""
 
+import re
+
 import pytest
 
 from pytest_xcb.gate.accept import accept
@@ -48,6 +50,12 @@ def accept_line(project, line, reason="Equivalent.", path="m.py"):
 def test_an_acceptance_follows_its_line_until_the_code_changes(tmp_path, files, places):
     accept_line(write(tmp_path, {"m.py": CODE}), 3)
     assert covered(write(tmp_path, files)) == places
+
+
+def test_an_acceptance_from_before_functions_had_digests_still_covers_its_line(tmp_path):
+    accept_line(write(tmp_path, {"m.py": CODE}), 3)
+    older, count = re.subn(r',"within":"\w+"', "", (tmp_path / FILE).read_text())
+    assert (count, covered(write(tmp_path, {FILE: older}))) == (1, {("m.py", "sign", 3)})
 
 
 def test_two_branches_that_accept_merge_without_a_conflict(tmp_path):
