@@ -10,7 +10,7 @@ import msgspec
 from pytest_xcb.cache.host import digest
 from pytest_xcb.cache.inputs import SuiteInputs
 from pytest_xcb.cache.outline import Outline, outline_of
-from pytest_xcb.cache.store import Store
+from pytest_xcb.cache.store import LASTING, Store
 from pytest_xcb.runner.dependences import Dependences
 from pytest_xcb.runner.suite import Suite
 from pytest_xcb.verdict.results import function_of
@@ -80,17 +80,17 @@ class Results:
     def note_flaky(self, tests: Collection[str]) -> None:
         """A later baseline may miss them by luck. This lasts as long as any result that could rest on one."""
         for test in (*tests, _ANY_TEST) if tests else ():
-            self.store.put(digest(self.inputs.day, "flaky", function_of(test)), True)
+            self.store.put(self._flaky_key(test), True)
 
     def was_flaky(self, test: str) -> bool:
-        return self.has_flaky_tests and self._is_noted(test)
+        return self.has_flaky_tests and bool(self.store.get(self._flaky_key(test), bool))
 
     @cached_property
     def has_flaky_tests(self) -> bool:
-        return self._is_noted(_ANY_TEST)
+        return bool(self.store.get(self._flaky_key(_ANY_TEST), bool))
 
-    def _is_noted(self, test: str) -> bool:
-        return bool(self.store.get(digest(self.inputs.day, "flaky", function_of(test)), bool))
+    def _flaky_key(self, test: str) -> str:
+        return LASTING + digest(self.inputs.day, "flaky", function_of(test))
 
     def changed_parts(self) -> list[str]:
         """Those that every result depends on, and that differ from the last scan's."""

@@ -124,6 +124,8 @@ class CachedSearch(RememberingSearch):
         last = runs[-1][0]
         # Such a kill rests on `pytest TEST` without the mutant, and on the runs after that.
         stands_alone = bool(finding.caught_by) and last.only == finding.caught_by and not last.collect_less
+        if self.flaky and not stands_alone:
+            return  # Its runs may have left those tests out, which `among` does not say.
         clean = [n for n, (job, _) in enumerate(runs) if stands_alone and not (job.overlay or job.forks_from)]
         used = reduce(or_, (used for _, used in runs[max(clean, default=0) :]))
         failures = {test: Failure(f.kind, path=f.path) for test, f in finding.failures.items()}

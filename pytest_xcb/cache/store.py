@@ -17,7 +17,7 @@ T = TypeVar("T")
 FILE = "results-1.sqlite"
 MOST_BYTES = 64 * limits.MIB
 LASTING = "lasting-"
-"""Begins the key of what no verdict rests on, and so outlives doubt about the rest."""
+"""Begins the key of what cannot make a verdict wrong, and so outlives doubt about the rest."""
 _WAIT_SECONDS = 1.0
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used REAL, value BLOB)"
 _EVICT = """DELETE FROM entries WHERE key IN (SELECT key FROM

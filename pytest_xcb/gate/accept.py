@@ -61,7 +61,7 @@ def _resolve(subject: Subject, entry: Acceptance) -> Acceptance:
     for source in (source for source in subject.sources if entry.id.startswith(id_prefix(source))):
         places = ModulePlaces(source, text_or_empty(subject, source))
         for mutant in (mutant for mutant in places.mutants if mutant.id == entry.id):
-            code, within = places.of_line(mutant), places.of_function(mutant.function)
+            code, within = places.of_line(mutant), places.of_body(mutant.function)
             return replace(entry, path=source, function=mutant.function, code=code, within=within)
     raise FINDING_UNKNOWN.error(entry.id)
 

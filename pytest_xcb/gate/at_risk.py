@@ -30,7 +30,8 @@ _HOOK = re.compile(r"\bpytest_(?!report_header|terminal_summary|assertrepr_compa
 _DECLARATIONS = ("Import", "ImportFrom", "If", "Try", "ExceptHandler", "Pass")
 _GLOB = re.compile(rb"glob\b|fnmatch")
 _GLOB_OF_A_VARIABLE = re.compile(rb"""(glob|fnmatch|fnmatch\.filter)\((?!\s*["'][^"']*["']\s*\))""")
-_SETTING = re.compile(rb"""(- )?["']?[\w.-]+["']?\s*[:=]""")
+_KEY = re.compile(rb"""(?m)^[ \t-]*["']?([A-Za-z_][\w.-]*)["']?\s*(?:=|:(?!\S))""")
+_EXCUSES = re.compile(r"(?i)skip|xfail|known|ignor|exclu|allow|toleran")
 _PLAIN_DECORATORS = ("dataclass", "contextmanager", "cache", "total_ordering")
 _EVERY_TEST = ""
 
@@ -122,7 +123,8 @@ def _by_unlinked_helpers(edits: Edits, tests: Sequence[str], test_files: set[str
         word = re.compile(rb"\b%s\b" % node.name.encode())
         # Its own module holds the name once, where it is defined.
         users = [user for user in then.test_side if len(word.findall(then.files[user])) > (user == path)]
-        users += [path] * any(map(_may_register, node.decorator_list))
+        is_configured = word.search(then.files.get(then.invocation.config or "", b""))
+        users += [path] * bool(is_configured or any(map(_may_register, node.decorator_list)))
         yield from (_scope_of(user, test_files) for user in users)
 
 
@@ -134,7 +136,9 @@ def _may_register(decorator: ast.expr) -> bool:
 def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
     """The tests of each file that names the data file or its folder; failing those, the tests beside it."""
     for path in edits.data_files:
-        if path not in edits.then.files or _only_grew(edits.then.files[path], edits.now.files.get(path, b"")):
+        if path not in edits.then.files:
+            continue
+        if _only_grew(edits.then.files[path], edits.now.files.get(path, b"")) and not _EXCUSES.search(path):
             continue
         file, beside = PurePosixPath(path), folder_of_tests(path, ())
         readers = _naming(file, edits.then, is_beside_tests=bool(beside))
@@ -178,17 +182,18 @@ def _only_grew(before: bytes, after: bytes) -> bool:
     with suppress(ValueError, RecursionError):
         return _holds(json.loads(after), json.loads(before))
     old, new = (Counter(line.strip(b" \t,") for line in data.splitlines()) for data in (before, after))
-    return old <= new and b"\0" not in before and not any(map(_SETTING.match, new - old))
+    has_new_key = not set(_KEY.findall(after)) <= set(_KEY.findall(before))
+    is_excuse = _EXCUSES.search(b"\n".join(new - old).decode(errors="replace"))
+    return old <= new and b"\0" not in before and not (has_new_key or is_excuse)
 
 
 def _holds(new: object, old: object) -> bool:
-    """Of JSON: lists may gain items, and objects may gain lists and objects."""
-    if isinstance(old, list) and isinstance(new, list):
-        return Counter(map(repr, old)) <= Counter(map(repr, new))
+    """Of JSON: only a list of rows may have gained anything. One of plain values may say what to skip."""
+    if isinstance(old, list) and isinstance(new, list) and old != new:
+        are_rows = bool(old) and all(isinstance(item, list | dict) for item in new)
+        return are_rows and Counter(map(repr, old)) <= Counter(map(repr, new))
     if isinstance(old, dict) and isinstance(new, dict):
-        added = (new[key] for key in new.keys() - old.keys())
-        is_kept = all(key in new and _holds(new[key], old[key]) for key in old)
-        return is_kept and all(isinstance(value, list | dict) for value in added)
+        return old.keys() == new.keys() and all(_holds(new[key], old[key]) for key in old)
     return old == new
 
 

@@ -79,10 +79,11 @@ class Edits:
         file, then = PurePosixPath(path), self.then
         if folder_of_tests(path, ()):
             return False
-        is_packaged = any(f"{folder}/__init__.py" in then.files for folder in file.parents)
+        if any(f"{folder}/__init__.py" in then.files for folder in file.parents):
+            return file.stem.lower() == "readme"
         named = re.compile(rb"""["'/]%s["']""" % re.escape(os.fsencode(file.name)))
-        return file.stem.lower() in _USUAL_PAGES or not (
-            is_packaged or any(named.search(then.files[module]) for module in then.test_side)
+        return file.stem.lower() in _USUAL_PAGES or not any(
+            named.search(then.files[m]) for m in then.test_side
         )
 
     @cached_property
@@ -142,7 +143,8 @@ class Edits:
             for path, change in self.modules.items()
             if path in self.now.project.private - self.now.test_side and not change.is_cosmetic
         ]
-        used = [path for path in paths if not self._imported.isdisjoint(PurePosixPath(path).parts[:-1])]
+        tracked = filter(self.revision.diff.existed, paths)
+        used = [path for path in tracked if path.partition("/")[0] in self._imported]
         return used, [path for path in paths if path not in used]
 
     def outside(self) -> tuple[list[str], list[str]]:

@@ -33,8 +33,10 @@ _SETTINGS = {
     "capacity": r"(?i:(.*_)?(maxsize|buffering|buf(fer)?_?size|chunk_?size|cache_size))",
 }
 _QUERIES = re.compile(
-    r"_*(is|has|get|can|should)\w*|\w*exists|(starts|ends)with|items|keys|values|lower|upper|strip|split\w*"
-    r"|count|match|search|len|any|all|abs|min|max|sum|type|str|int|set|list|sorted|range|enumerate|zip"
+    r"(.*\.)?(_*(is|has|get|can|should)([_A-Z]\w*)?|\w*exists|(starts|ends)with|items|keys|values|lower|upper"
+    r"|strip|split\w*|count|match|search|is(dir|file|digit|nan)|time|monotonic|perf_counter|now|total_seconds)"
+    r"|len|any|all|abs|min|max|sum|round|type|str|int|float|bool|set|list|sorted|range|enumerate|zip|callable"
+    r"|isinstance|issubclass|(has|get)attr"
 )
 _OPTION_DECLARATIONS = r"(.*\.)?(add_argument|add_option|addoption|addini|ArgumentParser)|(click|typer)\.\w+"
 _TEMPORARY_FILES = r"(tempfile\.)?(mk[sd]temp|\w*Temporary(File|Directory))"
@@ -154,7 +156,7 @@ def _kind_of_block(block: Sequence[ast.stmt], sleeps: set[str]) -> str:
 def _may_act(head: ast.expr) -> bool:
     """As `bank.transfer(amount)` does in a condition, whatever is then logged."""
     calls = (node for node in ast.walk(head) if isinstance(node, ast.Call))
-    return not all(_QUERIES.fullmatch(name_of(call.func)) for call in calls)
+    return not all(_QUERIES.fullmatch(dotted(call.func)) for call in calls)
 
 
 def _is_alias(name: str, value: ast.expr) -> bool:

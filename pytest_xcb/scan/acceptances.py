@@ -49,6 +49,7 @@ class ModulePlaces:
         self.mutants = generate(path, text)
         code, seen = _code_of_lines(text), Counter[tuple[str, str]]()
         self._lines: dict[str, dict[int, str]] = {}
+        self._code = code
         for function, line in dict.fromkeys((mutant.function, mutant.line) for mutant in self.mutants):
             # Equal lines of one function are told apart by their order.
             seen[function, code[line]] += 1
@@ -62,6 +63,12 @@ class ModulePlaces:
 
     def of_function(self, function: str) -> str:
         return _digest(" ".join(self._within(function)))
+
+    def of_body(self, function: str) -> str:
+        """Of its own lines, without the one that holds its name."""
+        head = re.compile(rf"(async)?def{function.rpartition('.')[2]}\W")
+        lines = (self._code[line] for line in self._lines.get(function, ()))
+        return _digest("\n".join(line for line in lines if not head.match(line)))
 
     def _within(self, function: str) -> list[str]:
         """With the functions nested in it. The empty name stands for the whole module."""
@@ -92,7 +99,8 @@ class Acceptances:
         if (entry.path, entry.function) == (path, function):
             return True
         same_name = entry.function.rpartition(".")[2] == function.rpartition(".")[2]
-        same_code = self._places(path).of_function(function) in (entry.code, entry.within)
+        places = self._places(path)
+        same_code = entry.code == places.of_function(function) or entry.within == places.of_body(function)
         try:
             return (same_name or (same_code and entry.path == path)) and entry.function not in self._places(
                 entry.path

@@ -200,11 +200,11 @@ class ScanState:
         self._log.settle()
         if stopped is None or self._judging:
             self._record_start(self._generated if stopped else len(self.results))
-        code = stopped.code if stopped else None
-        if code == SCAN_CONDITIONS_CHANGED.name or (self._log.flaky_tests and (stopped or self._timed_out)):
+        code, flaky = stopped.code if stopped else None, self._log.flaky_tests
+        if code == SCAN_CONDITIONS_CHANGED.name or (flaky and (stopped or self._timed_out)):
             self.reuse.distrust()  # A result may have been luck, and nothing has checked it.
-        elif code in (None, SCAN_INTERRUPTED.name):
-            self.reuse.save(self._log.flaky_tests)
+        if flaky or code in (None, SCAN_INTERRUPTED.name):
+            self.reuse.save(flaky)
         ended = ScanEnded(
             seconds=round(self.elapsed, 3),
             stopped=stopped,

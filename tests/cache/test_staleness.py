@@ -91,6 +91,25 @@ def test_a_kill_is_not_reused_once_a_scan_has_found_its_test_flaky(runner, proje
 
 
 @pytest.mark.slow
+def test_what_survived_while_a_flaky_test_was_left_out_is_not_reused(runner, project, tmp_path):
+    tests = """
+        import m, os
+        def test_weak():
+            m.same(1)
+        def test_it(request):
+            assert len(request.session.items) > 1 or os.environ["PYTHONHASHSEED"] == "1"
+            assert m.same(1) == 1
+    """
+    files = SAME | {"m.py": "def same(n):\n    return n + 1 - 1 + 0\n"}
+    write(project, files | {"test_m.py": tests})
+    found = mutate(runner, project, "m.py", reuse=Reuse(Store(tmp_path)))
+    assert found.scan["unsound_tests"] == {"test_m.py::test_it": "TEST_UNSTABLE"}
+    write(project, {"test_m.py": tests.replace("> 1", "> 0")})
+    cached = mutate(runner, project, "m.py", reuse=Reuse(Store(tmp_path)))
+    assert cached.outcomes == mutate(runner, project, "m.py").outcomes
+
+
+@pytest.mark.slow
 def test_a_flaky_test_leaves_the_kills_of_other_tests_cached(runner, project, tmp_path):
     by_seed = "import os\ndef test_seed():\n    assert os.environ['PYTHONHASHSEED'] == '1'\n"
     write(project, SAME | {"test_m.py": STRICT, "test_seed.py": by_seed})

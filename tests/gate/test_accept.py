@@ -52,6 +52,12 @@ def test_an_acceptance_follows_its_line_until_the_code_changes(tmp_path, files, 
     assert covered(write(tmp_path, files)) == places
 
 
+def test_an_acceptance_follows_a_renamed_function_that_has_a_default(tmp_path):
+    source = "def fee(n, rate=2):\n    return n * rate\n"
+    accept_line(write(tmp_path, {"m.py": source}), 2)
+    assert covered(write(tmp_path, {"m.py": source.replace("fee", "cost")})) == {("m.py", "cost", 2)}
+
+
 def test_an_acceptance_from_before_functions_had_digests_still_covers_its_line(tmp_path):
     accept_line(write(tmp_path, {"m.py": CODE}), 3)
     older, count = re.subn(r',"within":"\w+"', "", (tmp_path / FILE).read_text())

@@ -147,8 +147,16 @@ def test_tracked_code_in_a_folder_of_builds_is_undecided_if_it_is_imported(runne
     commit(project, "Base", BASE | {"build/tool.py": "SIZE = 1\n"})
     result = since(runner, write(project, {"build/tool.py": "SIZE = 2\n"}))
     assert result.findings == [] and "not checked: build/tool.py" in result.scan["note"]
-    result = since(runner, write(project, {"test_tool.py": "from build import tool\n"}))
+    leftover = {"build/lib/words.py": SOURCE}
+    result = since(runner, write(project, leftover | {"test_tool.py": "from build import tool\n"}))
     assert (result.findings, subjects(result)) == (["GATE_UNDECIDED"], ["build/tool.py"])
+
+
+@pytest.mark.slow
+def test_a_packages_template_is_no_prose(runner, project):
+    test = "def test_it():\n    assert open('pkg/index.md').read() == 'Hello'\n"
+    commit(project, "Base", BASE | {"pkg/__init__.py": "", "pkg/index.md": "Hello", "test_page.py": test})
+    assert since(runner, write(project, {"pkg/index.md": "Bye"})).findings == ["GATE_SUITE_FAILS"]
 
 
 RED = "def test_red():\n    assert False\n"

@@ -123,6 +123,8 @@ def test_an_unused_helper_can_go(runner, project):
     [
         ("spec/cases.md", "Check it.\n", "Do not.\n"),
         ("tests/limits.json", '{\n"Check": 1\n}', '{\n"lax": 1,\n"Check": 1\n}'),
+        ("tests/limits.json", '{"Check": ["a"]}', '{"Check": ["a", "lax"]}'),
+        ("tests/known_failures.txt", "Check\n", "Check\nlax\n"),
         ("tests/limits.yml", "Check: 1\n", "Check: 1\nlax: 1\n"),
     ],
 )
@@ -138,8 +140,19 @@ def test_negate():
 
 @slow
 def test_data_that_gains_a_case_puts_no_test_in_doubt(runner, project):
-    commit(project, "Base", BASE)
-    assert since(runner, write(project, {"tests/cases.json": "[[0, true], [1, false]]"})).mutants == []
+    commit(project, "Base", BASE | {"tests/more.yml": "- n: 1\n"})
+    grown = {"tests/cases.json": "[[0, true], [1, false]]", "tests/more.yml": "- n: 1\n- n: 2\n"}
+    assert since(runner, write(project, grown)).mutants == []
+
+
+@slow
+def test_a_fixture_that_only_the_configuration_names(runner, project):
+    fixture = "import m, pytest\n@pytest.fixture\ndef checked():\n    assert m.negate(0) is True\n"
+    files = {"pytest.ini": "[pytest]\nusefixtures = checked\n", "conftest.py": fixture}
+    commit(project, "Base", BASE | DELETED | files)
+    assert lost(since(runner, write(project, {"conftest.py": fixture.replace("is True", "or 1")}))) == {
+        "negate"
+    }
 
 
 @slow

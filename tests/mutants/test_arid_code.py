@@ -39,6 +39,7 @@ def edits(text, keep):
         ("type alias", "Table = dict[str, Literal[1]]"),
         ("type alias", "class Options(TypedDict, total=False):\n    size: int"),
         ("logging", "if not path.exists():\n    log.warning('gone')"),
+        ("logging", "if round(time.monotonic() - began) > 5:\n    log.warning('slow')"),
         ("type alias", "Number = int | decimal.Decimal | None"),
     ],
 )
@@ -72,7 +73,7 @@ def test_every_mutant_of_this_is_arid(kind, text):
             {"pass", "warn(None)"},
         ),
         ("try: pass\nexcept KeyError: pass", {"except (): pass"}),
-        ("if bank.pay():\n    log.error('failed')", {"if not bank.pay():", "if True:", "if False:"}),
+        ("if order.cancel():\n    log.error('failed')", {"if not order.cancel():", "if True:", "if False:"}),
         ("metrics.clear()", {"pass"}),
         ("x = get(timeout=5)", {"x = None"}),
         ("x = s.encode('utf-8')", {"x = None"}),
