@@ -26,6 +26,8 @@ from pytest_xcb.verdict.scan import MutantJudged
 
 _LEAST_SECONDS, _PLAIN_RUNS = 20, 2
 """What cannot change the verdict is done only until the gate has taken the longer of these."""
+_FOR_TESTS_ALONE = 5
+"""Times as long where no source has changed, since what the tests catch is then all that there is to say."""
 
 
 def check_change(scan: ScanState, subject: Subject, *, fail_under: float | None = None) -> None:
@@ -70,9 +72,10 @@ def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) ->
     """Returns the mutants that may go without a result, because they cannot alter the verdict."""
     clean, concerns = side.for_mutating(plan.mutants), plan.concerns
     search = scan.search(clean)
-    # For a change of tests alone, what they catch is all that there is to say.
-    thorough = decision.fail_under is not None or scan.confirm_all or "changed" not in concerns.values()
+    thorough = decision.fail_under is not None or scan.confirm_all
+    is_of_tests_alone = "changed" not in concerns.values()
     seconds = clean.timed.collection_seconds + side.seconds(clean.collected)
+    for_advice = max(_LEAST_SECONDS, _PLAIN_RUNS * seconds) * (_FOR_TESTS_ALONE if is_of_tests_alone else 1)
     judge = _Judge(
         scan,
         side,
@@ -84,11 +87,11 @@ def _measure(scan: ScanState, side: Side, plan: GatePlan, decision: Decision) ->
             search,
             plan.new_tests,
             plan.base.side.clean.sound if plan.base.side else (),
-            thorough=thorough,
+            thorough=thorough or is_of_tests_alone,
         ),
         BaseSearch(scan.runner(), plan.base.side, plan.risks) if plan.base.side and plan.risks else None,
         decision,
-        math.inf if thorough else max(_LEAST_SECONDS, _PLAIN_RUNS * seconds),
+        math.inf if thorough else for_advice,
         set(),
     )
     # Under a budget the changed lines come first, and failing those, the detections that may be lost.

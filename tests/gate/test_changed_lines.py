@@ -75,6 +75,14 @@ def test_a_slow_gate_passes_over_advice_and_nothing_else(runner, project, base):
     assert [(mutant["line"], mutant["outcome"]) for mutant in result.mutants] == [(12, "caught")] * 2
 
 
+@pytest.mark.slow
+def test_advice_on_a_change_of_tests_alone_ends_too(runner, project, base):
+    files = {"test_words.py": HEADER + HALF + IDLE + SHOUT}
+    result = since(runner, write(project, files), clock=itertools.count(step=200).__next__)
+    assert (result.findings, result.scan["sampled"]) == ([], True)
+    assert result.new_tests == {"test_shout": "catches_faults"}
+
+
 def test_a_slow_gate_still_credits_a_new_test_of_unchanged_code(runner, project, base):
     files = with_test("negate(True) is False") | {"test_words.py": HEADER + HALF + IDLE + SHOUT}
     result = since(runner, write(project, files), clock=itertools.count(step=60).__next__)
