@@ -9,6 +9,7 @@ from pytest_xcb.mutants.sites import name_of
 
 _KIND = "equivalent"
 _CLOCKS = r"(.*\.)?(time|monotonic|perf_counter|random)"
+_IMMUTABLE = ("str", "bytes", "float", "tuple", "Path", "Decimal")
 # By a call's name and number of arguments: the index of one, and the value that it has by default.
 _DEFAULTS = {
     ("get", 2): (1, None),
@@ -47,6 +48,8 @@ def equivalent_regions(node: ast.AST) -> Iterator[Region]:
                 yield from (Region(once, _KIND, replacement=other) for other in ("", "2"))
         case ast.If() | ast.IfExp() if _picks_the_same_on_a_tie(node):
             yield Region(node.test, _KIND, ["boundary"])
+        case ast.If() if _only_spares_a_conversion(node):
+            yield Region(node.test, _KIND, replacement="True")
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             yield from _breaks_of_last_loop(node.body[-1])
         case ast.Module():
@@ -124,6 +127,18 @@ def _picks_the_same_on_a_tie(node: ast.If | ast.IfExp) -> bool:
     return all(isinstance(part, plain) for part in parts) and (
         {ast.unparse(left), ast.unparse(right)} == {ast.unparse(one), ast.unparse(other)}
     )
+
+
+def _only_spares_a_conversion(node: ast.If) -> bool:
+    """`if not isinstance(a, str): a = str(a)`, with a type whose values cannot be altered."""
+    match node:
+        case ast.If(
+            body=[ast.Assign(targets=[target], value=ast.Call(func=ast.Name(id=kind)) as call)], orelse=[]
+        ):
+            name = ast.unparse(target)
+            written = ast.unparse(node.test), ast.unparse(call)
+            return kind in _IMMUTABLE and written == (f"not isinstance({name}, {kind})", f"{kind}({name})")
+    return False
 
 
 def _breaks_of_last_loop(last: ast.stmt) -> Iterator[Region]:

@@ -117,6 +117,8 @@ def _is_text(node: ast.AST, any_text: bool) -> bool:
     match node:
         case ast.Constant(value=str(text)):
             return any_text or " " in text
+        case ast.Name() | ast.Attribute():
+            return name_of(node).lower().endswith(("_message", "_msg"))
         case ast.BinOp(op=ast.Mod() | ast.Add()):
             return _is_text(node.left, any_text) or _is_text(node.right, any_text)
         case ast.Call(func=ast.Attribute(attr="format" | "join", value=text)):

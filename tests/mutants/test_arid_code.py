@@ -52,6 +52,7 @@ def test_every_mutant_of_this_is_arid(kind, text):
     [
         ("raise ValueError('negative')", {"pass"}),
         ("raise Refused(f'{a} is over {b + 1}')", {"pass"}),
+        ("raise Refused(self.error_message)", {"pass"}),
         ("raise Refused('no %s here' % name)", {"pass"}),
         ("def f():\n    text = 'too {}'.format(1)\n    raise Refused(text)", {"pass"}),
         ("warnings.warn('it is old', stacklevel=2)", {"pass"}),
@@ -109,6 +110,8 @@ def test_only_the_boundary_of_this_comparison_is_arid(text, arid):
         ("x = r.headers['ETag']", {"x = r.headers['etag']", "x = r.headers['ETAG']"}),
         ("x = r.headers.get('etag')", {"x = r.headers.get('ETAG')"}),
         ("x = click.option('--dry-run', 'dry_run')", {"x = click.option('--dry-run')"}),
+        ("if not isinstance(a, str):\n    a = str(a)", {"if True:"}),
+        ("if not isinstance(a, list):\n    a = list(a)", set()),
         ("x = io.StringIO('')", {"x = io.StringIO(None)"}),
         ("x = range(0, a)", {"x = range(a)"}),
         ("x = a[0:b]", {"x = a[:b]"}),
