@@ -127,7 +127,8 @@ class Host:
             for pattern in ("*.pth", "*.dist-info/entry_points.txt", "*.egg-info/entry_points.txt")
             for path in sorted(glob.glob(f"{glob.escape(folder)}/{pattern}"))
         ]
-        ours = sorted(glob.glob(f"{glob.escape(_PACKAGE)}/**/*.py", recursive=True))
+        is_recorded = os.path.dirname(_PACKAGE) in sites  # Not in an editable install.
+        ours = [] if is_recorded else sorted(glob.glob(f"{glob.escape(_PACKAGE)}/**/*.py", recursive=True))
         system = sys.version, sys.platform, platform.machine(), list(map(self.file, _SYSTEM))
         supplied = self.trees(self.supplied, is_data)
         return digest(

@@ -20,11 +20,9 @@ from pytest_xcb.plugin.errors import usage_errors
 from pytest_xcb.plugin.planning import RunPlan
 from pytest_xcb.plugin.progress import Progress
 from pytest_xcb.plugin.run_context import RunContext
-from pytest_xcb.plugin.scan_request import request_of
 from pytest_xcb.qualify.history import Resumed
 from pytest_xcb.receipts import AnyFact
 from pytest_xcb.reporting.model import Report
-from pytest_xcb.reporting.ratio_gate import gate_problem, inexcusable
 from pytest_xcb.runner.folder_locks import release
 from pytest_xcb.verdict.facts import Attempt
 
@@ -71,6 +69,7 @@ class Controller:
 
     def _open(self) -> "Ledger":
         from pytest_xcb.ledger import Ledger
+        from pytest_xcb.plugin.scan_request import request_of
 
         option, plan = self._config.option, self._plan
         settings = plan.setup.shareable() | {
@@ -132,6 +131,8 @@ class Controller:
         if self._unreported:
             _report_failure(session, "xcb::report", str(self._unreported))
         elif option.xcb_fail_under is not None:
+            from pytest_xcb.reporting.ratio_gate import gate_problem, inexcusable
+
             # A test that calls `xcb_qualify` may pass whatever became of its attempt.
             overlooked = None if session.testsfailed else inexcusable(self._report)
             if problem := gate_problem(self._report, option.xcb_fail_under) or overlooked:
