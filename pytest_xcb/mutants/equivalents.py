@@ -46,10 +46,8 @@ def equivalent_regions(node: ast.AST) -> Iterator[Region]:
             if (method, ast.unparse(node.slice)) in (("split", "0"), ("rsplit", "-1")):
                 # However often it is split, that piece is the same.
                 yield from (Region(once, _KIND, replacement=other) for other in ("", "2"))
-        case ast.If() | ast.IfExp() if _picks_the_same_on_a_tie(node):
-            yield Region(node.test, _KIND, ["boundary"])
-        case ast.If() if _only_spares_a_conversion(node):
-            yield Region(node.test, _KIND, replacement="True")
+        case ast.If() | ast.IfExp():
+            yield from _in_condition(node)
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             yield from _breaks_of_last_loop(node.body[-1])
         case ast.Module():
@@ -109,6 +107,13 @@ def _in_comparison(node: ast.Compare) -> Iterator[Region]:
         yield Region(node, "float boundary", ["boundary"])
 
 
+def _in_condition(node: ast.If | ast.IfExp) -> Iterator[Region]:
+    if _picks_the_same_on_a_tie(node):
+        yield Region(node.test, _KIND, ["boundary"])
+    if _only_spares_a_conversion(node):
+        yield Region(node.test, _KIND, replacement="True")
+
+
 def _picks_the_same_on_a_tie(node: ast.If | ast.IfExp) -> bool:
     """A `min` or a `max` that is written out: `a if a > b else b`, or `if a > b: a = b`."""
     match node:
@@ -129,7 +134,7 @@ def _picks_the_same_on_a_tie(node: ast.If | ast.IfExp) -> bool:
     )
 
 
-def _only_spares_a_conversion(node: ast.If) -> bool:
+def _only_spares_a_conversion(node: ast.AST) -> bool:
     """`if not isinstance(a, str): a = str(a)`, with a type whose values cannot be altered."""
     match node:
         case ast.If(
