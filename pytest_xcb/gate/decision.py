@@ -8,7 +8,7 @@ import msgspec
 
 from pytest_xcb.diagnostics import Code, XcbError
 from pytest_xcb.diagnostics import exercise as codes
-from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED
+from pytest_xcb.diagnostics.gate import CHANGE_UNTESTED, FAILED_AT_BASE, GATE_UNDECIDED, IMPORT_NOT_RUN
 from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL, TEST_FAILS_ON_CORRECT
 from pytest_xcb.diagnostics.scans import GATE_SUITE_FAILS
 from pytest_xcb.gate.accept import BASE
@@ -22,7 +22,7 @@ from pytest_xcb.reporting.findings import findings_of
 from pytest_xcb.reporting.wording import count, some
 from pytest_xcb.runner.suite import Job
 from pytest_xcb.scan import acceptances
-from pytest_xcb.scan.acceptances import Acceptances
+from pytest_xcb.scan.acceptances import Acceptances, ModulePlaces
 from pytest_xcb.scan.pipeline import ScanState
 from pytest_xcb.scan.subject import Subject
 from pytest_xcb.verdict.results import RunResult, function_of
@@ -44,13 +44,22 @@ class Decision:
         self._added_for_code = Acceptances(self._added, edits.now.text)
 
     def with_acceptance(self, mutant: Mutant, fact: MutantJudged) -> MutantJudged:
-        """An older acceptance of a line says nothing of a detection that this change loses."""
+        """An older acceptance of a line covers no detection that this change loses, nor a new copy."""
         reason = fact.accepted
-        if fact.no_longer_caught:
+        if fact.no_longer_caught or (reason and self._is_added_copy(mutant, fact)):
             reason = self._added_for_code.reason_for(mutant, fact.unrun_function)
         return msgspec.structs.replace(
             fact, accepted="" if fact.caught_by else reason or self._reasons.get(fact.path, "")
         )
+
+    def _is_added_copy(self, mutant: Mutant, fact: MutantJudged) -> bool:
+        """Equal lines are told apart by their order, so a new one may take the place of the accepted one."""
+        if fact.concern != "changed":
+            return False
+        texts = self._edits.earlier_text(fact.path), self._edits.now.text(fact.path)
+        then, now = (ModulePlaces(fact.path, text) for text in texts)
+        code = now.code_at(mutant.line)
+        return 0 < then.copies(mutant.function, code) < now.copies(mutant.function, code)
 
     def on_files(self) -> None:
         scan, edits = self._scan, self._edits
@@ -140,6 +149,7 @@ class Decision:
         scan = self._scan
         has_unsound_tests = self._on_tests(plan)
         self._on_survivors()
+        self._on_imports(plan)
         if (plan.base.error or plan.base.uncollected) and BASE not in self._reasons:
             detail = f"The base cannot be collected, so a lost detection may go unseen. {plan.base.error}"
             self._undecided(
@@ -175,6 +185,11 @@ class Decision:
         if caught < Fraction(str(self.fail_under or 0)) * counted:
             detail = f"The gate is {self.fail_under}."
             self._scan.findings.append(codes.GATE_MISSED.about(f"mutants: {caught}/{counted}", detail=detail))
+
+    def _on_imports(self, plan: GatePlan) -> None:
+        places = [f"{path}:{line} {path}" for path, line in plan.unrun_imports if path not in self._reasons]
+        if places and self.fail_under is None:
+            self._scan.findings.append(CHANGE_UNTESTED.about(*places, detail=IMPORT_NOT_RUN))
 
     def _on_tests(self, plan: GatePlan) -> bool:
         """Whether any is objected to. One that fails cannot be accepted; one that is flaky can."""

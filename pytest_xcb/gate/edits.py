@@ -42,11 +42,11 @@ class Edits:
             path for path in revision.changed_files & subject.files.keys() if path.endswith(".py")
         ):
             try:
-                self.modules[path] = CodeChange(self._earlier_text(path), subject.text(path))
+                self.modules[path] = CodeChange(self.earlier_text(path), subject.text(path))
             except XcbError:
                 self.unreadable += [path] * (path in subject.sources and not counts_only_if_imported(path))
 
-    def _earlier_text(self, path: str) -> str:
+    def earlier_text(self, path: str) -> str:
         return text_or_empty(self.then, self.revision.earlier_path(path))
 
     @cached_property
@@ -107,7 +107,7 @@ class Edits:
     def added_exemptions(self) -> Iterator[str]:
         """The `no-mutate` comments that the change adds, as `path:line`."""
         for path, lines in self.revision.changed_lines(self.modules.keys() & self.now.sources).items():
-            before, after = self._earlier_text(path), self.now.text(path)
+            before, after = self.earlier_text(path), self.now.text(path)
             known = Counter(before.split("\n")[line - 1].strip() for line in exempt_lines(before))
             for line in sorted(exempt_lines(after), key=lambda line: (line in lines, line)):
                 known[text := after.split("\n")[line - 1].strip()] -= 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from pytest_xcb.gate.edits import Edits, counts_only_if_imported
 from pytest_xcb.gate.fingerprints import Inventory
+from pytest_xcb.gate.imports import unrun_imports
 from pytest_xcb.gate.lost import AtRisk, at_risk, unaffected_tests, weakened_tests
 from pytest_xcb.gate.sides import BaseSide, Side, run_base
 from pytest_xcb.mutants import Mutant, generate
@@ -22,6 +23,8 @@ class GatePlan:
     base: BaseSide
     risks: dict[str, AtRisk]
     """By their ids now, the mutants that may no longer be caught."""
+    unrun_imports: list[tuple[str, int]]
+    """The path and line of each."""
 
     def is_advice(self, mutant: Mutant) -> bool:
         """Whatever becomes of it, the gate decides the same."""
@@ -54,7 +57,7 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
     }
     # How a file is handled is seldom worth a check, but the line must at least be run.
     groups["changed"] = [
-        replace(m, arid="") if m.arid == "file system" and not _is_run(m, now) else m
+        replace(m, arid="") if m.arid == "file system" and not now.may_run(m.edit.path, [m.line]) else m
         for m in groups["changed"]
     ]
     every = {mutant.id: mutant for group in groups.values() for mutant in group}
@@ -67,11 +70,8 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
         new_tests,
         base,
         {m.id: risks[m.id] for m in mutants if m.id in risks},
+        [(path, line) for path in lines for line in unrun_imports(path, lines[path], now)],
     )
-
-
-def _is_run(mutant: Mutant, now: Side) -> bool:
-    return bool(now.reach.opaque or now.reach.positions(mutant.edit.path, [mutant.line]))
 
 
 def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:

@@ -31,7 +31,9 @@ def feedback(report: Report, base: str) -> str:
 def _objections(report: Report) -> Iterator[str]:
     found = {each.code for scan in report.scans for each in scan.findings}
     for diagnostic in (each for scan in report.scans for each in scan.findings):
-        is_listed_below = diagnostic.code in (CHANGE_UNTESTED.name, DETECTION_LOST.name)
+        is_listed_below = (
+            diagnostic.code in (CHANGE_UNTESTED.name, DETECTION_LOST.name) and not diagnostic.detail
+        )
         if not (
             is_listed_below or diagnostic.code == GATE_UNDECIDED.name or diagnostic.detail == FAILED_AT_BASE
         ):

@@ -40,7 +40,9 @@ def scan_lines(scan: ScanEntry, mutants: Sequence[MutantEntry]) -> Iterator[Line
         yield f"  {scan.note}", ""
     yield from _figures(scan, mutants, "yellow" if findings or unsettled else "green")
     for found in filter(None, (*scan.findings, scan.diagnostic)):
-        is_listed = found.code in (CHANGE_UNTESTED.name, DETECTION_LOST.name) and findings
+        is_listed = (
+            found.code in (CHANGE_UNTESTED.name, DETECTION_LOST.name) and findings and not found.detail
+        )
         yield from diagnostic_lines(replace(found, subjects=()) if is_listed else found)
     if scan_wording.gate_passed(scan):
         yield "  The change passes the gate.", "green"

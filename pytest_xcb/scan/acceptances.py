@@ -61,6 +61,12 @@ class ModulePlaces:
     def of_line(self, mutant: Mutant) -> str:
         return self._lines[mutant.function][mutant.line]
 
+    def code_at(self, line: int) -> str:
+        return self._code[line]
+
+    def copies(self, function: str, code: str) -> int:
+        return sum(self._code[line] == code for line in self._lines.get(function, ()))
+
     def of_function(self, function: str) -> str:
         return _digest(" ".join(self._within(function)))
 

@@ -126,6 +126,19 @@ def test_only_an_acceptance_in_this_change_excuses_a_lost_detection(runner, proj
     assert since(runner, project).findings == []
 
 
+@pytest.mark.slow
+def test_a_new_copy_above_an_accepted_line_does_not_take_its_acceptance(runner, project):
+    source = "def pad(items):\n    first = items[0]\n    items.append(0)\n    return first\n"
+    test = "from m import pad\ndef test_it():\n    assert pad([3]) == 3\n"
+    commit(project, "Base", BASE | {"m.py": source, "test_m.py": test})
+    accept_line(project, 3)
+    commit(project, "Accept", {})
+    write(project, {"m.py": source.replace(":\n", ":\n    items.append(0)\n")})
+    assert since(runner, project).findings == ["CHANGE_UNTESTED"]
+    accept_line(project, 2, "This one too.")
+    assert since(runner, project).findings == []
+
+
 def test_a_weaker_contract_is_accepted_for_one_change(runner, project):
     commit(project, "Base", BASE | FEES)
     write(project, {"faults/fees/boundary.patch": None})

@@ -4,10 +4,14 @@ import itertools
 import shutil
 from unittest.mock import Mock
 
+import msgspec
 import pytest
 
 from pytest_xcb.budget import OutOfTime
 from pytest_xcb.diagnostics.gate import FAILED_AT_BASE
+from pytest_xcb.gate.accept import accept
+from pytest_xcb.integrations.feedback import feedback
+from pytest_xcb.reporting.model import Report
 from tests.support.changes import BASE, HALF, HEADER, IDLE, SHOUT, SOURCE, WEAK_HALF
 from tests.support.contracts import commit, git, write
 from tests.support.scans import run_pytest, since
@@ -148,6 +152,32 @@ def test_a_change_that_no_test_runs_fails_however_little_shows(runner, project, 
     after = after or before.replace("        a.c", "    else:\n        a.c")
     result = since(runner, write(project, {path: after}))
     assert (result.findings, subjects(result)[0].split()[1]) == (["CHANGE_UNTESTED"], f"{path}::f")
+
+
+LAZY = "def run(a):\n    from words import half\n    return half(a)\n"
+AT_THE_TOP = "from words import half\n\ndef run(a):\n    return half(a)\n"
+
+
+@pytest.mark.parametrize(("before", "line"), [(LAZY, 2), pytest.param(AT_THE_TOP, 1, marks=pytest.mark.slow)])
+def test_a_changed_import_that_no_test_runs_fails(runner, project, before, line):
+    commit(project, "Base", BASE | {"m.py": before})
+    result = since(runner, write(project, {"m.py": before.replace("words", "wrods")}))
+    assert (result.findings, subjects(result)) == (["CHANGE_UNTESTED"], [f"m.py:{line} m.py"])
+    assert f"m.py:{line}" in feedback(msgspec.convert(result.report, Report), "HEAD")
+    accept(project, "m.py", "Run by hand.")
+    assert since(runner, project).findings == []
+
+
+@pytest.mark.slow
+def test_imports_that_need_no_test_pass(runner, project):
+    commit(project, "Base", BASE | {"m.py": AT_THE_TOP, "lazy.py": LAZY})
+    files = {
+        "m.py": "import typing\nif typing.TYPE_CHECKING:\n    import other\n" + AT_THE_TOP,
+        "lazy.py": LAZY.replace("import half", "import half, shout"),
+        "test_lazy.py": "import lazy\ndef test_it():\n    assert lazy.run(13) == 6\n",
+        "start.py": "from m import run\nif __name__ == '__main__':\n    run(1)\n",
+    }
+    assert since(runner, write(project, files)).findings == []
 
 
 @pytest.mark.slow
