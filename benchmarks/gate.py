@@ -32,6 +32,12 @@ APPLICATIONS = {
     "python-dotenv": "bca6644 68ea2d1 fa4e6a9 da0c820 790c5c0 9f3b8b5 3af77d3 16f2bda c715d19 666984d",
     "cookiecutter": "59e7eb1 b63db3a 3f87b49 e86f445 ff0c104 a1f4e6e 6d34bc1 b445123 464c6b5 cd851dd",
 }
+# No rule was adjusted on these.
+HELD_OUT = {
+    "flake8": "567cafc 5fab0d1 628aece 4941a3e 019424b d56d569 9d55ccd f35737a bdcd5c2 06c1503",
+    "yamllint": "754ccb9 122853f 9dc506b 22d07ed e3b72f5 e3d54cc 3fda7f9 231841d 1f29d91 16430e9",
+    "marshmallow": "0a7d543 4976d83 eeba835 c914b2a 457d9a7 593b7fe 99103a6 c8ce7e8 58fbbcd 6e72beb",
+}
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
 OPTIONS = {
@@ -40,7 +46,8 @@ OPTIONS = {
     "more-itertools": ["-k", "not TimeLimitedTests", "-oxcb_test_wall_seconds=300"],
 }
 NEEDED = """pytest-cov pytest-mock babel setuptools>=77 hatchling sh click<8.2
-    arrow binaryornot jinja2 python-slugify pyyaml requests rich"""
+    arrow binaryornot jinja2 python-slugify pyyaml requests rich
+    mccabe pycodestyle==2.14.0 pyflakes==3.4.0 pathspec simplejson flit_core<4"""
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 
 
@@ -54,7 +61,7 @@ def checked_out(clone, commit):
         ):  # Its build writes these ignored files. Tests skip without the translations.
             Path(scratch, "src/humanize/_version.py").write_text('__version__ = "0"\n')
             measure(["pybabel", "compile", "-f", "-D", "humanize", "-d", "src/humanize/locale"], scratch)
-        if clone.name in APPLICATIONS:  # Their tests start their commands.
+        if clone.name not in (*LIBRARIES, *TIMED):  # Their tests start their commands, or read their metadata.
             pip("install", "--no-deps", "--no-build-isolation", "--editable", scratch)
         yield Path(scratch)
 
@@ -66,7 +73,7 @@ def gate(folder, name):
 
 
 def replay(clones):
-    for projects in (APPLICATIONS, LIBRARIES):
+    for projects in (HELD_OUT, APPLICATIONS, LIBRARIES):
         replay_some(clones, projects)
 
 
