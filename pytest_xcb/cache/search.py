@@ -113,8 +113,8 @@ class CachedSearch(RememberingSearch):
         return where, change, confirmed, suite.cold, sorted(suite.steady_cases.items())
 
     def _chosen(self, mutant: Mutant, finding: SearchResult) -> str:
-        """The tests that took part. For a likely survivor, those to run were chosen by what they reach."""
-        if finding.outcome != "missed" or finding.confirmed:
+        """The tests that took part. Short runs that found no killer chose theirs by what they reach."""
+        if finding.caught_by or finding.confirmed:
             return self._among
         reach = self._clean.reach
         reaching = self.ranking.running(mutant), self.ranking.is_reached(mutant)

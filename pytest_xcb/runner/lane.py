@@ -92,11 +92,13 @@ class Lane:
         full = TimeLimits.ceiling(self._limits)
         known = job.limits or full
         limits = known.at_least(full) if job.patient else known
-        transcript = Transcript(job, self._limits)
+        transcript, used = Transcript(job, self._limits), Dependences()
         while True:
             reusable = self._run_process(server, prepared, job, limits, transcript)
             if server and (earlier := _from_an_earlier_point(server, job, transcript)):
                 return self._run(prepared, earlier)
+            if job.observe:
+                used |= self._used(server, prepared, job, transcript)
             if changed := self._stage.changed(prepared.staged_sources):
                 transcript.end("tampered", f"It changed {changed[0]}.")
             if not transcript.needs_another_process:
@@ -113,7 +115,7 @@ class Lane:
             server.fork_point if server else "never",
             transcript.measured,
             tuple(self._refused),
-            self._used(server, prepared, job, transcript) if job.observe else None,
+            used if job.observe else None,
             self._hidden,
             server.name if server and server.ready.may_hold_a_time else "",
         )

@@ -19,7 +19,7 @@ from typing import IO
 import msgspec
 
 from pytest_xcb.runner.child.forks import STATUS
-from pytest_xcb.runner.child.protocol import Boot, RunRequest
+from pytest_xcb.runner.child.protocol import ACCOUNT_SIGNAL, Boot, RunRequest
 from pytest_xcb.runner.suite import TimeLimit, TimeLimits
 from pytest_xcb.runner.transcript import Transcript
 from pytest_xcb.sandbox.child import make_blocking
@@ -31,6 +31,7 @@ _TICK = 0.025
 _PIPE_BYTES = 1024 * 1024
 _START_SECONDS = 300
 _TIMEOUT_MARGIN = 2.0
+_TICKS_FOR_AN_ACCOUNT = 20
 
 
 class Stopped(Exception):
@@ -135,6 +136,8 @@ class PytestProcess:
         events = self._send(request)
         try:
             status, overrun = self._watch(events, limits, transcript)
+            if overrun in ("cpu", "wall") and request["observe"] and self._forks and sys.platform == "linux":
+                status = self._ask_for_account(events, transcript)
             reusable = self._child.clear_below() if self._forks else self._child.join(grace=0)
             if status is None and reusable and self._forks:
                 self._await_status()
@@ -175,6 +178,15 @@ class PytestProcess:
             if asleep > allowed.wall_seconds:
                 return None, "wall"
         return status, None
+
+    def _ask_for_account(self, events: int, transcript: Transcript) -> int | None:
+        """Without one, a timeout is run again after every edit. Returns the exit status, if it came."""
+        self._child.signal_below(ACCOUNT_SIGNAL)
+        statuses = (self._poll() for _ in range(_TICKS_FOR_AN_ACCOUNT))
+        status = next((status for status in statuses if status is not None), None)
+        with contextlib.suppress(BlockingIOError):
+            transcript.take_last_account(os.read(events, _PIPE_BYTES))
+        return status
 
     def _poll(self) -> int | None:
         """Wait for one tick at most."""

@@ -3,6 +3,7 @@
 The bytes come from a process that ran untrusted code, so anything out of order is tampering.
 """
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -86,8 +87,7 @@ class Transcript:
         self.closing_seconds = 0.0
         self.was_not_swapped = False
         self._stop_at_failure, self._to_end, self._full = job.stop_at_failure, job.to_end, full
-        self._observes, self._processes = job.observe, 0
-        self._observed: Observed | None = None
+        self._observes = job.observe
         self.overruns = 0
         self._overran: FailureKind | None = None
         self._collected: tuple[str, ...] | None = None
@@ -96,7 +96,8 @@ class Transcript:
         self.next_process()
 
     def next_process(self) -> None:
-        self._processes += 1
+        self.observed: Observed | None = None
+        """The account of the latest process."""
         self._pending = b""
         self._size = 0
         self._waiting: list[str] | None = None
@@ -117,11 +118,6 @@ class Transcript:
     @property
     def closing(self) -> bool:
         return self._waiting == []
-
-    @property
-    def observed(self) -> Observed | None:
-        """A process that was killed has given no account."""
-        return self._observed if self._processes == 1 else None
 
     @property
     def ended(self) -> bool:
@@ -148,9 +144,15 @@ class Transcript:
             if not in_order:
                 self.end("tampered", "It wrote to the record of results.")
 
+    def take_last_account(self, data: bytes) -> None:
+        """`data` came after a limit was passed, so nothing else in it counts."""
+        last = data.removesuffix(b"\n").rpartition(b"\n")[2]
+        with suppress(ValueError, RecursionError):
+            self.observed = msgspec.json.decode(last, type=_Observed).data
+
     def _take(self, event: _Event) -> bool:
         if isinstance(event, _Observed):
-            self._observed = event.data
+            self.observed = event.data
             return self._observes
         if self._done:
             return False

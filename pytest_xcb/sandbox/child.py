@@ -209,6 +209,12 @@ class Child:
             spent = self._cpu_seconds[below] = max(self._cpu_seconds[below], now.cpu_seconds)
         return ResourceUsage(spent, now.memory_bytes, now.processes, now.runnable)
 
+    def signal_below(self, number: int) -> None:
+        """To all but the program itself."""
+        with self._counting:
+            if self._monitor:
+                self._monitor.signal_below(number)
+
     def clear_below(self) -> bool:
         """Kills all but the program itself. True once they are dead, zombies aside."""
         with self._counting:

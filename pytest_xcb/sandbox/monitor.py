@@ -28,6 +28,8 @@ class ProcessMonitor(Protocol):
 
     def usage(self, below: bool) -> ResourceUsage: ...
 
+    def signal_below(self, number: int) -> None: ...
+
     def clear_below(self) -> bool: ...
 
 
@@ -54,6 +56,11 @@ class ProcMonitor:
                     living[pid] = fields
         runnable = any(self._is_runnable(pid, fields) for pid, fields in living.items())
         return ResourceUsage(ticks / os.sysconf("SC_CLK_TCK"), self._memory(living), len(living), runnable)
+
+    def signal_below(self, number: int) -> None:
+        for pid in self._scan():
+            if pid != self._program:
+                self._tree.send(pid, number)
 
     def clear_below(self) -> bool:
         deadline = time.monotonic() + CLEARING_SECONDS

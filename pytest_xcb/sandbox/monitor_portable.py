@@ -44,6 +44,12 @@ class PortableMonitor:
         counted = [s for p, s in self._cpu_seconds.items() if not (below and p.pid == self._program)]
         return ResourceUsage(sum(counted), memory, processes, runnable)
 
+    def signal_below(self, number: int) -> None:
+        for process in self._living(self._relatives):
+            if process.pid != self._program:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
+
     def clear_below(self) -> bool:
         deadline = time.monotonic() + CLEARING_SECONDS
         while others := [p for p in self._living(self._search_machine) if p.pid != self._program]:

@@ -6,8 +6,12 @@ import pytest
 
 from pytest_xcb.cache.outline import outline_of
 from pytest_xcb.cache.store import Store
+from pytest_xcb.project.model import Project
 from pytest_xcb.receipts import read_run
+from pytest_xcb.runner.child.protocol import ACCOUNT_SIGNAL
+from pytest_xcb.runner.suite import Job, TimeLimit, TimeLimits
 from pytest_xcb.scan.reuse import Reuse
+from pytest_xcb.scan.subject import Subject
 from tests.support.contracts import write
 from tests.support.scans import mutant_id, mutate
 
@@ -96,6 +100,46 @@ def test_a_kill_outlives_edits_to_other_functions_but_not_to_one_that_only_the_m
     assert (moved.cached, moved.line, moved.failure.line) == (True, first.line + 1, 8)
     masked = scan(runner, write(project, {"m.py": source.replace("return 0", "return 1")}), tmp_path)
     assert (masked.cached, masked.outcome) == (False, "missed")
+
+
+HANGS = {"loop": "while True: pass", "wait": "import threading; threading.Event().wait()"}
+
+
+@linux
+@pytest.mark.parametrize("hang", ["loop", pytest.param("wait", marks=pytest.mark.slow)])
+def test_a_timeout_outlives_edits_to_other_functions_but_not_to_the_one_that_hangs(
+    runner, project, tmp_path, hang
+):
+    source = SOURCE.replace("fallback():\n    return 0", f"fallback():\n    {HANGS[hang]}")
+    first = scan(runner, write(project, {"pytest.ini": "", "m.py": source, "test_m.py": TESTS}), tmp_path)
+    assert (first.outcome, first.reason) == ("inconclusive", "timed out")
+    kept = scan(runner, write(project, {"m.py": source.replace("return 0", "return 5")}), tmp_path)
+    assert (kept.cached, kept.reason) == (True, "timed out")
+    mended = scan(runner, write(project, {"m.py": SOURCE}), tmp_path)
+    assert (mended.cached, mended.outcome) == (False, "caught")
+
+
+@linux
+@pytest.mark.slow
+def test_a_timeout_that_gives_no_account_is_run_again_after_any_edit(runner, project, tmp_path):
+    deaf = f"import signal; signal.signal({ACCOUNT_SIGNAL}, signal.SIG_IGN)"
+    source = SOURCE.replace("fallback():\n    return 0", f"fallback():\n    {deaf}\n    {HANGS['loop']}")
+    write(project, {"pytest.ini": "", "m.py": source, "test_m.py": TESTS})
+    assert scan(runner, project, tmp_path).reason == "timed out"
+    again = scan(runner, write(project, {"m.py": source.replace("return 0", "return 5")}), tmp_path)
+    assert (again.cached, again.reason) == (False, "timed out")
+
+
+@linux
+def test_a_run_depends_on_the_processes_before_and_after_an_overrun(runner, project):
+    hangs = "m.other(), open('data.txt').close()\n    while True: pass"
+    files = {"pytest.ini": "", "m.py": SOURCE, "test_m.py": TESTS.replace("pass", hangs), "data.txt": ""}
+    suite = Subject(Project.read(write(project, files))).suite(["m.py"])
+    limits = TimeLimits(TimeLimit(20, 20), TimeLimit(20, 20), {"test_m.py::test_idle": TimeLimit(0.3, 20)})
+    finished = runner.submit(suite, Job(limits=limits, observe=True)).result()
+    assert [case.status for case in finished.result.tests.values()] == ["failed", "passed"]
+    assert (finished.used.all_files, "data.txt" in finished.used.files) == (False, True)
+    assert {line for path, line in finished.used.code_lines if path == "m.py"} == {1, 7}
 
 
 USES = {

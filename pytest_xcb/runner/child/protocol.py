@@ -9,7 +9,7 @@ A request never says what a run is for. The child answers with one JSON array a 
     ["measured", data]
     ["compiled", paths]                    the installed modules that had no bytecode
     ["done"]                               the tests are over, and pytest's session ends
-    ["observed", data]                     what the process depended on, just before it ends
+    ["observed", data]                     what the process depended on, just before it ends or is killed
 
 It then exits with pytest's own status if the request has `to_end`, and else with 1 if a test failed.
 """
@@ -28,6 +28,8 @@ Measure = Literal["coverage", "reach", "output", "reads"]
 ABANDONED = 70
 NOT_SWAPPED = 71
 """The exit status of a fork that came too late for its mutant, and has run nothing."""
+ACCOUNT_SIGNAL = 63
+"""On Linux, a real-time signal that asks an observed run to give its account and end."""
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -102,6 +104,13 @@ class Events:
     def send_account(self) -> None:
         if self.account and self._getpid() == self._owner:
             self.send("observed", self.account())
+
+    def end_with_account(self, *_: object) -> NoReturn:
+        """The handler of `ACCOUNT_SIGNAL`. No test gets to catch an error of its."""
+        try:
+            self.send_account()
+        finally:
+            self.exit(ABANDONED)
 
     def abandon(self, ending: str, culprit: str = "", error: str = "") -> NoReturn:
         self.send_account()

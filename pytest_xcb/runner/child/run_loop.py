@@ -3,6 +3,7 @@
 import atexit
 import os
 import resource
+import signal
 import sys
 import time
 from collections.abc import Generator
@@ -18,7 +19,7 @@ from pytest_xcb.runner.child.libraries import load_libraries_from
 from pytest_xcb.runner.child.measuring import CoverageMeter, ReachMeter
 from pytest_xcb.runner.child.observing import Observer
 from pytest_xcb.runner.child.output import OutputMeter
-from pytest_xcb.runner.child.protocol import Events, RunRequest
+from pytest_xcb.runner.child.protocol import ACCOUNT_SIGNAL, Events, RunRequest
 from pytest_xcb.runner.child.reads import ReadsMeter
 from pytest_xcb.runner.child.selection import Selection
 
@@ -54,6 +55,8 @@ class RunLoop:
         if request["observe"]:
             events.account = Observer(stage).account
             atexit.register(events.send_account)  # Registered first, so it runs last.
+            if sys.platform == "linux":
+                signal.signal(ACCOUNT_SIGNAL, events.end_with_account)
 
     def resume(self, request: RunRequest, events: Events) -> None:
         """In a checkpoint's fork. The request differs from the server's only in which tests are to run."""
