@@ -41,6 +41,8 @@ HELD_OUT = {
 # A new function of eight lines, with its tests.
 TIMED = {"more-itertools": "504b087"}
 OPTIONS = {
+    # An edit of a test that runs the whole program can put thousands of mutants in doubt.
+    **dict.fromkeys(HELD_OUT, ("--xcb-budget=120",)),
     "humanize": ["--ignore=tests/test_benchmarks.py"],
     # On a busy machine those tests are flaky, and the longest of the others passes the default limit.
     "more-itertools": ["-k", "not TimeLimitedTests", "-oxcb_test_wall_seconds=300"],
