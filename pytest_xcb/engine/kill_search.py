@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import msgspec
 
+from pytest_xcb.diagnostics.judging import TEST_FAILS_ON_CONTROL
 from pytest_xcb.diagnostics.scans import SCAN_CONDITIONS_CHANGED
 from pytest_xcb.engine.checkpoints import Checkpoints
 from pytest_xcb.engine.clean_runs import CleanRuns
@@ -46,6 +47,8 @@ class KillSearch:
         self._checkpoints = Checkpoints(clean, runner, self._finish)
         self.flaky: set[str] = set()
         """Tests found failing on the unchanged source since the baseline. Their kills are void."""
+        self.passed_with: dict[str, list[str]] = {}
+        """By a survivor's id: tests that were left out for reading a source, and that pass with it."""
         self.earlier: Mapping[str, SearchResult] = {}
         """By the mutant's id: what a scan of the same inputs found."""
 
@@ -72,7 +75,21 @@ class KillSearch:
             job = replace(self._job([mutant]), seed=seed, to_end=True)
             finding = yield from self._settle(job, (yield from self._run(job)))
         self.ranking.learn(mutant, finding.caught_by)
+        if finding.outcome == "missed" and mutant.id not in self.passed_with:
+            self.passed_with[mutant.id] = yield from self._passing_readers(mutant)
         return finding
+
+    def _passing_readers(self, mutant: Mutant) -> Trial[list[str]]:
+        """The failure of a test that reads a source proves nothing, but its pass is a pass."""
+        readers = [
+            test
+            for test, code in self._clean.unsound.items()
+            if code == TEST_FAILS_ON_CONTROL.name and self.ranking.could_reach(test, mutant)
+        ]
+        if not readers:
+            return []
+        result = yield NeededRun(self._clean.suite, replace(self._job([mutant]), only=tuple(readers)))
+        return [test for test in readers if result.passed and test in result.tests]
 
     def every_catcher(
         self, mutant: Mutant, tests: Sequence[str], may_depend: Collection[str] = ()

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from pytest_xcb.gate.definitions import Definitions, is_fixture
 from pytest_xcb.gate.edits import Edits, text_or_empty
+from pytest_xcb.gate.packaging import is_change_of_packaging
 from pytest_xcb.gate.statements import CodeChange, statements_of
 from pytest_xcb.project.classify import folder_of_tests
 from pytest_xcb.project.pytest_config import CONFIG_FILES, project_options
@@ -136,7 +137,7 @@ def _may_register(decorator: ast.expr) -> bool:
 def _by_data(edits: Edits, test_files: set[str]) -> Iterator[str]:
     """The tests of each file that names the data file or its folder; failing those, the tests beside it."""
     for path in edits.data_files:
-        if path not in edits.then.files:
+        if path not in edits.then.files or is_change_of_packaging(path, edits):
             continue
         if _only_grew(edits.then.files[path], edits.now.files.get(path, b"")) and not _EXCUSES.search(path):
             continue

@@ -29,7 +29,8 @@ def withheld(
     """
     if result.outcome != "missed":
         return result
-    if test := next((test for test in unsound if search.ranking.could_reach(test, mutant)), None):
+    unasked = (test for test in unsound if test not in search.passed_with.get(mutant.id, ()))
+    if test := next((test for test in unasked if search.ranking.could_reach(test, mutant)), None):
         reason = f"{test} could reach it, and was left out ({unsound[test]})"
     elif hidden:
         test, reason = hidden[0].step, in_words(hidden[0])

@@ -14,7 +14,7 @@ from pytest_xcb.integrations.feedback import feedback
 from pytest_xcb.reporting.model import Report
 from tests.support.changes import BASE, HALF, HEADER, IDLE, SHOUT, SOURCE, WEAK_HALF
 from tests.support.contracts import commit, git, write
-from tests.support.scans import run_pytest, since
+from tests.support.scans import mutate, run_pytest, since
 
 NOTHING = "nothing to measure"
 NEGATE = "\n\ndef negate(flag):\n    logging.info('negating')\n    return not flag\n"
@@ -178,6 +178,15 @@ def test_imports_that_need_no_test_pass(runner, project):
         "start.py": "from m import run\nif __name__ == '__main__':\n    run(1)\n",
     }
     assert since(runner, write(project, files)).findings == []
+
+
+@pytest.mark.slow
+def test_a_test_that_reads_one_source_hides_no_survivor_in_another(runner, project):
+    reader = "import inspect, table\ndef test_it():\n    assert inspect.getsource(table) == 'SIZE  =  1\\n'\n"
+    commit(project, "Base", BASE | {"table.py": "SIZE  =  1\n", "test_table.py": reader})
+    result = mutate(runner, write(project, with_test("negate(0) or 1")), "table.py", "words.py")
+    outcomes = {(mutant["path"], mutant["outcome"]) for mutant in result.mutants}
+    assert outcomes == {("table.py", "inconclusive"), ("words.py", "caught"), ("words.py", "missed")}
 
 
 @pytest.mark.slow

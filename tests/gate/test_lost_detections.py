@@ -146,6 +146,20 @@ def test_data_that_gains_a_case_puts_no_test_in_doubt(runner, project):
 
 
 @slow
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", "[project]\nversion = '{}'\n[tool.m]\nstrict = {}\n"),
+        ("setup.cfg", "[metadata]\nversion = {}\n[m]\nstrict = {}\n"),
+    ],
+)
+def test_only_the_settings_in_a_packaging_file_put_a_test_in_doubt(runner, project, path, text):
+    commit(project, "Base", BASE | {path: text.format(1, 1), "tests/conftest.py": f"NAME = {path!r}\n"})
+    assert since(runner, write(project, {path: text.format(2, 1)})).mutants == []
+    assert since(runner, write(project, {path: text.format(2, 0)})).mutants != []
+
+
+@slow
 def test_a_fixture_that_only_the_configuration_names(runner, project):
     fixture = "import m, pytest\n@pytest.fixture\ndef checked():\n    assert m.negate(0) is True\n"
     files = {"pytest.ini": "[pytest]\nusefixtures = checked\n", "conftest.py": fixture}
