@@ -75,11 +75,11 @@ class KillSearch:
             job = replace(self._job([mutant]), seed=seed, to_end=True)
             finding = yield from self._settle(job, (yield from self._run(job)))
         self.ranking.learn(mutant, finding.caught_by)
-        if finding.outcome == "missed" and mutant.id not in self.passed_with:
-            self.passed_with[mutant.id] = yield from self._passing_readers(mutant)
+        if finding.outcome == "missed":
+            self.passed_with[mutant.id] = yield from self._passing_readers(mutant, whole=finding.confirmed)
         return finding
 
-    def _passing_readers(self, mutant: Mutant) -> Trial[list[str]]:
+    def _passing_readers(self, mutant: Mutant, *, whole: bool) -> Trial[list[str]]:
         """The failure of a test that reads a source proves nothing, but its pass is a pass."""
         readers = [
             test
@@ -88,7 +88,12 @@ class KillSearch:
         ]
         if not readers:
             return []
-        result = yield NeededRun(self._clean.suite, replace(self._job([mutant]), only=tuple(readers)))
+        job = replace(self._job([mutant]), only=tuple(readers))
+        if whole:  # It may check what an earlier test has left.
+            kept = {*readers, *map(function_of, readers)}
+            skip = tuple(test for test in (*self._skip, *sorted(self.flaky)) if test not in kept)
+            job = replace(job, only=None, skip=skip, to_end=True)
+        result = yield NeededRun(self._clean.suite, job)
         return [test for test in readers if result.passed and test in result.tests]
 
     def every_catcher(

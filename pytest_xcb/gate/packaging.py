@@ -7,6 +7,8 @@ from contextlib import suppress
 from pytest_xcb.gate.edits import Edits
 
 _TABLES = ("project", "build-system", "dependency-groups", "metadata", "options", "options.extras_require")
+_ENTRY_POINTS = ("scripts", "gui-scripts", "entry-points")
+"""A test may go through these, so they count as settings."""
 
 
 def is_change_of_packaging(path: str, edits: Edits) -> bool:
@@ -21,6 +23,8 @@ def _settings(path: str, data: bytes) -> dict[str, object]:
     text = data.decode("utf-8-sig")
     if path.endswith(".toml"):
         tables = tomllib.loads(text)
+        if isinstance(project := tables.get("project", {}), dict):
+            tables |= {f"project.{name}": project.get(name) for name in _ENTRY_POINTS}
     else:
         parser = configparser.ConfigParser(interpolation=None)
         parser.read_string(text)

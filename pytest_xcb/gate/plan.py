@@ -57,7 +57,7 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
     }
     # How a file is handled is seldom worth a check, but the line must at least be run.
     groups["changed"] = [
-        replace(m, arid="") if m.arid == "file system" and not now.may_run(m.edit.path, [m.line]) else m
+        replace(m, arid="") if m.arid == "file system" and not _is_run(m, now) else m
         for m in groups["changed"]
     ]
     every = {mutant.id: mutant for group in groups.values() for mutant in group}
@@ -70,8 +70,16 @@ def plan_for(scan: ScanState, edits: Edits, now: Side) -> GatePlan:
         new_tests,
         base,
         {m.id: risks[m.id] for m in mutants if m.id in risks},
-        [(path, line) for path in lines for line in unrun_imports(path, lines[path], now)],
+        [
+            (path, line)
+            for path in lines
+            for line in unrun_imports(path, edits.earlier_text(path), lines[path], now)
+        ],
     )
+
+
+def _is_run(mutant: Mutant, now: Side) -> bool:
+    return bool(now.reach.opaque or now.reach.positions(mutant.edit.path, [mutant.line]))
 
 
 def _lines_to_mutate(scan: ScanState, edits: Edits, now: Side) -> dict[str, set[int]]:

@@ -46,9 +46,6 @@ class Side:
         beside = tuple(name for name in self.subject.tests if name.startswith(test.partition("::")[0]))
         return not beside or test.startswith(beside)
 
-    def may_run(self, path: str, lines: Iterable[int]) -> bool:
-        return bool(self.reach.opaque or self.reach.positions(path, lines))
-
     def seconds(self, tests: Iterable[str]) -> float:
         timed = self.clean.timed.tests
         return sum(timed[test].wall_seconds for test in tests if test in timed)

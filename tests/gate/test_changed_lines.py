@@ -154,13 +154,17 @@ def test_a_change_that_no_test_runs_fails_however_little_shows(runner, project, 
     assert (result.findings, subjects(result)[0].split()[1]) == (["CHANGE_UNTESTED"], f"{path}::f")
 
 
+READER = {
+    "table.py": "SIZE  =  1\n",
+    "test_table.py": "import inspect, table\ndef test_it():\n    assert '  =' in inspect.getsource(table)\n",
+}
 LAZY = "def run(a):\n    from words import half\n    return half(a)\n"
 AT_THE_TOP = "from words import half\n\ndef run(a):\n    return half(a)\n"
 
 
 @pytest.mark.parametrize(("before", "line"), [(LAZY, 2), pytest.param(AT_THE_TOP, 1, marks=pytest.mark.slow)])
 def test_a_changed_import_that_no_test_runs_fails(runner, project, before, line):
-    commit(project, "Base", BASE | {"m.py": before})
+    commit(project, "Base", BASE | READER | {"m.py": before})
     result = since(runner, write(project, {"m.py": before.replace("words", "wrods")}))
     assert (result.findings, subjects(result)) == (["CHANGE_UNTESTED"], [f"m.py:{line} m.py"])
     assert f"m.py:{line}" in feedback(msgspec.convert(result.report, Report), "HEAD")
@@ -170,8 +174,17 @@ def test_a_changed_import_that_no_test_runs_fails(runner, project, before, line)
 
 @pytest.mark.slow
 def test_imports_that_need_no_test_pass(runner, project):
-    commit(project, "Base", BASE | {"m.py": AT_THE_TOP, "lazy.py": LAZY})
+    two = AT_THE_TOP.replace("import half", "import shout, half")
+    fallback = (
+        "def run():\n    try:\n        import json\n    except ImportError:\n        import ujson as json\n"
+    )
+    typed = "import typing\nclass A:\n    size = 1\n    if typing.TYPE_CHECKING:\n        import ujson\n"
+    before = {"m.py": AT_THE_TOP, "lazy.py": LAZY, "sort.py": two, "fallback.py": fallback, "typed.py": typed}
+    commit(project, "Base", BASE | before)
     files = {
+        "sort.py": two.replace("shout, half", "half, shout"),
+        "fallback.py": fallback.replace("ujson", "orjson"),
+        "typed.py": typed.replace("ujson", "orjson"),
         "m.py": "import typing\nif typing.TYPE_CHECKING:\n    import other\n" + AT_THE_TOP,
         "lazy.py": LAZY.replace("import half", "import half, shout"),
         "test_lazy.py": "import lazy\ndef test_it():\n    assert lazy.run(13) == 6\n",
@@ -182,11 +195,21 @@ def test_imports_that_need_no_test_pass(runner, project):
 
 @pytest.mark.slow
 def test_a_test_that_reads_one_source_hides_no_survivor_in_another(runner, project):
-    reader = "import inspect, table\ndef test_it():\n    assert inspect.getsource(table) == 'SIZE  =  1\\n'\n"
-    commit(project, "Base", BASE | {"table.py": "SIZE  =  1\n", "test_table.py": reader})
+    commit(project, "Base", BASE | READER)
     result = mutate(runner, write(project, with_test("negate(0) or 1")), "table.py", "words.py")
     outcomes = {(mutant["path"], mutant["outcome"]) for mutant in result.mutants}
     assert outcomes == {("table.py", "inconclusive"), ("words.py", "caught"), ("words.py", "missed")}
+
+
+@pytest.mark.slow
+def test_a_test_that_reads_a_source_is_asked_after_the_tests_before_it(runner, project):
+    first = "import words\nSEEN = []\ndef test_first():\n    SEEN.append(words.shout('a'))\n"
+    test = first + READER["test_table.py"] + "    assert all(text == 'A' for text in SEEN)\n"
+    write(project, BASE | READER | {"test_table.py": test})
+    result = mutate(runner, project, "table.py", "words.py")
+    assert {mutant["outcome"] for mutant in result.mutants if mutant["function"] == "shout"} == {
+        "inconclusive"
+    }
 
 
 @pytest.mark.slow

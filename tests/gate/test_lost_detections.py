@@ -150,6 +150,7 @@ def test_data_that_gains_a_case_puts_no_test_in_doubt(runner, project):
     ("path", "text"),
     [
         ("pyproject.toml", "[project]\nversion = '{}'\n[tool.m]\nstrict = {}\n"),
+        ("pyproject.toml", "[project]\nversion = '{}'\n[project.scripts]\nm = 'm:f{}'\n"),
         ("setup.cfg", "[metadata]\nversion = {}\n[m]\nstrict = {}\n"),
     ],
 )
