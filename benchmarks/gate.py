@@ -49,7 +49,7 @@ OPTIONS = {
 }
 NEEDED = """pytest-cov pytest-mock babel setuptools>=77 hatchling sh click<8.2
     arrow binaryornot jinja2 python-slugify pyyaml requests rich
-    mccabe pycodestyle==2.14.0 pyflakes==3.4.0 pathspec simplejson flit_core<4"""
+    mccabe pycodestyle==2.14.0 pyflakes==3.4.0 pathspec pytz simplejson flit_core<4"""
 LABELS = Path(__file__).with_name("gate_labels.tsv")
 
 

@@ -26,6 +26,8 @@ class LikelyKillers:
     def __init__(self, clean: CleanRuns, tests: Collection[str]) -> None:
         self._clean, self._tests = clean, tests
         self._reach = clean.reach or Reach(list(clean.collected), {}, list(range(len(clean.collected))))
+        self._may_run_anything = not set(self._reach.named(self._reach.opaque)) <= clean.unsound.keys()
+        """A test that takes part could not be traced."""
         self.module = cache(lambda path: Module(path, clean.texts[path]))
         self._kills: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._cases: dict[str, list[str]] = defaultdict(list)
@@ -69,12 +71,12 @@ class LikelyKillers:
         return reach.named(reach.positions(path, lines))
 
     def is_reached(self, mutant: Mutant) -> bool:
-        return bool(self._reach.opaque or self._reach.positions(mutant.edit.path, [mutant.line]))
+        return self._may_run_anything or bool(self._reach.positions(mutant.edit.path, [mutant.line]))
 
     def unrun_function(self, mutant: Mutant) -> str | None:
         """The outermost function around it that nothing runs; empty outside any, in an unimported module."""
         reach, path = self._reach, mutant.edit.path
-        if reach.opaque:
+        if self._may_run_anything:
             return None
         for name, body in self.module(path).functions_around(mutant):
             if not reach.positions(path, body):

@@ -84,6 +84,8 @@ def _in_call(call: ast.Call) -> Iterator[Region]:
     if name.removeprefix("io.") in ("StringIO", "BytesIO"):
         empty = (node for node in call.args if isinstance(node, ast.Constant) and not node.value)
         yield from (Region(node, _KIND, replacement="None") for node in empty)
+    if name.endswith(".cast") and name.partition(".")[0] in ("typing", "t") and len(call.args) == 2:
+        yield Region(call.args[0], _KIND, replacement="None")
     if name == "zip":  # It only asserts that the lengths are equal.
         yield from (Region(keyword, "assert") for keyword in call.keywords if keyword.arg == "strict")
 

@@ -156,7 +156,7 @@ def test_a_change_that_no_test_runs_fails_however_little_shows(runner, project, 
 
 READER = {
     "table.py": "SIZE  =  1\n",
-    "test_table.py": "import inspect, table\ndef test_it():\n    assert '  =' in inspect.getsource(table)\n",
+    "test_table.py": "import inspect, table\ndef test_it():\n    assert '  1' in inspect.getsource(table)\n",
 }
 LAZY = "def run(a):\n    from words import half\n    return half(a)\n"
 AT_THE_TOP = "from words import half\n\ndef run(a):\n    return half(a)\n"
@@ -199,6 +199,7 @@ def test_a_test_that_reads_one_source_hides_no_survivor_in_another(runner, proje
     result = mutate(runner, write(project, with_test("negate(0) or 1")), "table.py", "words.py")
     outcomes = {(mutant["path"], mutant["outcome"]) for mutant in result.mutants}
     assert outcomes == {("table.py", "inconclusive"), ("words.py", "caught"), ("words.py", "missed")}
+    assert {mutant["reached"] for mutant in result.mutants if mutant["function"] == "shout"} == {False}
 
 
 @pytest.mark.slow

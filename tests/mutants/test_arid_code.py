@@ -113,6 +113,8 @@ def test_only_the_boundary_of_this_comparison_is_arid(text, arid):
         ("if not isinstance(a, str):\n    a = str(a)", {"if True:"}),
         ("if not isinstance(a, list):\n    a = list(a)", set()),
         ("x = io.StringIO('')", {"x = io.StringIO(None)"}),
+        ("x = typing.cast(int, a)", {"x = typing.cast(None, a)"}),
+        ("x = sqlalchemy.cast(a, Text)", set()),
         ("x = range(0, a)", {"x = range(a)"}),
         ("x = a[0:b]", {"x = a[:b]"}),
         ("x = a.split(b, 1)[0]", {"x = a.split(b)[0]", "x = a.split(b, 2)[0]"}),
