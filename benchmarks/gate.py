@@ -32,7 +32,7 @@ APPLICATIONS = {
     "python-dotenv": "bca6644 68ea2d1 fa4e6a9 da0c820 790c5c0 9f3b8b5 3af77d3 16f2bda c715d19 666984d",
     "cookiecutter": "59e7eb1 b63db3a 3f87b49 e86f445 ff0c104 a1f4e6e 6d34bc1 b445123 464c6b5 cd851dd",
 }
-# No rule was adjusted on these.
+# Their findings were counted before any arid rule was adjusted on them.
 HELD_OUT = {
     "flake8": "567cafc 5fab0d1 628aece 4941a3e 019424b d56d569 9d55ccd f35737a bdcd5c2 06c1503",
     "yamllint": "754ccb9 122853f 9dc506b 22d07ed e3b72f5 e3d54cc 3fda7f9 231841d 1f29d91 16430e9",
