@@ -3,6 +3,7 @@
 from pytest_xcb.diagnostics.core import Code
 
 IMPORT_NOT_RUN = "No test runs this changed import. Add one that does, or accept the file by its path."
+"""The detail of a `CHANGE_UNTESTED` that has no mutant to show."""
 FAILED_AT_BASE = "They failed before the change too."
 """The detail of a `GATE_SUITE_FAILS` for which the change is not to blame."""
 

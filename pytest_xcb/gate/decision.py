@@ -166,7 +166,7 @@ class Decision:
                 f"No run settled these mutants: {unsure[0].reason}. Mend that test, {_OR_ACCEPT.format('ID')}"
             )
             self._undecided(*(f"{r.path}:{r.line} {r.id}" for r in unsure), detail=detail)
-        if not plan.mutants:
+        if not (plan.mutants or plan.unrun_imports):
             scan.notes.append("The change concerns no code with a mutant, so there is nothing to measure.")
         elif scan.sampled and plan.new_tests:
             scan.notes.append(

@@ -167,6 +167,7 @@ def test_a_changed_import_that_no_test_runs_fails(runner, project, before, line)
     commit(project, "Base", BASE | READER | {"m.py": before})
     result = since(runner, write(project, {"m.py": before.replace("words", "wrods")}))
     assert (result.findings, subjects(result)) == (["CHANGE_UNTESTED"], [f"m.py:{line} m.py"])
+    assert NOTHING not in result.scan["note"]
     assert f"m.py:{line}" in feedback(msgspec.convert(result.report, Report), "HEAD")
     accept(project, "m.py", "Run by hand.")
     assert since(runner, project).findings == []
