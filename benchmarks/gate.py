@@ -63,10 +63,7 @@ def checked_out(clone, commit):
         ):  # Its build writes these ignored files. Tests skip without the translations.
             Path(scratch, "src/humanize/_version.py").write_text('__version__ = "0"\n')
             measure(["pybabel", "compile", "-f", "-D", "humanize", "-d", "src/humanize/locale"], scratch)
-        if clone.name not in (
-            *LIBRARIES,
-            *TIMED,
-        ):  # Their tests start their commands, or read their metadata.
+        if clone.name in APPLICATIONS | HELD_OUT:  # Their tests start their commands or read their metadata.
             pip("install", "--no-deps", "--no-build-isolation", "--editable", scratch)
         yield Path(scratch)
 

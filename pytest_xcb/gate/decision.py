@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import cache
 
 import msgspec
 
@@ -42,6 +43,7 @@ class Decision:
         self._added = acceptances.added_since(earlier, entries)
         self._reasons = {entry.id: entry.reason for entry in self._added}
         self._added_for_code = Acceptances(self._added, edits.now.text)
+        self._places = cache(ModulePlaces)
 
     def with_acceptance(self, mutant: Mutant, fact: MutantJudged) -> MutantJudged:
         """An older acceptance of a line covers no detection that this change loses, nor a new copy."""
@@ -57,7 +59,7 @@ class Decision:
         if fact.concern != "changed":
             return False
         texts = self._edits.earlier_text(fact.path), self._edits.now.text(fact.path)
-        then, now = (ModulePlaces(fact.path, text) for text in texts)
+        then, now = (self._places(fact.path, text) for text in texts)
         code = now.code_at(mutant.line)
         return 0 < then.copies(mutant.function, code) < now.copies(mutant.function, code)
 
